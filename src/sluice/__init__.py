@@ -1,0 +1,3 @@
+"""A merge queue for coding agents."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,35 @@
+"""Argument parsing that the commands share."""
+
+import argparse
+from types import ModuleType
+from typing import NoReturn
+
+from sluice import durations
+from sluice.errors import Exit, SluiceError
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SluiceError("usage", message, [f"{self.prog} --help"], Exit.USAGE)
+
+    def add_json(self) -> None:
+        self.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def parser_for(name: str, command: ModuleType) -> Parser:
+    parser = Parser(
+        prog=f"sluice {name}",
+        description=command.__doc__,
+        allow_abbrev=False,
+        # Given no width, argparse imports shutil and three compressors to ask the terminal.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
+    )
+    command.configure(parser)
+    return parser
+
+
+def duration(text: str) -> int:
+    try:
+        return durations.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None

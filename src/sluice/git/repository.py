@@ -1,0 +1,65 @@
+"""Finds the repository around a folder.
+
+Hooks do this on every turn of every agent, so it follows gitrepository-layout(5) by hand:
+starting git would take a third of their time.
+"""
+
+import os
+from typing import NamedTuple
+
+from sluice.errors import SluiceError
+
+
+class Repository(NamedTuple):
+    common_dir: str
+    """The git folder that all worktrees share. Run git here when no worktree is meant."""
+    git_dir: str
+    worktree: str | None
+    """The root of the worktree that the search began in; None in a bare repository."""
+
+    @property
+    def state_dir(self) -> str:
+        return os.path.join(self.common_dir, "sluice")
+
+    def make_state_dir(self) -> str:
+        """Create the state folder, open only to those who can write the repository."""
+        if not os.path.isdir(self.state_dir):
+            shared = os.stat(self.common_dir).st_mode
+            mode = 0o700 | (0o2070 if shared & 0o020 else 0) | (0o007 if shared & 0o002 else 0)
+            os.makedirs(self.state_dir, 0o700, exist_ok=True)
+            os.chmod(self.state_dir, mode)
+        return self.state_dir
+
+
+def find(start: str = ".") -> Repository:
+    try:
+        start = folder = os.path.realpath(start)
+    except FileNotFoundError:
+        raise SluiceError("not-a-repository", "the current folder has been removed") from None
+    while True:
+        if found := _at(os.path.join(folder, ".git"), folder) or _at(folder, None):
+            return found
+        if folder == (folder := os.path.dirname(folder)):
+            message = f"{start} is not in a git repository; go to one, or create one"
+            raise SluiceError("not-a-repository", message, ["git init"])
+
+
+def _at(git_dir: str, worktree: str | None) -> Repository | None:
+    if worktree and os.path.isfile(git_dir):
+        git_dir = _follow(git_dir, "gitdir: ")
+        if not os.path.isdir(git_dir):
+            message = f"the worktree {worktree} points to {git_dir}, which is gone"
+            raise SluiceError("not-a-repository", message, ["git worktree repair"])
+    if not os.path.isfile(os.path.join(git_dir, "HEAD")):
+        return None
+    pointer = os.path.join(git_dir, "commondir")
+    common_dir = _follow(pointer) if os.path.isfile(pointer) else os.path.realpath(git_dir)
+    if not os.path.isdir(os.path.join(common_dir, "objects")):
+        return None
+    return Repository(common_dir, git_dir, worktree)
+
+
+def _follow(pointer: str, prefix: str = "") -> str:
+    with open(pointer, "rb") as file:
+        path = os.fsdecode(file.read().rstrip(b"\r\n")).removeprefix(prefix)
+    return os.path.realpath(os.path.join(os.path.dirname(pointer), path))

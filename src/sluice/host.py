@@ -1,0 +1,59 @@
+"""This machine: its name, its folders and the user's settings for it."""
+
+import os
+from collections.abc import Mapping
+from typing import NamedTuple, NoReturn
+
+from sluice.errors import SluiceError
+
+
+class Settings(NamedTuple):
+    max_runs: int
+    env: Mapping[str, str]
+    store_url: str | None
+
+
+def name() -> str:
+    return os.environ.get("SLUICE_HOST") or os.uname().nodename
+
+
+def cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def cache_dir() -> str:
+    return _folder("XDG_CACHE_HOME", "~/.cache")
+
+
+def settings_path() -> str:
+    return os.path.join(_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+
+
+def settings() -> Settings:
+    path, usual_runs = settings_path(), max(2, cores())
+    store_url = os.environ.get("SLUICE_STORE") or None
+    if not os.path.exists(path):
+        return Settings(usual_runs, {}, store_url)
+
+    from sluice.settings import Table
+
+    def refuse(problem: str) -> NoReturn:
+        raise SluiceError("bad-settings", f"{path}: {problem}", [f"$EDITOR {path}"])
+
+    with open(path, "rb") as file:
+        root = Table.parse(file.read(), refuse).allow(("runs", "env", "store"))
+    most = root.table("runs").allow(("max",)).count("max", 0, 1024)
+    env = root.table("env")
+    return Settings(
+        max_runs=usual_runs if most is None else most,
+        env={key: env.text(key) or "" for key in env.values},
+        store_url=store_url or root.table("store").allow(("url",)).text("url"),
+    )
+
+
+def _folder(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    # The XDG specification says to ignore a relative path.
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "sluice")

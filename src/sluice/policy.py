@@ -1,0 +1,142 @@
+"""The policy: what a repository's checks are, and how each target lands."""
+
+import graphlib
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, NoReturn
+
+from sluice.errors import SluiceError
+from sluice.runners import MODULES
+from sluice.settings import Table, nearest
+
+PATH = ".config/sluice.toml"
+MOST_BYTES = 256 * 1024
+MOST_TASKS = 1000
+SETUP = "setup"
+"""The name under which a failure before any task is reported."""
+
+
+class Task(NamedTuple):
+    run: str
+    paths: tuple[str, ...] = ()
+    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+
+
+class Branch(NamedTuple):
+    parallel: int = 4
+    batch: int = 64
+    timeout: int = 3600
+    flaky: tuple[str, ...] = ()
+    land: str = "merge"
+    remote: str | None = None
+
+
+class Policy(NamedTuple):
+    source: str
+    runner: str
+    tasks: Mapping[str, Task]
+    """Empty where a task runner's own settings describe them."""
+    targets: tuple[str, ...]
+    """Which of such a runner's tasks to test; empty for its default."""
+    setup: str | None
+    keep: tuple[str, ...]
+    env: tuple[str, ...]
+    ignore: tuple[str, ...]
+    jobs: int | None
+    branches: Mapping[str, Branch]
+
+    def with_needs(self, names: Iterable[str]) -> set[str]:
+        """`names`, and every task whose output they use, however indirectly."""
+        found: set[str] = set()
+        pending = list(names)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += self.tasks[name].needs
+        return found
+
+
+def parse(content: bytes, where: str = PATH) -> Policy:
+    def refuse(problem: str) -> NoReturn:
+        raise SluiceError("bad-policy", f"{where}: {problem}", [f"$EDITOR {PATH}"])
+
+    if len(content) > MOST_BYTES:
+        refuse(f"is over the limit of {MOST_BYTES // 1024} KiB; move long commands into scripts")
+    root = Table.parse(content, refuse).allow(("tests", "tasks", "branches"))
+    tests = root.table("tests").allow(
+        ("runner", "command", "targets", "setup", "keep", "env", "ignore", "jobs")
+    )
+    runner, tasks = _checks(root, tests)
+    branches = root.table("branches")
+    return Policy(
+        source=content.decode("utf-8-sig"),
+        runner=runner,
+        tasks=tasks,
+        targets=tests.texts("targets"),
+        setup=tests.text("setup"),
+        keep=tests.texts("keep", (".venv", "node_modules")),
+        env=tests.texts("env"),
+        ignore=tests.texts("ignore"),
+        jobs=tests.count("jobs", 1, 1024),
+        branches={name: _branch(branches.table(name), tasks) for name in branches.values},
+    )
+
+
+def _checks(root: Table, tests: Table) -> tuple[str, dict[str, Task]]:
+    command, tables = tests.text("command"), root.table("tasks")
+    runner = tests.choice("runner", MODULES) or ("command" if command else "tasks")
+    if command and runner != "command":
+        tests.reject("command", f'is not used by runner = "{runner}"; remove one of them')
+    if tables.values and runner != "tasks":
+        root.reject("tasks", f"is not used by the {runner} runner; remove one of them")
+    if "targets" in tests.values and runner in ("command", "tasks"):
+        tests.reject("targets", f"is not used by the {runner} runner; remove it")
+    if runner == "command":
+        return runner, {"test": Task(command or tests.reject("command", "is missing"))}
+    if runner == "tasks" and not tables.values:
+        root.reject("tasks", 'is missing: add [tasks.NAME] with run = "...", or [tests] command')
+    if len(tables.values) > MOST_TASKS:
+        root.reject("tasks", f"has more than {MOST_TASKS} entries; join some of them")
+    tasks = {name: _task(tables, name) for name in tables.values}
+    try:
+        graphlib.TopologicalSorter({n: t.needs + t.after for n, t in tasks.items()}).prepare()
+    except graphlib.CycleError as error:
+        cycle = " → ".join(reversed(error.args[1]))
+        root.reject("tasks", f"wait for each other: {cycle}; drop one `needs` or `after`")
+    return runner, tasks
+
+
+def _task(tables: Table, name: str) -> Task:
+    if not (name.isprintable() and name and name == name.strip() and len(name) <= 100):
+        tables.reject(name, "needs a name of 1 to 100 printing characters, with no space around it")
+    if name == SETUP:
+        tables.reject(name, "is the name of `tests.setup` in reports; use that, or another name")
+    table = tables.table(name).allow(Task._fields)
+    return Task(
+        run=table.text("run") or table.reject("run", "is missing"),
+        paths=table.texts("paths"),
+        needs=_task_names(table, "needs", tables.values),
+        after=_task_names(table, "after", tables.values),
+    )
+
+
+def _task_names(table: Table, key: str, known: Mapping[str, object]) -> tuple[str, ...]:
+    names = table.texts(key)
+    for name in names:
+        if known and name not in known:
+            guess = nearest(name, known)
+            table.reject(key, f"names {name!r}, which is not a task; the nearest is `{guess}`")
+    return names
+
+
+def _branch(table: Table, tasks: Mapping[str, Task]) -> Branch:
+    table.allow(Branch._fields)
+    usual = Branch()
+    return Branch(
+        parallel=table.count("parallel", 1, 1024) or usual.parallel,
+        batch=table.count("batch", 1, 1024) or usual.batch,
+        timeout=table.duration("timeout") or usual.timeout,
+        flaky=_task_names(table, "flaky", tasks),
+        land=table.choice("land", ("merge", "squash", "rebase")) or usual.land,
+        remote=table.text("remote"),
+    )

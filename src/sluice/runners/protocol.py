@@ -1,0 +1,104 @@
+"""What sluice asks of a task runner.
+
+`plan` and `run` are called inside a run, whose standard output is the log. The rest reads that
+log for views, which are short of time: a runner imports what only a run needs where it is used.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from sluice.policy import Policy
+
+TaskState = Literal["waiting", "running", "passed", "failed", "replayed"]
+
+
+class Workspace(NamedTuple):
+    """A checkout of a combination that is set up and ready for checks."""
+
+    root: str
+    base: str | None
+    """Plan what changed since this commit; with None, plan every task."""
+    policy: "Policy"
+    env: Mapping[str, str]
+    """The whole environment of a check."""
+    cache_dir: str
+    """Shared by all of this repository's checkouts on this host."""
+    only: tuple[str, ...] | None = None
+    """Plan just these tasks, affected or not, and their needs. Leave out any that do not exist."""
+    passed: frozenset[str] = frozenset()
+    """These have passed on this combination: run one only if another needs it."""
+    order: tuple[str, ...] = ()
+    """Start tasks in this order, as far as the runner allows."""
+    fresh: bool = False
+    """Execute the tasks even if the runner's cache could replay them."""
+
+
+class PlannedTask(NamedTuple):
+    name: str
+    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    replayed: bool = False
+    """It has passed already and nothing needs it, so this run leaves it out."""
+
+
+class Plan(NamedTuple):
+    runner: str
+    tasks: tuple[PlannedTask, ...]
+    jobs: int
+    """Tasks at once."""
+    version: str = ""
+
+
+class TaskResult(NamedTuple):
+    """Positive evidence, from this run's own report, of how a task ended."""
+
+    name: str
+    state: Literal["passed", "failed", "replayed"]
+    secs: float = 0.0
+    started: float | None = None
+    """Seconds since the epoch."""
+    exit_code: int | None = None
+    flaked: bool = False
+    """It passed on the runner's own retry."""
+
+
+class Mark(NamedTuple):
+    """What the log has shown of a task so far."""
+
+    state: TaskState | Literal["started", "ended"]
+    """`started`: it began, and the log will not tell when it ends. `ended`: it has, but the log
+    does not tell how."""
+    start_end: int | None = None
+    """The offset just past its start line."""
+    token: str = ""
+    """Whatever the runner needs to match a later line to this one."""
+
+
+class CannotPlan(Exception):
+    """The runner is missing or unsupported, or the workspace's settings are broken."""
+
+
+class NoVerdict(Exception):
+    """The runner was killed, or left no report of this run that can be trusted."""
+
+
+class Runner(Protocol):
+    def plan(self, workspace: Workspace) -> Plan:
+        """The tasks that this run answers for. Raises CannotPlan."""
+
+    def run(self, workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
+        """Run the plan, yielding each result as soon as it is certain.
+
+        A task that was cut short gets none. Raises NoVerdict, after the results that do stand,
+        unless a task failed or every task passed.
+        """
+
+    def needles(self, plan: Plan) -> tuple[bytes, ...]:
+        """Every line that `mark` cares for holds one of these, so that readers can skip ahead."""
+
+    def mark(self, plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
+        """Update `marks` from one whole line, which ends at offset `end` of the log."""
+
+    def output_of(self, plan: Plan, task: str, line: str) -> str | None:
+        """The line without its prefix, if it is `task`'s output."""

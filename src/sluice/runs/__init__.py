@@ -1,0 +1,1 @@
+"""Executes checks: the supervisor, its notes, pooled checkouts and the host's slots."""

@@ -1,0 +1,39 @@
+"""What a run is asked to do, and what it leaves behind."""
+
+from typing import Literal, NamedTuple
+
+
+class Job(NamedTuple):
+    common_dir: str
+    commit: str
+    base: str | None
+    """The tip under the combination; None to plan every task."""
+    policy: str
+    """The text of the policy to test under."""
+    timeout: float
+    only: tuple[str, ...] | None = None
+    passed: tuple[str, ...] = ()
+    order: tuple[str, ...] = ()
+    fresh: bool = False
+
+
+class Outcome(NamedTuple):
+    """How one task ended. `policy.SETUP` stands for all that comes before the first task."""
+
+    task: str
+    state: Literal["passed", "failed", "replayed"]
+    began: float
+    """Seconds from the start of the run."""
+    secs: float
+    exit_code: int | None = None
+    flaked: bool = False
+    timed_out: bool = False
+
+
+class Ending(NamedTuple):
+    how: Literal["finished", "timeout", "cancelled", "lost"]
+    """`finished`: every planned task has passed, or one has failed. `lost`: the runner, the job or
+    the supervisor died, or the machine let them down; tasks with no outcome get none."""
+    reason: str = ""
+    secs: float = 0.0
+    cpu_secs: float = 0.0

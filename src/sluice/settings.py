@@ -1,0 +1,86 @@
+"""Reads a TOML file of settings, with errors that name the key and what it should be."""
+
+import tomllib
+from collections.abc import Callable, Collection, Iterable
+from typing import Any, NoReturn
+
+from sluice import durations
+from sluice.text import one_line
+
+Refuse = Callable[[str], NoReturn]
+
+
+def nearest(word: str, choices: Iterable[str]) -> str:
+    import difflib
+
+    return "".join(difflib.get_close_matches(word, list(choices), n=1, cutoff=0))
+
+
+class Table:
+    """One TOML table. Each getter checks its value, and calls `refuse` with what is wrong."""
+
+    def __init__(self, values: dict[str, Any], refuse: Refuse, path: str = "") -> None:
+        self.values = values
+        self._refuse = refuse
+        self._path = path
+
+    @classmethod
+    def parse(cls, content: bytes, refuse: Refuse) -> "Table":
+        try:
+            return cls(tomllib.loads(content.decode("utf-8-sig")), refuse)
+        except UnicodeDecodeError as error:
+            line = content.count(b"\n", 0, error.start) + 1
+            refuse(f"line {line} is not UTF-8; save the file as UTF-8")
+        except ValueError as error:
+            refuse(f"not valid TOML: {error}")
+        except RecursionError:
+            refuse("values are nested too deeply")
+
+    def reject(self, key: str, problem: str) -> NoReturn:
+        self._refuse(f"`{one_line(self._path + key)}` {problem}")
+
+    def allow(self, keys: Collection[str]) -> "Table":
+        for key in self.values:
+            if key not in keys:
+                self.reject(key, f"is not a setting; the nearest is `{nearest(key, keys)}`")
+        return self
+
+    def table(self, key: str) -> "Table":
+        value = self.values.get(key, {})
+        if not isinstance(value, dict):
+            self.reject(key, f"must be a table, like [{one_line(self._path + key)}]")
+        return Table(value, self._refuse, f"{self._path}{key}.")
+
+    def text(self, key: str) -> str | None:
+        value = self.values.get(key)
+        if value is not None and not _is_text(value):
+            self.reject(key, "must be a string, and not an empty one")
+        return value
+
+    def texts(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
+        value = self.values.get(key, list(default))
+        if not isinstance(value, list) or not all(map(_is_text, value)):
+            self.reject(key, 'must be a list of strings, like ["a", "b"]')
+        return tuple(value)
+
+    def count(self, key: str, least: int, most: int) -> int | None:
+        value = self.values.get(key)
+        if value is not None and (type(value) is not int or not least <= value <= most):
+            self.reject(key, f"must be a whole number from {least} to {most}")
+        return value
+
+    def choice(self, key: str, choices: Collection[str]) -> str | None:
+        value = self.text(key)
+        if value is not None and value not in choices:
+            self.reject(key, f"must be one of {', '.join(choices)}")
+        return value
+
+    def duration(self, key: str) -> int | None:
+        try:
+            return durations.parse(str(self.values[key])) if key in self.values else None
+        except ValueError:
+            self.reject(key, 'must be a duration, like "90s", "45m" or "1h30m"')
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip()) and "\0" not in value

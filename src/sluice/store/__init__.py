@@ -1,0 +1,1 @@
+"""The queue's record, on SQLite or PostgreSQL."""

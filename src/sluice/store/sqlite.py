@@ -1,0 +1,68 @@
+"""Opens SQLite files so that many processes can write while views read without writing."""
+
+import os
+import sqlite3
+
+_WAL_BYTES = 256 * 1024
+
+
+class Writer(sqlite3.Connection):
+    """Leaves the write-ahead log in place when it closes.
+
+    The last connection to close would delete the `-wal` and `-shm` files, and a reader cannot
+    make them again in a read-only folder. A read-only connection never deletes them, so one is
+    kept to close last. That spares every command two syncs, too.
+    """
+
+    path: str
+    keeper: sqlite3.Connection | None = None
+
+    def close(self) -> None:
+        if self.keeper is None:
+            return super().close()
+        try:
+            # A process that opens an idle file reads the whole log first, so keep it short.
+            if os.path.getsize(self.path + "-wal") > _WAL_BYTES:
+                self.execute("PRAGMA busy_timeout = 0")
+                self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        except (OSError, sqlite3.Error):
+            pass  # all is committed; the next writer will shorten it
+        super().close()
+        self.keeper.close()
+        self.keeper = None
+        return None
+
+
+def writer(path: str, timeout: float) -> Writer:
+    """Open or create `path`, in autocommit mode. Close it explicitly."""
+    if not os.path.exists(path):
+        _create(path)
+    connection = sqlite3.connect(path, timeout, isolation_level=None, factory=Writer)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    connection.path = path
+    connection.keeper = reader(path, timeout)
+    connection.keeper.execute("PRAGMA user_version")  # connections open their file lazily
+    return connection
+
+
+def reader(path: str, timeout: float) -> sqlite3.Connection:
+    frozen = not os.path.exists(path + "-wal") and not os.access(os.path.dirname(path), os.W_OK)
+    quoted = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+    uri = f"file:{quoted}?mode=ro&immutable={frozen:d}"
+    return sqlite3.connect(uri, timeout, isolation_level=None, uri=True)
+
+
+def _create(path: str) -> None:
+    """Switching to WAL ignores the busy timeout, so do it where no other process can see."""
+    draft = f"{path}.{os.urandom(6).hex()}.new"
+    connection = sqlite3.connect(draft)
+    try:
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.close()
+        os.chmod(draft, os.stat(os.path.dirname(path)).st_mode & 0o666)
+        os.link(draft, path)
+    except FileExistsError:
+        pass
+    finally:
+        os.unlink(draft)

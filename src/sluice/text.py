@@ -1,0 +1,25 @@
+"""Keeps other people's text inert on its way to a terminal, a store or a commit message."""
+
+import re
+
+_ESCAPE = r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])"
+
+
+def one_line(text: str) -> str:
+    """A name, with every character that does not print spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def plain(output: str) -> str:
+    """A program's output as a terminal would leave it, without colours or control codes."""
+    lines = re.sub(_ESCAPE, "", output).split("\n")
+    # A progress bar redraws itself after a carriage return; only its last state matters.
+    return "\n".join(one_line(line.rstrip("\r").rpartition("\r")[2].expandtabs()) for line in lines)
+
+
+def listing(items: list[str], most: int = 3) -> str:
+    """`a, b, c, +2 more`."""
+    more = [f"+{len(items) - most} more"] if len(items) > most else []
+    return ", ".join(items[:most] + more)

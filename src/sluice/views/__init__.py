@@ -1,0 +1,1 @@
+"""Read-only accounts of the queue. Nothing here writes, locks or calls a runner."""
