@@ -5,7 +5,7 @@ log for views, which are short of time: a runner imports what only a run needs w
 """
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from sluice.policy import Policy
@@ -48,6 +48,20 @@ class Plan(NamedTuple):
     jobs: int
     """Tasks at once."""
     version: str = ""
+    log_start: int = 0
+    """The log's length when the plan was made. What setup printed before that is no task's."""
+
+
+def plan_to_json(plan: Plan) -> dict[str, Any]:
+    return {**plan._asdict(), "tasks": [task._asdict() for task in plan.tasks]}
+
+
+def plan_from_json(data: Mapping[str, Any]) -> Plan:
+    tasks = tuple(
+        PlannedTask(task["name"], tuple(task["needs"]), tuple(task["after"]), task["replayed"])
+        for task in data["tasks"]
+    )
+    return Plan(data["runner"], tasks, data["jobs"], data["version"], data["log_start"])
 
 
 class TaskResult(NamedTuple):
@@ -98,7 +112,13 @@ class Runner(Protocol):
         """Every line that `mark` cares for holds one of these, so that readers can skip ahead."""
 
     def mark(self, plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
-        """Update `marks` from one whole line, which ends at offset `end` of the log."""
+        """Update `marks` from one whole line, which ends at offset `end` of the log.
+
+        `marks` has an entry for each task that this run executes, and for no other name.
+        """
+
+    def output_needle(self, plan: Plan, task: str) -> bytes:
+        """Every line of `task`'s output holds this."""
 
     def output_of(self, plan: Plan, task: str, line: str) -> str | None:
         """The line without its prefix, if it is `task`'s output."""

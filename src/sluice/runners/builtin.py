@@ -1,0 +1,82 @@
+"""The built-in runner: the policy's own tasks, or its one command."""
+
+import re
+from collections.abc import Iterator
+
+from sluice.runners import relay
+from sluice.runners.protocol import Mark, NoVerdict, Plan, PlannedTask, TaskResult, Workspace
+
+_STARTED = f"{relay.OWN}started "
+_ENDED = rf"{relay.OWN}(passed|failed|stopped) (.+) \([^(]*\)"
+
+
+def plan(workspace: Workspace) -> Plan:
+    from sluice.runners.planning import make_plan
+
+    tasks = workspace.policy.tasks
+    graph = {name: PlannedTask(name, task.needs, task.after) for name, task in tasks.items()}
+    return make_plan(workspace, graph, graph if workspace.only is None else workspace.only)
+
+
+def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
+    from sluice.runners.interruption import Interruption, killer
+    from sluice.runners.planning import start_order
+    from sluice.runners.processes import Processes
+
+    waiting = start_order(plan, workspace.order)
+    unfinished = set(waiting)
+    waits = {task.name: task.needs + task.after for task in plan.tasks}
+    log = relay.Log()
+    processes = Processes(workspace.root, workspace.env, log)
+    with Interruption() as interruption:
+        try:
+            while unfinished:
+                if interruption.happened:
+                    raise NoVerdict("the run was told to stop")
+                ready = [name for name in waiting if unfinished.isdisjoint(waits[name])]
+                for name in ready[: plan.jobs - len(processes.running)]:
+                    waiting.remove(name)
+                    log.say(f"started {name}")
+                    try:
+                        processes.start(name, ["/bin/sh", "-c", workspace.policy.tasks[name].run])
+                    except (OSError, ValueError) as error:
+                        raise NoVerdict(f"{name} could not be started: {error}") from None
+                ended = processes.next_exit()
+                assert ended
+                if signal := "SIGTERM" if interruption.happened else killer(ended.code):
+                    log.say(f"stopped {ended.name} ({signal})")
+                    raise NoVerdict(f"{ended.name} was ended by {signal}")
+                name, code, started, secs = ended
+                if code:
+                    log.say(f"failed {name} (exit {code}, {secs:.1f}s)")
+                    yield TaskResult(name, "failed", secs, started, code)
+                    return
+                log.say(f"passed {name} ({secs:.1f}s)")
+                unfinished.remove(name)
+                yield TaskResult(name, "passed", secs, started, code)
+        finally:
+            for name in processes.close():
+                log.say(f"stopped {name} (the run is over)")
+
+
+def needles(plan: Plan) -> tuple[bytes, ...]:
+    return (relay.OWN.encode(),)
+
+
+def mark(plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
+    if line.startswith(_STARTED) and (name := line[len(_STARTED) :]) in marks:
+        marks[name] = Mark("running", end)
+    elif (found := re.fullmatch(_ENDED, line)) and (name := found[2]) in marks:
+        how = found[1]
+        marks[name] = Mark(
+            "passed" if how == "passed" else "failed" if how == "failed" else "ended",
+            marks[name].start_end,
+        )
+
+
+def output_needle(plan: Plan, task: str) -> bytes:
+    return relay.prefix_of(task).encode()
+
+
+def output_of(plan: Plan, task: str, line: str) -> str | None:
+    return relay.without_prefix(task, line)

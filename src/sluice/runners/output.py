@@ -1,0 +1,56 @@
+"""Picks one task's output out of a run's log, for any runner."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from sluice import runners, text
+from sluice.runners.protocol import Plan
+
+MOST_BYTES = 4096
+_BLOCK = 256 * 1024
+
+
+def tail(plan: Plan | None, log_path: str, task: str | None, lines: int = 30) -> str:
+    """The end of a task's output as plain text or, failing that, the end of the log."""
+    found = ""
+    if plan and task and any(task == planned.name for planned in plan.tasks):
+        needle = runners.load(plan.runner).output_needle(plan, task)
+        found = _last(task_lines(plan, task, _backwards(log_path, plan.log_start, needle)), lines)
+    return found or _last(_backwards(log_path, 0, b""), lines)
+
+
+def task_lines(plan: Plan, task: str, lines: Iterable[str]) -> Iterator[str]:
+    """The lines that `task` printed, without their prefix. Colours and line ends are kept."""
+    runner = runners.load(plan.runner)
+    for line in lines:
+        if (output := runner.output_of(plan, task, line)) is not None:
+            yield output
+
+
+def _last(newest_first: Iterator[str], most: int) -> str:
+    kept: list[str] = []
+    size = 0
+    for line in islice(newest_first, most):
+        kept.append(text.plain(line[-4 * MOST_BYTES :]))
+        if (size := size + len(kept[-1])) > MOST_BYTES:
+            break
+    joined = "\n".join(reversed(kept)).rstrip().lstrip("\n")
+    return joined.encode()[-MOST_BYTES:].decode(errors="ignore")
+
+
+def _backwards(log_path: str, start: int, needle: bytes) -> Iterator[str]:
+    """The lines after `start` that hold `needle`, last first. An overlong one comes in parts."""
+    try:
+        with open(log_path, "rb", buffering=0) as log:
+            end = log.seek(0, 2)
+            while end > start:
+                begin = log.seek(max(start, end - _BLOCK))
+                block = log.read(end - begin).removesuffix(b"\n")
+                cut = block.find(b"\n") + 1 if begin > start else 0
+                if needle in block:
+                    for line in reversed(block[cut:].split(b"\n")):
+                        if needle in line:
+                            yield line.decode(errors="replace")
+                end = begin + cut
+    except OSError:
+        return

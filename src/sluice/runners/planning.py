@@ -1,0 +1,60 @@
+"""Turns a runner's task graph into a plan, the same way for every runner."""
+
+import graphlib
+import os
+from collections.abc import Iterable, Mapping
+
+from sluice import host
+from sluice.runners.protocol import Plan, PlannedTask, Workspace
+from sluice.runners.relay import say
+
+Graph = Mapping[str, PlannedTask]
+
+
+def make_plan(workspace: Workspace, graph: Graph, wanted: Iterable[str], version: str = "") -> Plan:
+    """Plan those of `wanted` that exist, with their needs, and say so in the log."""
+    chosen = {name for name in wanted if name in graph}
+    executed = with_needs(graph, chosen - workspace.passed)
+    planned = chosen | executed
+    tasks = tuple(
+        PlannedTask(
+            name,
+            needs=tuple(need for need in graph[name].needs if need in planned),
+            after=tuple(other for other in graph[name].after if other in planned),
+            replayed=name not in executed,
+        )
+        for name in graph
+        if name in planned
+    )
+    say(_summary(len(executed), len(planned - executed)))
+    policy = workspace.policy
+    return Plan(policy.runner, tasks, policy.jobs or host.cores(), version, os.fstat(1).st_size)
+
+
+def with_needs(graph: Graph, names: Iterable[str]) -> set[str]:
+    found: set[str] = set()
+    pending = list(names)
+    while pending:
+        if (name := pending.pop()) not in found:
+            found.add(name)
+            pending += graph[name].needs
+    return found
+
+
+def start_order(plan: Plan, preferred: Iterable[str]) -> list[str]:
+    """The tasks to execute. What a preferred task waits for is as urgent as it is."""
+    waits = {task.name: task.needs + task.after for task in plan.tasks if not task.replayed}
+    names = [name for name in dict.fromkeys([*preferred, *waits]) if name in waits]
+    rank = {name: place for place, name in enumerate(names)}
+    for name in reversed(list(graphlib.TopologicalSorter(waits).static_order())):
+        for earlier in waits.get(name, ()):
+            if earlier in rank:
+                rank[earlier] = min(rank[earlier], rank[name])
+    return sorted(names, key=rank.__getitem__)
+
+
+def _summary(executed: int, replayed: int) -> str:
+    if not executed and not replayed:
+        return "no task is affected, so there is nothing to test"
+    already = f", {replayed} passed already" if replayed else ""
+    return f"{executed} task{'s' * (executed != 1)} to run{already}"

@@ -1,0 +1,127 @@
+"""Runs commands side by side, relaying their output, and tells when each has ended."""
+
+import contextlib
+import os
+import selectors
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sluice.runners.relay import Log, Relay
+
+GRACE = 2.0
+"""Seconds between SIGTERM and SIGKILL."""
+_PIPE_BYTES = 1024 * 1024  # the most that a pipe can be made to hold
+
+
+class Exit(NamedTuple):
+    name: str
+    code: int
+    started: float
+    secs: float
+
+
+class _Child(NamedTuple):
+    pid: int
+    pipe: int
+    relay: Relay
+
+
+class Processes:
+    def __init__(self, root: str, env: Mapping[str, str], log: Log) -> None:
+        self._root, self._env, self._log = root, env, log
+        self.running: dict[str, _Child] = {}
+        self._relays: dict[int, Relay] = {}
+        self._exits: list[Exit] = []
+        self._selector = selectors.DefaultSelector()
+        self._woken, self._wake = os.pipe()
+        self._selector.register(self._woken, selectors.EVENT_READ)
+
+    def start(self, name: str, argv: Sequence[str]) -> None:
+        pipe, child_end = os.pipe()
+        os.set_blocking(pipe, False)
+        self._relays[pipe] = Relay(self._log, name)
+        self._selector.register(pipe, selectors.EVENT_READ)
+        started, began = time.time(), time.monotonic()
+        try:
+            process = subprocess.Popen(
+                argv,
+                cwd=self._root,
+                env=self._env,
+                stdin=subprocess.DEVNULL,
+                stdout=child_end,
+                stderr=child_end,
+                process_group=0,
+            )
+        finally:
+            os.close(child_end)
+        self.running[name] = _Child(process.pid, pipe, self._relays[pipe])
+
+        # The end of its output is not the end of a command: a daemon may keep the pipe.
+        def await_exit() -> None:
+            self._exits.append(Exit(name, process.wait(), started, time.monotonic() - began))
+            os.write(self._wake, b".")
+
+        threading.Thread(target=await_exit, daemon=True).start()
+
+    def next_exit(self, deadline: float | None = None) -> Exit | None:
+        """Relay output until a command ends, or the monotonic clock reaches `deadline`."""
+        while deadline is None or time.monotonic() < deadline:
+            dues = [due for due in (deadline, *(r.due for r in self._relays.values())) if due]
+            ready = self._selector.select(min(dues) - time.monotonic() if dues else None)
+            for key, _ in ready:
+                if key.fd != self._woken:
+                    self._copy(key.fd)
+            for relay in self._relays.values():
+                if relay.due and relay.due <= time.monotonic():
+                    relay.flush()
+            if any(key.fd == self._woken for key, _ in ready):
+                os.read(self._woken, 1)
+                ended = self._exits.pop(0)
+                self._drain(self.running.pop(ended.name))
+                return ended
+        return None
+
+    def close(self) -> list[str]:
+        """End the commands that are still going, and name them."""
+        stopped = dict(self.running)
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            for child in stopped.values():
+                # macOS answers EPERM for a group of zombies.
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(child.pid, number)
+            deadline = time.monotonic() + GRACE
+            while self.running and self.next_exit(deadline):
+                pass
+        for pipe, relay in self._relays.items():
+            relay.flush()
+            os.close(pipe)
+        self._log.end_line()
+        self._selector.close()
+        if not self.running:
+            os.close(self._woken)
+            os.close(self._wake)
+        return list(stopped)
+
+    def _drain(self, child: _Child) -> None:
+        copied = 0
+        # Once closed, the pipe's number may have gone to another command.
+        while self._relays.get(child.pipe) is child.relay and copied < _PIPE_BYTES:
+            copied += self._copy(child.pipe) or _PIPE_BYTES
+        child.relay.flush()
+
+    def _copy(self, pipe: int) -> int:
+        try:
+            data = os.read(pipe, 64 * 1024)
+        except BlockingIOError:
+            return 0
+        if data:
+            self._relays[pipe].feed(data)
+        else:
+            self._relays.pop(pipe).flush()
+            self._selector.unregister(pipe)
+            os.close(pipe)
+        return len(data)
