@@ -13,6 +13,8 @@ MOST_BYTES = 256 * 1024
 MOST_TASKS = 1000
 SETUP = "setup"
 """The name under which a failure before any task is reported."""
+NEW_POLICY = "new policy"
+"""Stands for all the tasks of a policy that a submission brings with it."""
 
 
 class Task(NamedTuple):
@@ -56,13 +58,18 @@ class Policy(NamedTuple):
         return found
 
 
-def parse(content: bytes, where: str = PATH) -> Policy:
-    def refuse(problem: str) -> NoReturn:
-        raise SluiceError("bad-policy", f"{where}: {problem}", [f"$EDITOR {PATH}"])
+def check_size(size: int) -> None:
+    if size > MOST_BYTES:
+        _refuse(f"is over the limit of {MOST_BYTES // 1024} KiB; move long commands into scripts")
 
-    if len(content) > MOST_BYTES:
-        refuse(f"is over the limit of {MOST_BYTES // 1024} KiB; move long commands into scripts")
-    root = Table.parse(content, refuse).allow(("tests", "tasks", "branches"))
+
+def _refuse(problem: str) -> NoReturn:
+    raise SluiceError("bad-policy", f"{PATH}: {problem}", [f"$EDITOR {PATH}"])
+
+
+def parse(content: bytes) -> Policy:
+    check_size(len(content))
+    root = Table.parse(content, _refuse).allow(("tests", "tasks", "branches"))
     tests = root.table("tests").allow(
         ("runner", "command", "targets", "setup", "keep", "env", "ignore", "jobs")
     )
@@ -109,8 +116,8 @@ def _checks(root: Table, tests: Table) -> tuple[str, dict[str, Task]]:
 def _task(tables: Table, name: str) -> Task:
     if not (name.isprintable() and name and name == name.strip() and len(name) <= 100):
         tables.reject(name, "needs a name of 1 to 100 printing characters, with no space around it")
-    if name == SETUP:
-        tables.reject(name, "is the name of `tests.setup` in reports; use that, or another name")
+    if name in (SETUP, NEW_POLICY):
+        tables.reject(name, "is a name that sluice's reports use; choose another")
     table = tables.table(name).allow(Task._fields)
     return Task(
         run=table.text("run") or table.reject("run", "is missing"),

@@ -1,0 +1,147 @@
+"""What the queries need of an engine, and how records become rows."""
+
+import json
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Generic, NamedTuple, Self, TypeVar
+
+Record = TypeVar("Record", bound=NamedTuple)
+
+
+class Database:
+    """One repository's tables. Queries are written with `?` for each parameter."""
+
+    shared = False
+    """Whether other hosts use it too."""
+    worker = ""
+    """This clone's name among them."""
+    BEGIN_READING: str
+    BEGIN_WRITING: str
+    _in_transaction = False
+
+    def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        raise NotImplementedError
+
+    def has_table(self, name: str) -> bool:
+        raise NotImplementedError
+
+    def now(self) -> float:
+        """The time by the clock that every user of the store shares."""
+        raise NotImplementedError
+
+    def wait(self, timeout: float) -> bool:
+        """Wait until another process writes, and say whether one did since the last call."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def make_room(self) -> None:
+        """Create whatever must exist before the tables can."""
+
+    def rows(self, sql: str, *parameters: object) -> list[Any]:
+        return self.execute(sql, [_encode(value) for value in parameters])
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        rows = self.rows(sql, *parameters)
+        return rows[0][0] if rows else None
+
+    def set_fact(self, name: str, value: str) -> None:
+        sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = ?"
+        self.rows(sql, name, value, value)
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """All reads inside see one moment."""
+        with self._transaction(self.BEGIN_READING):
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Writers take turns, so what one reads inside stays true until it commits."""
+        with self._transaction(self.BEGIN_WRITING):
+            yield
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        if self._in_transaction:
+            yield
+            return
+        self._in_transaction = True
+        try:
+            self.execute(begin)
+            yield
+            self.execute("COMMIT")
+        except BaseException:
+            self._roll_back()
+            raise
+        finally:
+            self._in_transaction = False
+
+    def _roll_back(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Table(Generic[Record]):
+    """Reads and writes one kind of record. `decoders` restore what SQL has no type for."""
+
+    def __init__(self, name: str, record: type[Record], **decoders: Callable[[Any], Any]) -> None:
+        self.name = name
+        self._record = record
+        self._columns = ", ".join(f'"{field}"' for field in record._fields)
+        self._decoders = [(record._fields.index(f), decode) for f, decode in decoders.items()]
+
+    def select(self, db: Database, clause: str = "", *parameters: object) -> list[Record]:
+        records = []
+        for row in db.rows(f"SELECT {self._columns} FROM {self.name} {clause}", *parameters):
+            values = list(row)
+            for index, decode in self._decoders:
+                if values[index] is not None:
+                    values[index] = decode(values[index])
+            records.append(self._record._make(values))
+        return records
+
+    def first(self, db: Database, clause: str, *parameters: object) -> Record | None:
+        return next(iter(self.select(db, f"{clause} LIMIT 1", *parameters)), None)
+
+    def insert(self, db: Database, record: Record, on_conflict: str = "") -> None:
+        sql = f"INSERT INTO {self.name} ({self._columns}) VALUES ({marks(record)}) {on_conflict}"
+        db.rows(sql, *record)
+
+    def update(self, db: Database, where: str, key: object, **changes: object) -> None:
+        columns = ", ".join(f'"{field}" = ?' for field in changes)
+        db.rows(f"UPDATE {self.name} SET {columns} WHERE {where}", *changes.values(), key)
+
+
+def marks(values: Collection[object]) -> str:
+    """Placeholders for `IN (...)`. PostgreSQL refuses an empty list, and NULL matches nothing."""
+    return ", ".join("?" * len(values)) or "NULL"
+
+
+def json_tuple(text: str) -> tuple[Any, ...]:
+    return tuple(json.loads(text))
+
+
+def json_record(record: Callable[..., Record]) -> Callable[[str], Record]:
+    def decode(text: str) -> Record:
+        fields = json.loads(text).items()
+        return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields})
+
+    return decode
+
+
+def _encode(value: object) -> object:
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str) and not (value.isascii() and "\0" not in value):
+        # Neither engine stores bytes that are not UTF-8, nor PostgreSQL a NUL.
+        return value.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
+    if isinstance(value, tuple | list | dict):
+        return json.dumps(value._asdict() if hasattr(value, "_asdict") else value)
+    return value

@@ -1,0 +1,164 @@
+"""What the store holds. Each field is a column; times are seconds since the epoch."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+State = Literal[
+    "waiting", "queued", "testing", "passed", "landed", "failed", "conflict", "withdrawn", "error"
+]
+Cause = Literal["submission", "target", "setup"]
+
+
+class Failure(NamedTuple):
+    cause: Cause
+    task: str | None
+    tail: str
+    ahead: tuple[int, ...] = ()
+    """Those that landed while it was queued, and so were in the tree that failed."""
+    timed_out: bool = False
+    parent: int | None = None
+    """The submission that it was stacked on and fell with."""
+    control: int | None = None
+    """The run that told its failure from the target's."""
+
+
+class Conflict(NamedTuple):
+    paths: tuple[str, ...]
+    others: tuple[int, ...]
+
+
+class Submission(NamedTuple):
+    number: int
+    """From 1 up. A `sluice check` is stored alike, but counts from -1 down."""
+    target: str
+    branch: str
+    commit: str
+    agent: str
+    host: str
+    submitted: float
+    session: str | None = None
+    worktree: str | None = None
+    after: int | None = None
+    first: bool = False
+    new_policy: bool = False
+    state: State = "queued"
+    why: str | None = None
+    """Why it waits or is being tested again; once it has ended, anything else there is to say."""
+    length: float | None = None
+    """How long a run that could land it usually takes."""
+    ended: float | None = None
+    landed_on: str | None = None
+    landed_as: str | None = None
+    run: int | None = None
+    """The run that decided it."""
+    failure: Failure | None = None
+    conflict: Conflict | None = None
+
+    @property
+    def is_check(self) -> bool:
+        return self.number < 0
+
+    @property
+    def rank(self) -> tuple[bool, int]:
+        return not self.first, abs(self.number)
+
+
+class Link(NamedTuple):
+    """A submission, and the commit that merges it onto the link before."""
+
+    number: int
+    commit: str
+
+
+class Landing(NamedTuple):
+    """The intent to move a target, recorded before git is asked to."""
+
+    base: str
+    chain: tuple[Link, ...]
+
+
+class Target(NamedTuple):
+    name: str
+    tip: str | None = None
+    paused: bool = False
+    hold: str | None = None
+    """Why nothing can land until someone acts, or a remote comes back."""
+    serial: tuple[str, ...] = ()
+    """Tasks that run one at a time because they collide."""
+    batch: int = 1
+    slots: int = 1
+    landing: Landing | None = None
+
+
+class Run(NamedTuple):
+    id: int
+    target: str
+    check: int | None
+    """The number of the `sluice check` that it serves; None for the target's queue."""
+    base: str
+    chain: tuple[Link, ...]
+    commit: str
+    key: str
+    """Names the tree, the submitted commits in it and the policy."""
+    purpose: str
+    trial: bool
+    """It tests under the policy that the combination brings, not the target's."""
+    alone: bool
+    timeout: float
+    length: float | None
+    host: str
+    worker: str
+    """The clone that holds its folder."""
+    assigned: float
+    started: float | None = None
+    tasks: tuple[str, ...] | None = None
+    """What it answers for, in order. None until a task runner has planned."""
+    cancelled: bool = False
+    ended: float | None = None
+    how: str | None = None
+    reason: str = ""
+    cpu_secs: float = 0.0
+    cleared: bool = False
+    """Its worker has seen the last of its processes go."""
+
+    @property
+    def members(self) -> tuple[int, ...]:
+        return tuple(link.number for link in self.chain)
+
+
+class Order(NamedTuple):
+    """What a worker needs to carry out a run. It is bulky, and is dropped when the run ends."""
+
+    run: int
+    job: Mapping[str, Any]
+    keys: Mapping[str, str]
+    """The pass keys of tasks with `paths`. Any other task's comes from the run's key."""
+    policy_id: str
+    flaky: tuple[str, ...]
+
+
+class Result(NamedTuple):
+    run: int
+    task: str
+    key: str | None
+    """A pass is replayed wherever the task has this key."""
+    state: Literal["passed", "failed", "replayed", "absent"]
+    started: float
+    ended: float
+    """When the store learnt of it, which is never before it happened."""
+    secs: float = 0.0
+    exit_code: int | None = None
+    timed_out: bool = False
+    overlapped: bool = False
+    flaked: bool = False
+    tail: str = ""
+
+
+class Worker(NamedTuple):
+    """A clone that offers its host's slots to a shared queue."""
+
+    id: str
+    host: str
+    slots: int
+    cores: int
+    expires: float

@@ -1,0 +1,88 @@
+"""Queries on runs, their orders and their results."""
+
+import json
+from collections.abc import Collection
+
+from sluice.store.database import Database, Table, json_tuple, marks
+from sluice.store.records import Link, Order, Result, Run
+
+TABLE = Table(
+    "runs",
+    Run,
+    chain=lambda text: tuple(map(Link._make, json.loads(text))),
+    tasks=json_tuple,
+    trial=bool,
+    alone=bool,
+    cancelled=bool,
+    cleared=bool,
+)
+ORDERS = Table("orders", Order, job=json.loads, keys=json.loads, flaky=json_tuple)
+RESULTS = Table("results", Result, timed_out=bool, overlapped=bool, flaked=bool)
+
+
+def get(db: Database, run: int) -> Run | None:
+    return TABLE.first(db, "WHERE id = ?", run)
+
+
+def going(db: Database) -> list[Run]:
+    return sorted(TABLE.select(db, "WHERE ended IS NULL"))
+
+
+def uncleared(db: Database) -> list[Run]:
+    """This clone's runs that may still have, or have yet to get, processes."""
+    return sorted(TABLE.select(db, "WHERE worker = ? AND cleared = 0", db.worker))
+
+
+def holding(db: Database, numbers: Collection[int]) -> list[Run]:
+    members = f"SELECT run FROM members WHERE number IN ({marks(numbers)})"
+    return TABLE.select(db, f"WHERE id IN ({members}) ORDER BY id", *numbers)
+
+
+def on_commits(db: Database, target: str, commits: Collection[str]) -> list[Run]:
+    where = f'WHERE "commit" IN ({marks(commits)}) AND target = ? ORDER BY id'
+    return TABLE.select(db, where, *commits, target)
+
+
+def ended_since(db: Database, since: float, most: int) -> list[Run]:
+    """Newest first."""
+    return TABLE.select(db, "WHERE ended >= ? ORDER BY ended DESC LIMIT ?", since, most)
+
+
+def planned_for(db: Database, key: str) -> tuple[str, ...] | None:
+    """All that a task runner last found a combination to need."""
+    where = "WHERE key = ? AND purpose = 'gate' AND trial = 0 AND tasks IS NOT NULL"
+    run = TABLE.first(db, f"{where} ORDER BY id DESC", key)
+    return run.tasks if run else None
+
+
+def add(db: Database, run: Run, order: Order) -> Run:
+    run = run._replace(id=(db.value("SELECT MAX(id) FROM runs") or 0) + 1)
+    TABLE.insert(db, run)
+    ORDERS.insert(db, order._replace(run=run.id))
+    if run.chain:
+        values = ", ".join(f"(?, {run.id})" for _ in run.chain)
+        db.rows(f"INSERT INTO members VALUES {values}", *run.members)
+    return run
+
+
+def order_of(db: Database, run: int) -> Order | None:
+    return ORDERS.first(db, "WHERE run = ?", run)
+
+
+def change(db: Database, run: int, **changes: object) -> None:
+    TABLE.update(db, "id = ?", run, **changes)
+
+
+def end(db: Database, run: int, now: float, how: str, **details: object) -> None:
+    TABLE.update(db, "id = ? AND ended IS NULL", run, ended=now, how=how, **details)
+    db.rows("DELETE FROM orders WHERE run = ?", run)
+
+
+def results_of(db: Database, runs: Collection[int]) -> list[Result]:
+    return RESULTS.select(db, f"WHERE run IN ({marks(runs)}) ORDER BY ended, started", *runs)
+
+
+def passes(db: Database, keys: Collection[str]) -> dict[str, int]:
+    """For each of `keys` that has passed, the newest run in which it did."""
+    where = f"WHERE key IN ({marks(keys)}) AND state IN ('passed', 'replayed')"
+    return dict(db.rows(f"SELECT key, MAX(run) FROM results {where} GROUP BY key", *keys))

@@ -1,0 +1,107 @@
+"""The tables, in SQL that SQLite and PostgreSQL both take.
+
+A released step never changes: a change to the schema is one more step at the end.
+"""
+
+from typing import TYPE_CHECKING
+
+from sluice.errors import SluiceError
+
+if TYPE_CHECKING:
+    from sluice.store.database import Database
+
+STEPS = (
+    """
+    CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+    CREATE TABLE targets (
+        name TEXT PRIMARY KEY, tip TEXT, paused INTEGER NOT NULL, hold TEXT, serial TEXT NOT NULL,
+        batch INTEGER NOT NULL, slots INTEGER NOT NULL, landing TEXT
+    );
+
+    CREATE TABLE submissions (
+        number INTEGER PRIMARY KEY, target TEXT NOT NULL, branch TEXT NOT NULL,
+        "commit" TEXT NOT NULL, agent TEXT NOT NULL, host TEXT NOT NULL,
+        submitted DOUBLE PRECISION NOT NULL, session TEXT, worktree TEXT, "after" INTEGER,
+        "first" INTEGER NOT NULL, new_policy INTEGER NOT NULL, state TEXT NOT NULL, why TEXT,
+        length DOUBLE PRECISION, ended DOUBLE PRECISION, landed_on TEXT, landed_as TEXT,
+        run INTEGER, failure TEXT, conflict TEXT
+    );
+    CREATE INDEX submissions_by_end ON submissions (ended);
+    CREATE INDEX submissions_by_target ON submissions (target, ended);
+    CREATE INDEX submissions_by_branch ON submissions (branch, number);
+    CREATE INDEX submissions_by_session ON submissions (session, submitted);
+
+    CREATE TABLE runs (
+        id INTEGER PRIMARY KEY, target TEXT NOT NULL, "check" INTEGER, base TEXT NOT NULL,
+        chain TEXT NOT NULL, "commit" TEXT NOT NULL, key TEXT NOT NULL, purpose TEXT NOT NULL,
+        trial INTEGER NOT NULL, alone INTEGER NOT NULL, timeout DOUBLE PRECISION NOT NULL,
+        length DOUBLE PRECISION, host TEXT NOT NULL, worker TEXT NOT NULL,
+        assigned DOUBLE PRECISION NOT NULL, started DOUBLE PRECISION, tasks TEXT,
+        cancelled INTEGER NOT NULL, ended DOUBLE PRECISION, how TEXT, reason TEXT NOT NULL,
+        cpu_secs DOUBLE PRECISION NOT NULL, cleared INTEGER NOT NULL
+    );
+    CREATE INDEX runs_by_end ON runs (ended);
+    CREATE INDEX runs_by_worker ON runs (worker, cleared);
+    CREATE INDEX runs_by_commit ON runs ("commit");
+    CREATE INDEX runs_by_key ON runs (key);
+
+    CREATE TABLE members (
+        number INTEGER NOT NULL, run INTEGER NOT NULL, PRIMARY KEY (number, run)
+    );
+
+    CREATE TABLE orders (
+        run INTEGER PRIMARY KEY, job TEXT NOT NULL, keys TEXT NOT NULL, policy_id TEXT NOT NULL,
+        flaky TEXT NOT NULL
+    );
+
+    CREATE TABLE results (
+        run INTEGER NOT NULL, task TEXT NOT NULL, key TEXT, state TEXT NOT NULL,
+        started DOUBLE PRECISION NOT NULL, ended DOUBLE PRECISION NOT NULL,
+        secs DOUBLE PRECISION NOT NULL, exit_code BIGINT, timed_out INTEGER NOT NULL,
+        overlapped INTEGER NOT NULL, flaked INTEGER NOT NULL, tail TEXT NOT NULL,
+        PRIMARY KEY (run, task)
+    );
+    CREATE INDEX results_by_key ON results (key);
+    CREATE INDEX results_by_end ON results (ended);
+
+    CREATE TABLE lengths (
+        target TEXT NOT NULL, task TEXT NOT NULL, recent TEXT NOT NULL, PRIMARY KEY (target, task)
+    );
+
+    CREATE TABLE sharing (
+        policy_id TEXT NOT NULL, host TEXT NOT NULL, task TEXT NOT NULL, state TEXT NOT NULL,
+        since DOUBLE PRECISION NOT NULL, PRIMARY KEY (policy_id, host, task)
+    );
+
+    CREATE TABLE workers (
+        id TEXT PRIMARY KEY, host TEXT NOT NULL, slots INTEGER NOT NULL, cores INTEGER NOT NULL,
+        expires DOUBLE PRECISION NOT NULL
+    )
+    """,
+)
+VERSION = len(STEPS)
+
+
+def version(db: "Database") -> int:
+    """The store's version, 0 if it is empty. Refuses one that this sluice must not use."""
+    facts = dict(db.rows("SELECT name, value FROM facts")) if db.has_table("facts") else {}
+    if "moved_to" in facts:
+        raise SluiceError(
+            "store-moved",
+            f"this queue has moved to {facts['moved_to']}; name that database in SLUICE_STORE,"
+            " or as `url` under [store] in the host's settings",
+        )
+    if (found := int(facts.get("version", 0))) > VERSION:
+        message = f"the store has version {found} and this sluice knows {VERSION}; upgrade sluice"
+        raise SluiceError("store-too-new", message)
+    return found
+
+
+def upgrade(db: "Database") -> None:
+    with db.writing():
+        db.make_room()
+        for step in STEPS[version(db) :]:  # read again: another process may have got here first
+            for statement in step.split(";"):
+                db.execute(statement)
+        db.set_fact("version", str(VERSION))

@@ -1,0 +1,71 @@
+"""Queries on submissions."""
+
+from collections.abc import Collection
+
+from sluice.store.database import Database, Table, json_record, marks
+from sluice.store.records import Conflict, Failure, State, Submission
+
+TABLE = Table(
+    "submissions",
+    Submission,
+    first=bool,
+    new_policy=bool,
+    failure=json_record(Failure),
+    conflict=json_record(Conflict),
+)
+# `+number` keeps SQLite from choosing the primary key, and so a scan, over the better index.
+_NOT_CHECKS = "+number > 0"
+
+
+def get(db: Database, number: int) -> Submission | None:
+    return TABLE.first(db, "WHERE number = ?", number) if abs(number) < 2**31 else None
+
+
+def among(db: Database, numbers: Collection[int]) -> dict[int, Submission]:
+    found = TABLE.select(db, f"WHERE number IN ({marks(numbers)})", *numbers)
+    return {submission.number: submission for submission in found}
+
+
+def live(db: Database) -> list[Submission]:
+    """All that have not ended, checks too, in queue order."""
+    return sorted(TABLE.select(db, "WHERE ended IS NULL"), key=lambda s: s.rank)
+
+
+def newest_of(db: Database, branch: str) -> Submission | None:
+    return TABLE.first(db, "WHERE branch = ? AND number > 0 ORDER BY number DESC", branch)
+
+
+def of_session(db: Database, session: str, most: int = 20) -> list[Submission]:
+    """Newest first, checks too."""
+    return TABLE.select(db, "WHERE session = ? ORDER BY submitted DESC LIMIT ?", session, most)
+
+
+def outcomes(db: Database, target: str, most: int) -> list[Submission]:
+    """Those that ended last, newest first."""
+    where = f"WHERE target = ? AND ended IS NOT NULL AND {_NOT_CHECKS}"
+    found = TABLE.select(db, f"{where} ORDER BY ended DESC LIMIT ?", target, most)
+    return sorted(found, key=lambda s: (s.ended, s.number), reverse=True)
+
+
+def landed_since(db: Database, target: str, since: float) -> list[Submission]:
+    where = "WHERE target = ? AND ended >= ? AND landed_on IS NOT NULL"
+    return TABLE.select(db, where, target, since)
+
+
+def ended_since(db: Database, since: float) -> list[Submission]:
+    return TABLE.select(db, f"WHERE ended >= ? AND {_NOT_CHECKS} ORDER BY ended", since)
+
+
+def next_number(db: Database, check: bool) -> int:
+    if check:
+        return min(0, int(db.value("SELECT MIN(number) FROM submissions") or 0)) - 1
+    return max(0, int(db.value("SELECT MAX(number) FROM submissions") or 0)) + 1
+
+
+def change(db: Database, number: int, **changes: object) -> None:
+    """Only a live submission changes, so each is settled once, whoever races to do it."""
+    TABLE.update(db, "number = ? AND ended IS NULL", number, **changes)
+
+
+def settle(db: Database, number: int, state: State, **details: object) -> None:
+    change(db, number, **{"state": state, "ended": db.now(), "why": None, **details})

@@ -1,0 +1,28 @@
+"""Queries on targets."""
+
+from sluice.store.database import Database, Table, json_record, json_tuple
+from sluice.store.records import Landing, Link, Target
+
+
+def _landing(text: str) -> Landing:
+    landing = json_record(Landing)(text)
+    return landing._replace(chain=tuple(map(Link._make, landing.chain)))
+
+
+TABLE = Table("targets", Target, paused=bool, serial=json_tuple, landing=_landing)
+
+
+def every(db: Database) -> dict[str, Target]:
+    return {target.name: target for target in TABLE.select(db, "ORDER BY name")}
+
+
+def get(db: Database, name: str) -> Target:
+    return TABLE.first(db, "WHERE name = ?", name) or Target(name)
+
+
+def add(db: Database, name: str) -> None:
+    TABLE.insert(db, Target(name), "ON CONFLICT DO NOTHING")
+
+
+def change(db: Database, name: str, **changes: object) -> None:
+    TABLE.update(db, "name = ?", name, **changes)

@@ -1,0 +1,126 @@
+"""Finds a repository's targets, their tips, and the policy that each tip holds."""
+
+import functools
+import shlex
+from typing import NamedTuple
+
+from sluice import policy
+from sluice.errors import SluiceError
+from sluice.git import refs, trees
+from sluice.git.repository import Repository
+from sluice.policy import Branch, Policy
+from sluice.settings import nearest
+
+
+class Tip(NamedTuple):
+    """A target as it stands."""
+
+    target: str
+    commit: str
+    remote: str | None
+    policy_id: str
+    """The policy's object name; empty if there is none."""
+    policy: Policy | SluiceError
+
+    @property
+    def settings(self) -> Branch:
+        known = self.policy.branches if isinstance(self.policy, Policy) else {}
+        return known.get(self.target) or Branch()
+
+    def require_policy(self) -> Policy:
+        if isinstance(self.policy, SluiceError):
+            raise self.policy
+        return self.policy
+
+
+def names(repo: Repository) -> list[str]:
+    """The default target first."""
+    default = refs.default_branch(repo)
+    # The current branch may only tell where to look: the policy is then read from that target.
+    for branch in filter(None, (default, refs.current_branch(repo))):
+        try:
+            found = read(repo, branch).policy
+        except SluiceError:
+            continue
+        if isinstance(found, Policy):
+            if listed := sorted(found.branches, key=lambda name: name != default):
+                return listed
+            break
+    return [default] if default else []
+
+
+def choose(repo: Repository, name: str | None) -> Tip:
+    """The target that the user named, or the default one."""
+    if name is not None:
+        tip = read(repo, name)
+        if isinstance(tip.policy, Policy) and name in tip.policy.branches:
+            return tip
+    if not (known := names(repo)):
+        raise SluiceError(
+            "no-target",
+            "there is no main or master branch with a commit, and no policy names another target",
+            ["sluice init"],
+        )
+    if name is not None and name not in known:
+        raise SluiceError(
+            "not-a-target",
+            f'{name} is not a target; add [branches."{name}"] to its {policy.PATH} to make it one',
+            [f"sluice submit --to {shlex.quote(known[0])}"],
+        )
+    return read(repo, name or known[0])
+
+
+def read(repo: Repository, name: str) -> Tip:
+    """As last fetched, if the target lives on a remote."""
+    local, origin = f"refs/heads/{name}", f"refs/remotes/origin/{name}"
+    found = refs.resolve_all(repo, [local, origin])
+    here, there = (
+        _tip(repo, name, found[ref]) if ref in found else None for ref in (local, origin)
+    )
+    # A local branch that lags behind the change to `remote` must not start landing by itself.
+    remote = (here and here.settings.remote) or (there and there.settings.remote)
+    if not remote:
+        if here is None:
+            raise unknown_branch(repo, name)
+        return here
+    commit = refs.resolve(repo, f"refs/remotes/{remote}/{name}")
+    if commit is None:
+        quoted = f"{shlex.quote(remote)} {shlex.quote(name)}"
+        message = f"{name} lands on the remote {remote}, but this clone has no {remote}/{name}"
+        raise SluiceError("no-remote", message, [f"git fetch {quoted}", f"git push {quoted}"])
+    return _tip(repo, name, commit, f"{remote}/{name}")._replace(remote=remote)
+
+
+def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | SluiceError]:
+    """The object name of a commit's policy, and the policy or what is wrong with it."""
+    if (blob := _blob(repo, commit)) is None:
+        steps = ["sluice init", f"git add {policy.PATH} && git commit -m 'Add the sluice policy'"]
+        return "", SluiceError("no-policy", f"{where} has no committed {policy.PATH}", steps)
+    found = _parse(repo, blob)
+    if isinstance(found, SluiceError):
+        return blob.id, SluiceError(found.kind, f"on {where}, {found.message}", found.next)
+    return blob.id, found
+
+
+def unknown_branch(repo: Repository, name: str) -> SluiceError:
+    guess = nearest(name, refs.branches(repo))
+    hint = f"; the nearest is {guess}" if guess else ""
+    return SluiceError("unknown-branch", f"there is no branch {name}{hint}", ["git branch"])
+
+
+def _tip(repo: Repository, name: str, commit: str, where: str | None = None) -> Tip:
+    return Tip(name, commit, None, *policy_at(repo, commit, where or name))
+
+
+@functools.lru_cache(maxsize=256)
+def _blob(repo: Repository, commit: str) -> trees.Blob | None:
+    return trees.blobs_at(repo, [commit], policy.PATH)[0]
+
+
+@functools.lru_cache(maxsize=16)
+def _parse(repo: Repository, blob: trees.Blob) -> Policy | SluiceError:
+    try:
+        policy.check_size(blob.size)
+        return policy.parse(trees.read(repo, blob))
+    except SluiceError as error:
+        return error
