@@ -14,9 +14,18 @@ def one_line(text: str) -> str:
 
 def plain(output: str) -> str:
     """A program's output as a terminal would leave it, without colours or control codes."""
+    if output.isprintable():
+        return output
     lines = re.sub(_ESCAPE, "", output).split("\n")
     # A progress bar redraws itself after a carriage return; only its last state matters.
     return "\n".join(one_line(line.rstrip("\r").rpartition("\r")[2].expandtabs()) for line in lines)
+
+
+def with_colours(line: str) -> str:
+    """One line of output with its colours, and no other say over the terminal."""
+    parts = re.split(r"(\x1b\[[0-9;:]*m)", line.rstrip("\r").rpartition("\r")[2])
+    parts[::2] = map(plain, parts[::2])
+    return "".join(parts) + ("\x1b[0m" if len(parts) > 1 else "")
 
 
 def listing(items: list[str], most: int = 3) -> str:

@@ -2,15 +2,34 @@
 
 import json
 import os
+import re
 import sqlite3
 import sys
+from typing import TextIO
 
 from sluice.errors import Exit, SluiceError
 from sluice.text import plain
 
+_COLOURS = {"landed": 32, "passed": 32, "failed": 31, "error": 31, "conflict": 33, "testing": 36}
+
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
+
+
+def in_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def print_lines(lines: list[str]) -> None:
+    text = "\n".join(lines)
+    if in_colour(sys.stdout):
+        text = re.sub(rf"(?<= · )({'|'.join(_COLOURS)})\b", _paint, text)
+    print(text)
+
+
+def _paint(word: re.Match[str]) -> str:
+    return f"\x1b[1;{_COLOURS[word[0]]}m{word[0]}\x1b[0m"
 
 
 def report(error: Exception, as_json: bool) -> int:

@@ -21,6 +21,9 @@ class Repository(NamedTuple):
     def state_dir(self) -> str:
         return os.path.join(self.common_dir, "sluice")
 
+    def run_dir(self, run: int) -> str:
+        return os.path.join(self.state_dir, "runs", str(run))
+
     def make_state_dir(self) -> str:
         """Create the state folder, open only to those who can write the repository."""
         if not os.path.isdir(self.state_dir):

@@ -16,9 +16,7 @@ Sharing = Literal["safe", "collides"]
 
 def lengths(db: Database, target: str) -> dict[str, list[float]]:
     rows = db.rows("SELECT task, recent FROM lengths WHERE target = ?", target)
-    return dict(
-        zip((t for t, _ in rows), json.loads(f"[{','.join(r for _, r in rows)}]"), strict=True)
-    )
+    return {task: json.loads(recent) for task, recent in rows}
 
 
 def add_length(db: Database, target: str, task: str, secs: float) -> None:
@@ -40,7 +38,9 @@ def cores_per_run(db: Database, target: str) -> float:
 
 def sharing(db: Database, policy_id: str, now: float) -> dict[tuple[str, str], Sharing]:
     """By host and task."""
-    sql = "SELECT host, task, state FROM sharing WHERE policy_id = ? AND (state = 'safe' OR since > ?)"
+    sql = """
+        SELECT host, task, state FROM sharing WHERE policy_id = ? AND (state = 'safe' OR since > ?)
+    """
     return {
         (host, task): state for host, task, state in db.rows(sql, policy_id, now - _COLLISION_SECS)
     }

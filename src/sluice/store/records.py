@@ -36,6 +36,8 @@ class Submission(NamedTuple):
     agent: str
     host: str
     submitted: float
+    remote: str | None = None
+    """Where the target lives, if not in this repository."""
     session: str | None = None
     worktree: str | None = None
     after: int | None = None
@@ -80,6 +82,7 @@ class Landing(NamedTuple):
 class Target(NamedTuple):
     name: str
     tip: str | None = None
+    remote: str | None = None
     paused: bool = False
     hold: str | None = None
     """Why nothing can land until someone acts, or a remote comes back."""

@@ -15,17 +15,17 @@ STEPS = (
     CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 
     CREATE TABLE targets (
-        name TEXT PRIMARY KEY, tip TEXT, paused INTEGER NOT NULL, hold TEXT, serial TEXT NOT NULL,
-        batch INTEGER NOT NULL, slots INTEGER NOT NULL, landing TEXT
+        name TEXT PRIMARY KEY, tip TEXT, remote TEXT, paused INTEGER NOT NULL, hold TEXT,
+        serial TEXT NOT NULL, batch INTEGER NOT NULL, slots INTEGER NOT NULL, landing TEXT
     );
 
     CREATE TABLE submissions (
         number INTEGER PRIMARY KEY, target TEXT NOT NULL, branch TEXT NOT NULL,
         "commit" TEXT NOT NULL, agent TEXT NOT NULL, host TEXT NOT NULL,
-        submitted DOUBLE PRECISION NOT NULL, session TEXT, worktree TEXT, "after" INTEGER,
-        "first" INTEGER NOT NULL, new_policy INTEGER NOT NULL, state TEXT NOT NULL, why TEXT,
-        length DOUBLE PRECISION, ended DOUBLE PRECISION, landed_on TEXT, landed_as TEXT,
-        run INTEGER, failure TEXT, conflict TEXT
+        submitted DOUBLE PRECISION NOT NULL, remote TEXT, session TEXT, worktree TEXT,
+        "after" INTEGER, "first" INTEGER NOT NULL, new_policy INTEGER NOT NULL,
+        state TEXT NOT NULL, why TEXT, length DOUBLE PRECISION, ended DOUBLE PRECISION,
+        landed_on TEXT, landed_as TEXT, run INTEGER, failure TEXT, conflict TEXT
     );
     CREATE INDEX submissions_by_end ON submissions (ended);
     CREATE INDEX submissions_by_target ON submissions (target, ended);

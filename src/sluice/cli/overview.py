@@ -1,0 +1,27 @@
+"""Show every target: its queue, the combinations under test and the newest outcomes."""
+
+from argparse import Namespace
+
+from sluice.cli.arguments import Parser
+from sluice.cli.output import print_json, print_lines
+from sluice.git import repository
+from sluice.store import opening
+from sluice.views import documents, lookup, wording
+from sluice.views.branch import Reader
+
+
+def configure(parser: Parser) -> None:
+    parser.add_json()
+
+
+def run(args: Namespace) -> int:
+    repo = repository.find()
+    with opening.for_reading(repo) as db:
+        reader = Reader(repo, db)
+        branches = [reader.branch(name, outcomes=8) for name in lookup.target_names(repo, db)]
+    if args.json:
+        print_json(documents.overview(branches))
+    else:
+        reports = ["\n".join(wording.branch_report(branch)) for branch in branches]
+        print_lines(["\n\n".join(reports) or "There is no target yet.\nnext: sluice init"])
+    return 0

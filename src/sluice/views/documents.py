@@ -1,0 +1,89 @@
+"""The JSON that scripts read. Within a schema's version, fields are only ever added."""
+
+from sluice.durations import rfc3339
+from sluice.views import wording
+from sluice.views.branch import Branch, Combination, Standing
+from sluice.views.estimates import Estimate
+
+Document = dict[str, object]
+
+
+def submission(standing: Standing) -> Document:
+    s = standing.submission
+    conflict = s.conflict and {"paths": s.conflict.paths, "with": s.conflict.others}
+    failure = s.failure and s.failure._asdict()
+    return {
+        "schema": "sluice/check@1" if s.is_check else "sluice/submission@1",
+        "number": None if s.is_check else s.number,
+        "branch": s.branch,
+        "commit": s.commit,
+        "target": s.target,
+        "state": s.state,
+        "why": standing.held or s.why,
+        "left_secs": _left(standing.estimate),
+        "after": s.after,
+        "agent": s.agent,
+        "submitted": rfc3339(s.submitted),
+        "ended": _time(s.ended),
+        "landed_as": s.landed_as,
+        "failure": failure,
+        "conflict": conflict,
+        "next": wording.next_steps(s),
+    }
+
+
+def branch(view: Branch) -> Document:
+    return {"schema": "sluice/branch@1", **_queue(view)}
+
+
+def overview(views: list[Branch]) -> Document:
+    branches = [
+        {
+            **_queue(view),
+            "combinations": [combination(each) for each in view.combinations],
+            "outcomes": [submission(Standing(each)) for each in view.outcomes],
+        }
+        for view in views
+    ]
+    return {"schema": "sluice/overview@1", "branches": branches}
+
+
+def combination(view: Combination) -> Document:
+    progress = view.progress and {
+        "schema": "sluice/progress@1",
+        "tasks": [
+            {"name": task.name, "state": task.state, "started": _time(task.started)}
+            for task in view.progress.tasks
+        ],
+    }
+    return {
+        "submissions": view.submissions,
+        "commit": view.run.commit,
+        "purpose": view.run.purpose,
+        "host": view.run.host,
+        "started": _time(view.run.started),
+        "timeout_secs": int(view.run.timeout),
+        "left_secs": _left(view.estimate),
+        "overdue": view.estimate.overdue,
+        "run_dir": view.run_dir,
+        "progress": progress,
+    }
+
+
+def _queue(view: Branch) -> Document:
+    return {
+        "branch": view.target.name,
+        "tip": view.target.tip,
+        "paused": view.target.paused,
+        "held": view.target.hold if view.queue else None,
+        "one_at_a_time": view.target.serial,
+        "queue": [submission(standing) for standing in view.queue],
+    }
+
+
+def _time(instant: float | None) -> str | None:
+    return None if instant is None else rfc3339(instant)
+
+
+def _left(estimate: Estimate) -> int | None:
+    return None if estimate.left is None else round(estimate.left)

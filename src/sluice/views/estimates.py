@@ -1,0 +1,69 @@
+"""Time left, from the lengths that runs have reported. With no history there is none."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from sluice import forecast
+from sluice.store.records import Run, Submission, Target
+
+if TYPE_CHECKING:
+    from sluice.views.progress import Progress
+
+Lengths = Mapping[str, Sequence[float]]
+_GRACE = 1.0  # starts are only known to the second
+
+
+class Estimate(NamedTuple):
+    left: float | None = None
+    overdue: bool = False
+
+
+def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) -> Estimate:
+    age = now - (run.started or now)
+    if progress is None:
+        return Estimate() if run.length is None else _countdown([run.length], age)
+    waiting, running = {}, {}
+    unknown = False
+    for task in progress.tasks:
+        if task.finished:
+            continue
+        if (usual := forecast.usual(past := lengths.get(task.name, ()))) is None:
+            unknown = True
+        elif task.state == "waiting":
+            waiting[task.name] = usual
+        else:
+            estimate = _countdown(past, now - (task.started or now))
+            # A task that is only known to have started has more likely ended than overrun.
+            if estimate.overdue and task.state == "running":
+                return estimate
+            running[task.name] = estimate.left or 0.0
+    if unknown:
+        return Estimate()
+    before = {task.name: task.needs + task.after for task in progress.plan.tasks}
+    left = forecast.makespan(waiting, running, before, progress.plan.jobs)
+    if not left and any(task.state == "started" for task in progress.tasks):
+        return Estimate(overdue=True)
+    return Estimate(left)
+
+
+def of_waiting(
+    submission: Submission, untested_ahead: int, target: Target, going: Sequence[Estimate]
+) -> Estimate:
+    """When a submission that no run could land yet will land, if it and those ahead are sound."""
+    if submission.length is None or not target.slots:
+        return Estimate()
+    waves, lane = divmod(untested_ahead // target.batch + len(going), target.slots)
+    if not waves:
+        return Estimate(submission.length)
+    ends = sorted(estimate.left for estimate in going if estimate.left is not None)
+    if len(ends) < len(going):
+        return Estimate()
+    slot_free = ends[lane] if lane < len(ends) else submission.length
+    return Estimate(slot_free + waves * submission.length)
+
+
+def _countdown(lengths: Sequence[float], elapsed: float) -> Estimate:
+    left = forecast.remaining(lengths, elapsed)
+    if left is None and elapsed > max(lengths) + _GRACE:
+        return Estimate(overdue=True)
+    return Estimate(left or 0.0)

@@ -1,0 +1,90 @@
+"""What the history says: time to land, slot use, and slow, failing and flaky tasks."""
+
+import statistics
+from collections import Counter
+from typing import NamedTuple
+
+from sluice import durations
+from sluice.store.database import Database
+from sluice.text import one_line
+from sluice.views.wording import joined
+
+_SHOWN = 5
+
+
+class TaskStats(NamedTuple):
+    name: str
+    runs: int
+    mean_secs: float | None
+    """Of the times that it passed."""
+    failures: int
+    flakes: int
+
+
+class Stats(NamedTuple):
+    period_secs: float
+    outcomes: dict[str, int]
+    land_median_secs: float | None
+    land_p90_secs: float | None
+    runs: int
+    slot_secs: float
+    cancelled_slot_secs: float
+    tasks: list[TaskStats]
+
+
+def read(db: Database, period: float) -> Stats:
+    with db.reading():
+        since = db.now() - period
+        ended = db.rows(
+            "SELECT state, ended - submitted, landed_on IS NOT NULL FROM submissions"
+            " WHERE ended >= ? AND +number > 0",
+            since,
+        )
+        slots = db.rows(
+            "SELECT how, COUNT(*), SUM(ended - started) FROM runs"
+            " WHERE ended >= ? AND started IS NOT NULL GROUP BY how",
+            since,
+        )
+        tasks = db.rows(
+            "SELECT task, COUNT(*), AVG(CASE WHEN state = 'passed' THEN secs END),"
+            " SUM(CASE WHEN state = 'failed' THEN 1 ELSE 0 END), SUM(flaked) FROM results"
+            " WHERE ended >= ? AND state IN ('passed', 'failed') AND secs > 0"
+            " GROUP BY task ORDER BY task",
+            since,
+        )
+    waits = sorted(secs for _, secs, landed in ended if landed)
+    return Stats(
+        period_secs=period,
+        outcomes=dict(Counter(state for state, _, _ in ended).most_common()),
+        land_median_secs=statistics.median(waits) if waits else None,
+        land_p90_secs=waits[(len(waits) * 9 - 1) // 10] if waits else None,
+        runs=sum(count for _, count, _ in slots),
+        slot_secs=sum(secs for _, _, secs in slots),
+        cancelled_slot_secs=sum(secs for how, _, secs in slots if how == "cancelled"),
+        tasks=[TaskStats._make(row) for row in tasks],
+    )
+
+
+def document(stats: Stats) -> dict[str, object]:
+    tasks = [task._asdict() for task in stats.tasks]
+    return {"schema": "sluice/stats@1", **stats._asdict(), "tasks": tasks}
+
+
+def report(stats: Stats) -> list[str]:
+    clock = durations.elapsed
+    rows = {"outcomes": joined(*(f"{n} {state}" for state, n in stats.outcomes.items())) or "none"}
+    if stats.land_median_secs is not None:
+        slowest = clock(stats.land_p90_secs or 0)
+        rows["time to land"] = f"median {clock(stats.land_median_secs)} · 9 in 10 within {slowest}"
+    if stats.runs:
+        wasted = stats.cancelled_slot_secs / (stats.slot_secs or 1)
+        rows["slot use"] = f"{clock(stats.slot_secs)} in {stats.runs} runs · {wasted:.0%} cancelled"
+    slow = sorted(stats.tasks, key=lambda task: -(task.mean_secs or 0))[:_SHOWN]
+    failing = sorted(stats.tasks, key=lambda task: -task.failures)[:_SHOWN]
+    flaky = sorted(stats.tasks, key=lambda task: -task.flakes)[:_SHOWN]
+    rows["slowest"] = ", ".join(f"{t.name} {clock(t.mean_secs)}" for t in slow if t.mean_secs)
+    rows["most failing"] = ", ".join(
+        f"{t.name} {t.failures}/{t.runs}" for t in failing if t.failures
+    )
+    rows["flaky"] = ", ".join(f"{t.name} {t.flakes}/{t.runs}" for t in flaky if t.flakes)
+    return [f"{name:14}{one_line(text)}" for name, text in rows.items() if text]

@@ -1,0 +1,199 @@
+"""Every text view's words. An agent must be able to act on each with no other context."""
+
+import shlex
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from sluice import durations
+from sluice.store.records import Conflict, Failure, Submission
+from sluice.text import listing, one_line
+from sluice.views.branch import Branch, Combination, Standing
+from sluice.views.estimates import Estimate
+
+if TYPE_CHECKING:
+    from sluice.views.progress import Progress
+
+
+def joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def numbers(submissions: Iterable[int], most: int = 6) -> str:
+    return listing([f"#{number}" for number in submissions], most)
+
+
+def label(submission: Submission) -> str:
+    name = "check of" if submission.is_check else f"#{submission.number}"
+    return f"{name} {one_line(submission.branch)}"
+
+
+def progress_line(combination: Combination) -> str:
+    """`7/12 tasks · running sluice:e2e 25m03s, site:prose 40s · 26m10s of 45m`."""
+    run, progress = combination.run, combination.progress
+    clock = f"{durations.elapsed(combination.age)} of {durations.limit(run.timeout)}"
+    if progress is None:
+        return joined(combination.run_dir and "setting up", clock)
+    now = (run.started or 0) + combination.age
+    count = f"{sum(task.finished for task in progress.tasks)}/{len(progress.tasks)} tasks"
+    return joined(count, _tasks(progress, "running", now), _tasks(progress, "started", now), clock)
+
+
+def _tasks(progress: "Progress", state: str, now: float) -> str | None:
+    tasks = [task for task in progress.tasks if task.state == state]
+    tasks.sort(key=lambda task: task.started or float("inf"))
+    named = [
+        one_line(task.name) + (f" {durations.elapsed(now - task.started)}" if task.started else "")
+        for task in tasks
+    ]
+    return f"{state} {listing(named)}" if named else None
+
+
+def time_left(estimate: Estimate) -> str | None:
+    if estimate.overdue:
+        return "longer than usual"
+    if estimate.left is None:
+        return None
+    left = estimate.left + 30 if estimate.left >= 60 else max(1, round(estimate.left))
+    return f"about {durations.rough(left)} left"
+
+
+def state_phrase(standing: Standing) -> str:
+    """`testing with #5, #6`, `queued, 2 ahead`, `failed unit`."""
+    submission, combination = standing.submission, standing.combination
+    if submission.ended is not None:
+        return outcome_phrase(submission)
+    if combination:
+        others = [n for n in combination.submissions if n != submission.number]
+        company = f" with {numbers(others)}" if others else ""
+        return f"testing{company}{_where(combination)}"
+    if submission.state == "waiting":
+        return f"waiting on #{submission.after}"
+    return f"{submission.state}, {standing.ahead} ahead" if standing.ahead else submission.state
+
+
+def outcome_phrase(submission: Submission) -> str:
+    failure, conflict = submission.failure, submission.conflict
+    target = one_line(submission.target)
+    if submission.landed_as:
+        if submission.landed_on is None:
+            return f"nothing to land: {target} has it already"
+        return f"landed on {target} as {submission.landed_as[:10]}"
+    if conflict:
+        return f"conflict with {numbers(conflict.others) or target} in {_paths(conflict, 2)}"
+    if failure:
+        task = one_line(failure.task or "")
+        if failure.parent:
+            return f"failed with its parent #{failure.parent}"
+        if failure.cause == "target":
+            return f"failed: {target} fails {task} by itself"
+        if failure.cause == "setup":
+            return "failed: the checks cannot start"
+        return f"failed: {task} timed out" if failure.timed_out else f"failed {task}"
+    return f"passed on {target}" if submission.state == "passed" else submission.state
+
+
+def headline(standing: Standing) -> str:
+    """`#7 fix-login · testing with #5, #6 · about 4m left`."""
+    submission = standing.submission
+    timing = time_left(standing.estimate)
+    if submission.ended is not None:
+        timing = f"took {durations.elapsed(submission.ended - submission.submitted)}"
+    return joined(label(submission), state_phrase(standing), timing)
+
+
+def reason(standing: Standing) -> str | None:
+    """Why it waits, or is being tested again."""
+    why = standing.held or standing.submission.why
+    return why and one_line(why)
+
+
+def report(standing: Standing) -> list[str]:
+    """All that there is to say of one submission."""
+    submission = standing.submission
+    lines = [headline(standing)]
+    if standing.combination:
+        lines.append(progress_line(standing.combination))
+    if why := reason(standing):
+        lines.append(why)
+    if submission.failure:
+        lines += _failure(submission, submission.failure)
+    if submission.conflict:
+        lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
+        lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and submit again."]
+    return lines + [f"next: {one_line(step)}" for step in next_steps(submission)]
+
+
+def _failure(submission: Submission, failure: Failure) -> list[str]:
+    task, target = one_line(failure.task or ""), one_line(submission.target)
+    if failure.parent:
+        said = f"Rebase it once #{failure.parent} is mended, and submit it again."
+    elif failure.cause == "setup":
+        said = f"This is not the branch's fault. Mend the set-up of {target}, then submit again."
+    elif failure.cause == "target":
+        said = f"This is not the branch's fault. A submission that mends {task} can still land."
+    else:
+        ahead = f", after {numbers(failure.ahead, 20)} ahead of it" if failure.ahead else ""
+        said = f"{task} fails with this branch on {target}{ahead}, and passes without it."
+        said += " Fix it, commit, and try again."
+    output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
+    return [*output, said]
+
+
+def next_steps(submission: Submission) -> list[str]:
+    failure, target = submission.failure, shlex.quote(submission.target)
+    which = "--check" if submission.is_check else submission.number
+    again = f"sluice {'check' if submission.is_check else 'submit'} --to {target}"
+    upstream = f"{submission.remote}/{submission.target}" if submission.remote else None
+    merge = f"git merge {shlex.quote(upstream)}" if upstream else f"git merge {target}"
+    if submission.conflict:
+        return [merge, again]
+    if failure and failure.parent:
+        return [f"sluice status {failure.parent}"]
+    if failure and submission.run:
+        task = failure.task or ""
+        option = "--task=" if task.startswith("-") else "--task "
+        log = f"sluice log {which} {option}{shlex.quote(task)}"
+        return [log, merge, again] if failure.ahead else [log, again]
+    return ["sluice doctor", again] if failure or submission.state == "error" else []
+
+
+def branch_report(branch: Branch) -> list[str]:
+    target = branch.target
+    size = f"{len(branch.queue)} in the queue" if branch.queue else "the queue is empty"
+    paused = "paused" if target.paused else None
+    lines = [joined(one_line(target.name), (target.tip or "")[:10], size, paused)]
+    if target.hold and branch.queue:
+        lines.append(f"  held: {one_line(target.hold)}")
+    if target.serial:
+        lines.append(f"  {serial_phrase(target.serial)}")
+    for standing in branch.queue + branch.checks:
+        lines.append(f"  {headline(standing)}")
+        if standing.submission.why:
+            lines.append(f"    {one_line(standing.submission.why)}")
+        if standing.submission.is_check and standing.combination:
+            lines.append(f"    {progress_line(standing.combination)}")
+    for combination in branch.combinations:
+        title = joined(combination_phrase(combination), time_left(combination.estimate))
+        lines += [f"  {title}", f"    {progress_line(combination)}"]
+    for submission in branch.outcomes:
+        age = f"{durations.rough(branch.now - (submission.ended or 0))} ago"
+        lines.append(f"  {joined(label(submission), outcome_phrase(submission), age)}")
+    return lines
+
+
+def serial_phrase(tasks: Iterable[str]) -> str:
+    return f"one at a time, because overlapping runs collide: {listing([*map(one_line, tasks)])}"
+
+
+def combination_phrase(combination: Combination) -> str:
+    verbs = {"gate": "testing", "probe": "probing", "repeat": "repeating", "control": "checking"}
+    who = numbers(combination.submissions) or f"{one_line(combination.run.target)} by itself"
+    return f"{verbs[combination.run.purpose]} {who}{_where(combination)}"
+
+
+def _where(combination: Combination) -> str:
+    return "" if combination.run_dir else f" on {one_line(combination.run.host)}"
+
+
+def _paths(conflict: Conflict, most: int) -> str:
+    return listing([one_line(path) for path in conflict.paths], most)
