@@ -1,0 +1,162 @@
+"""Settles a suspect: is it at fault, is the target, or which runs would tell?"""
+
+from typing import NamedTuple
+
+from sluice.planner.evidence import Evidence, Proof, Suspect, proof
+from sluice.planner.model import Blame, Members, Result, Start
+
+
+class Finding(NamedTuple):
+    blame: Blame | None = None
+    errands: tuple[Start, ...] = ()
+    """The runs that stand between the suspect and a verdict."""
+    needs_this_tip: bool = False
+    """The tip has not been shown sound, so a landing now would make the inquiry start again."""
+
+
+def inquire(evidence: Evidence, suspect: Suspect) -> Finding:
+    cases = [
+        _Case(evidence, suspect, task) for task in dict.fromkeys(f.task for f in suspect.failures)
+    ]
+    for case in cases:
+        if blame := case.against_submission():
+            return Finding(blame)
+    # Follow the latest failure: a repeat may have been stopped by a task that it needs.
+    latest = max(cases, key=lambda case: case.failures[-1].ended)
+    return latest.against_target() or latest.open_questions()
+
+
+class _Case:
+    """One suspect and one task that it has failed."""
+
+    def __init__(self, evidence: Evidence, suspect: Suspect, name: str) -> None:
+        self.evidence, self.suspect, self.name = evidence, suspect, name
+        self.tip = evidence.facts.tip
+        self.members = (suspect.entry.number,)
+        self.failures = [failure for failure in suspect.failures if failure.task == name]
+        self.task = evidence.task(name)
+        if any(r.passed and r.task == name for r in evidence.results(self.members, suspect.bases)):
+            self.task = self.task._replace(flaky=True)
+        bare = [result for result in evidence.results((), suspect.bases) if result.task == name]
+        self.healthy_since = _healthy_since(bare)
+        passed = {result.combination.base for result in bare if result.passed}
+        self.sound_bases = sorted(passed) if self.healthy_since is not None else []
+
+    def against_submission(self) -> Blame | None:
+        for found in self._proofs():
+            if control := self._control(found):
+                return Blame(self.suspect.entry.number, "submission", found.failure, control)
+        return None
+
+    def against_target(self) -> Finding | None:
+        """What follows if the tip has failed by itself since the suspect came."""
+        failures = self._tip_failures()
+        if not failures:
+            return None
+        name = failures[0].task
+        theirs = proof(failures, self.evidence.task(name))
+        ours = proof([f for f in self.failures if f.combination.base == self.tip], self.task)
+        errands = [] if theirs else [self._errand((), name, again=True)]
+        if not ours:
+            errands.append(self._errand(self.members, self.name, again=True))
+        if ours and theirs:
+            errands = self._chances_of_a_fix(max(ours.repeat.ended, theirs.repeat.ended))
+            if not errands:
+                number = self.suspect.entry.number
+                return Finding(Blame(number, "target", ours.failure, theirs.failure))
+        return Finding(errands=tuple(errands), needs_this_tip=True)
+
+    def open_questions(self) -> Finding:
+        control = self._errand((), self.name, again=False)
+        if self._proofs():
+            return Finding(errands=(control,))
+        tried = any(self._failures_on(base) for base in (self.tip, *self.sound_bases))
+        repeat = self._errand(self.members, self.name, again=tried)
+        if self.tip not in self.sound_bases:
+            return Finding(errands=(control, repeat), needs_this_tip=True)
+        side_by_side = tried and not repeat.alone and not self.task.flaky
+        return Finding(errands=(repeat, control) if side_by_side else (repeat,))
+
+    def _failures_on(self, base: str) -> list[Result]:
+        since = self.healthy_since or 0.0
+        return [f for f in self.failures if f.combination.base == base and f.started >= since]
+
+    def _proofs(self) -> list[Proof]:
+        proofs = (proof(self._failures_on(base), self.task) for base in self.sound_bases)
+        return [found for found in proofs if found]
+
+    def _control(self, found: Proof) -> Result | None:
+        """A pass without the suspect, begun after the failure and no older than its repeat."""
+        for result in reversed(self.evidence.facts.results):
+            if (
+                result.passed
+                and result.task == self.name
+                and result.started >= found.failure.ended
+                and result.ended > found.repeat.started
+                and result.combination.base in self.suspect.bases
+                and self.suspect.entry.number not in result.combination.members
+            ):
+                return result
+        return None
+
+    def _tip_failures(self) -> list[Result]:
+        """The tip's recent failures of this task, or of whichever has stopped its control."""
+        results = self.evidence.results(())
+        if not results:
+            return []
+        stopped = results[-1].started >= self.failures[0].ended and not results[-1].passed
+        recent = [
+            f for f in self.evidence.failures(()) if f.started >= self.suspect.entry.submitted
+        ]
+        if own := [failure for failure in recent if failure.task == self.name]:
+            if not stopped or proof(own, self.task):
+                return own
+        others = [f for f in recent if f.started >= self.failures[0].ended]
+        if not others or any(r.task == self.name and r.ended > others[-1].ended for r in results):
+            return own
+        return [failure for failure in recent if failure.task == others[-1].task]
+
+    def _chances_of_a_fix(self, until: float) -> list[Start]:
+        """The untried gates by which something behind the suspect might mend the tip.
+
+        Only what had arrived by `until` is tried, or a steady stream would put off the verdict.
+        """
+        evidence, batch = self.evidence, self.evidence.facts.batch
+        queue = evidence.facts.queue
+        last = max((n for n, entry in enumerate(queue) if entry.submitted <= until), default=0)
+        numbers = tuple(entry.number for entry in queue[: last + 1])
+        trials = [numbers[:batch]]
+        stacked = False
+        for place, number in enumerate(numbers):
+            # Nothing lands past a stacked submission, so from there on a fix needs all ahead.
+            stacked = stacked or number in evidence.parents
+            if stacked and place >= batch:
+                break
+            trials.append(numbers[: place + 1] if stacked else (number,))
+        failed = {(suspect.entry.number,) for suspect in evidence.suspects}
+        return [
+            Start(members, (self.name,), "gate")
+            for members in dict.fromkeys(trials)
+            if members not in failed
+            and evidence.can_build(members)
+            and not evidence.failures(members)
+            and not evidence.has_passed(members)
+        ]
+
+    def _errand(self, members: Members, name: str, *, again: bool) -> Start:
+        alone = again and self.evidence.task(name).sharing != "safe"
+        return Start(members, (name,), "repeat" if members else "control", alone)
+
+
+def _healthy_since(bare: list[Result]) -> float | None:
+    """When the tip got over its last failure of a task: 0 if it had none, None if it has not.
+
+    Whatever failed before then may have failed for the same reason, such as a stopped database.
+    """
+    since: float | None = 0.0
+    for result in bare:
+        if not result.passed:
+            since = None
+        elif since is None and result.started:
+            since = result.ended
+    return since
