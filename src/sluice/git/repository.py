@@ -31,7 +31,26 @@ class Repository(NamedTuple):
             mode = 0o700 | (0o2070 if shared & 0o020 else 0) | (0o007 if shared & 0o002 else 0)
             os.makedirs(self.state_dir, 0o700, exist_ok=True)
             os.chmod(self.state_dir, mode)
+        # After `git init --separate-git-dir`, git keeps no record of where the worktree is.
+        main = self.worktree if self.git_dir == self.common_dir else None
+        if main and main != self.main_worktree():
+            draft = os.path.join(self.state_dir, f"main-worktree.{os.getpid()}")
+            os.symlink(main, draft)
+            os.replace(draft, os.path.join(self.state_dir, "main-worktree"))
         return self.state_dir
+
+    def main_worktree(self) -> str | None:
+        """The folder whose `.git` is the common folder or points to it, if one is known."""
+        for folder in (os.path.dirname(self.common_dir), f"{self.state_dir}/main-worktree"):
+            if points_to(folder, self.common_dir):
+                return os.path.realpath(folder)
+        return None
+
+
+def points_to(worktree: str, git_dir: str) -> bool:
+    path = os.path.join(worktree, ".git")
+    found = _follow(path, "gitdir: ") if os.path.isfile(path) else os.path.realpath(path)
+    return found == os.path.realpath(git_dir)
 
 
 def find(start: str = ".") -> Repository:

@@ -1,0 +1,140 @@
+"""Puts a submission on top of a commit, in memory, by merge, squash or rebase."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sluice.git import commits, messages
+from sluice.git.commits import Commit
+from sluice.git.merging import Conflict, merge
+from sluice.git.process import call, git
+from sluice.git.repository import Repository
+
+__all__ = ["Combined", "Conflict", "combine"]
+
+
+class Combined(NamedTuple):
+    commit: str
+    tree: str
+
+
+class _Step(NamedTuple):
+    original: Commit
+    tree: str
+
+
+# Each result is usually the next call's `onto`, and a commit's tree never changes.
+_newest = Combined("", "")
+
+
+def combine(
+    repo: Repository,
+    onto: str,
+    commit: str,
+    method: str,
+    title: str,
+    trailers: Mapping[str, str],
+    stacked_on: str | None = None,
+) -> Combined | Conflict:
+    """A descendant of `onto` that has the work of `commit`, or `onto` itself if that adds nothing.
+
+    All three are full object ids. `stacked_on` is a commit whose work `onto` has already, though
+    perhaps squashed or rebased.
+    """
+    global _newest
+    base = _newest if _newest.commit == onto else Combined(onto, _tree_of(repo, onto))
+    job = _Job(repo, base, commit, title, trailers, (onto, stacked_on) if stacked_on else (onto,))
+    result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
+    if isinstance(result, Combined):
+        _newest = result
+    return result
+
+
+class _Job(NamedTuple):
+    repo: Repository
+    base: Combined
+    commit: str
+    title: str
+    trailers: Mapping[str, str]
+    included: tuple[str, ...]
+    """Commits whose work is in the base."""
+
+    def merge(self) -> Combined | Conflict:
+        if isinstance(tree := self._merged_tree(), Conflict):
+            return tree
+        if tree == self.base.tree and self._is_ancestor():
+            return self.base
+        message = messages.merged(self.title, self.trailers)
+        parents = (self.base.commit, self.commit)
+        return Combined(commits.write(self.repo, tree, parents, message), tree)
+
+    def squash(self) -> Combined | Conflict:
+        if isinstance(tree := self._merged_tree(), Conflict):
+            return tree
+        return self._as_one(tree, self._work())
+
+    def rebase(self) -> Combined | Conflict:
+        work = self._work()
+        if all(len(commit.parents) == 1 for commit in work):
+            steps = self._replay(work)
+            return steps if isinstance(steps, Conflict) else self._as_many(steps)
+        # A merge commit cannot be replayed, and may hold a resolution or other work of its own.
+        # It is left out only if the other commits give the same tree without it.
+        if isinstance(tree := self._merged_tree(), Conflict):
+            return tree
+        steps = self._replay([commit for commit in work if len(commit.parents) == 1])
+        if not isinstance(steps, Conflict) and steps and steps[-1].tree == tree:
+            return self._as_many(steps)
+        return self._as_one(tree, work)
+
+    def _work(self) -> list[Commit]:
+        return commits.between(self.repo, self.included, self.commit)
+
+    def _is_ancestor(self) -> bool:
+        question = ("merge-base", "--is-ancestor", self.commit, self.base.commit)
+        return call(self.repo.common_dir, *question, ok=(0, 1)).code == 0
+
+    def _merged_tree(self) -> str | Conflict:
+        ours = self.base.commit
+        if len(self.included) > 1:
+            # What history would be had the parent been merged, so that git finds the right base.
+            ours = commits.scaffold(self.repo, self.base.tree, self.included)
+        return merge(self.repo, ours, self.commit)
+
+    def _replay(self, work: Sequence[Commit]) -> list[_Step] | Conflict:
+        trees = {commit.id: commit.tree for commit in work} | {self.base.commit: self.base.tree}
+        steps, tree = [], self.base.tree
+        for commit in work:
+            (parent,) = commit.parents
+            before = trees.get(parent) or _tree_of(self.repo, parent)
+            after: str | Conflict = commit.tree
+            if before != tree:
+                # Before 2.40 there is no --merge-base, so our side is made a child of the base.
+                after = merge(self.repo, commits.scaffold(self.repo, tree, [parent]), commit.id)
+            if isinstance(after, Conflict):
+                return after
+            # As in git rebase, a commit that began empty stays, and one that became empty goes.
+            if after != tree or commit.tree == before:
+                steps.append(_Step(commit, after))
+            tree = after
+        return steps
+
+    def _as_one(self, tree: str, work: Sequence[Commit]) -> Combined:
+        if tree == self.base.tree:
+            return self.base
+        work = [commit for commit in work if len(commit.parents) < 2] or work
+        message = messages.squashed(self.title, work, self.trailers)
+        made = commits.write(self.repo, tree, [self.base.commit], message, work[0].author)
+        return Combined(made, tree)
+
+    def _as_many(self, steps: Sequence[_Step]) -> Combined:
+        if not steps or steps[-1].tree == self.base.tree:
+            return self.base
+        tip = self.base.commit
+        for step in steps:
+            message = messages.replayed(step.original, self.trailers if step is steps[-1] else {})
+            tip = commits.write(self.repo, step.tree, [tip], message, step.original.author)
+        return Combined(tip, steps[-1].tree)
+
+
+def _tree_of(repo: Repository, commit: str) -> str:
+    return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")

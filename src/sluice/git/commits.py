@@ -1,0 +1,103 @@
+"""Reads a branch's commits and writes new ones, signed if the repository asks for that."""
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sluice.errors import SluiceError
+from sluice.git import config
+from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
+from sluice.git.repository import Repository
+
+SIGNING_TIMEOUT = 30
+_NOBODY = {"name": "sluice", "email": "sluice@localhost"}
+
+
+class Author(NamedTuple):
+    name: str
+    email: str
+    date: str
+
+
+class Commit(NamedTuple):
+    id: str
+    tree: str
+    parents: tuple[str, ...]
+    author: Author
+    message: str
+
+
+def between(repo: Repository, excluded: Sequence[str], tip: str) -> list[Commit]:
+    """The commits that only `tip` has, oldest first."""
+    columns = ("%H", "%T", "%P", "%an", "%ae", "%ad", "%B")
+    listing = git(
+        repo.common_dir,
+        *("rev-list", "--reverse", "--topo-order", "--no-commit-header", "--date=raw"),
+        *("--encoding=UTF-8", f"--format={'%x00'.join(columns)}%x00"),
+        *(tip, "--not", *excluded, "--"),
+    )
+    rows = zip(*[iter(fields(listing))] * len(columns), strict=True)
+    return [
+        Commit(id.strip(), tree, tuple(parents.split()), Author(name, email, date), message)
+        for id, tree, parents, name, email, date, message in rows
+    ]
+
+
+def write(
+    repo: Repository, tree: str, parents: Sequence[str], message: str, author: Author | None = None
+) -> str:
+    settings = config.read(repo)
+    env = _missing_identity(settings)
+    if author:
+        env["GIT_AUTHOR_NAME"] = author.name or author.email or _NOBODY["name"]
+        env["GIT_AUTHOR_EMAIL"] = author.email
+        env["GIT_AUTHOR_DATE"] = author.date and f"@{author.date}"
+    command = _commit_tree(tree, parents)
+    if not config.is_on(settings, "commit.gpgsign"):
+        return git(repo.common_dir, *command, input=message, env=env)
+    # A relative path to a key or a signer is meant from the worktree's root.
+    cwd = repo.main_worktree() or repo.common_dir
+    try:
+        env |= NO_PROMPTS
+        return call(
+            cwd, *command, "-S", input=message, env=env, timeout=SIGNING_TIMEOUT
+        ).out.strip()
+    except GitError as error:
+        problem = (
+            "commit.gpgSign is set, and the queue cannot sign unattended; "
+            f"unlock the key in its agent, or turn signing off. git said: {error.said}"
+        )
+        raise SluiceError(
+            "signing", problem, ["git commit-tree -S -m test 'HEAD^{tree}'"]
+        ) from None
+
+
+def scaffold(repo: Repository, tree: str, parents: Sequence[str], message: str = "") -> str:
+    """A commit that never lands. The same arguments give the same one, so they do not pile up."""
+    person = {**_NOBODY, "date": "@1000000000 +0000"}
+    env = {
+        f"GIT_{role}_{part.upper()}": value
+        for role in ("AUTHOR", "COMMITTER")
+        for part, value in person.items()
+    }
+    return git(repo.common_dir, *_commit_tree(tree, parents), input=message, env=env)
+
+
+def _commit_tree(tree: str, parents: Sequence[str]) -> list[str]:
+    lineage = (arg for parent in parents for arg in ("-p", parent))
+    return ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, *lineage]
+
+
+def _missing_identity(settings: config.Config) -> dict[str, str]:
+    env = {}
+    for role in ("author", "committer"):
+        for part, fallback in _NOBODY.items():
+            variable = f"GIT_{role}_{part}".upper()
+            env[variable] = (
+                os.environ.get(variable)
+                or settings.get(f"{role}.{part}")
+                or settings.get(f"user.{part}")
+                or (part == "email" and os.environ.get("EMAIL"))
+                or fallback
+            )
+    return env

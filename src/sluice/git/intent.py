@@ -1,0 +1,66 @@
+"""The record of a landing under way, from which `repair` works if it is cut short."""
+
+import json
+import os
+from typing import NamedTuple
+
+from sluice.git.holds import Held
+from sluice.git.obstacles import Move
+from sluice.git.repository import Repository
+from sluice.git.worktrees import Worktree, is_on
+
+SCHEMA = "sluice/landing@1"
+
+
+class Intent(NamedTuple):
+    ref: str
+    old: str
+    new: str
+    mark: str
+    """A setting that is on the command line of this landing's git processes, and of no others."""
+    git_dir: str
+    """Where the ref transaction runs."""
+    locks: dict[str, str]
+    """The stamp of each lock that the transaction was seen to hold."""
+    moves: list[Move]
+    """Empty until files may have been touched."""
+
+
+def path(repo: Repository) -> str:
+    return os.path.join(repo.state_dir, "landing.json")
+
+
+def record(repo: Repository, intent: Intent) -> None:
+    with open(f"{path(repo)}.new", "w") as file:
+        json.dump({"schema": SCHEMA, **intent._asdict()}, file)
+    os.replace(file.name, path(repo))
+
+
+def load(repo: Repository) -> Intent | None:
+    """None if the record is unreadable, as a power cut may leave it."""
+    try:
+        with open(path(repo)) as file:
+            saved = json.load(file)
+    except ValueError:
+        return None
+    if saved.pop("schema", None) != SCHEMA:
+        raise Held(f"{path(repo)} was left by another version of sluice; run that one to finish")
+    moves = [Move(Worktree(*place), paths, present) for place, paths, present in saved["moves"]]
+    return Intent(**saved | {"moves": moves})
+
+
+def stamp(lock: str) -> str | None:
+    """Tells a file from a later one of the same name."""
+    try:
+        found = os.lstat(lock)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{found.st_ino} {found.st_mtime_ns}"
+
+
+def ref_locks(repo: Repository, intent: Intent) -> list[str]:
+    """The branch's lock, then the others that the transaction takes."""
+    locks = [f"{repo.common_dir}/{intent.ref}.lock", f"{repo.common_dir}/reftable/tables.list.lock"]
+    if is_on(repo, intent.git_dir, intent.ref):
+        locks += [f"{intent.git_dir}/HEAD.lock", f"{intent.git_dir}/reftable/tables.list.lock"]
+    return list(dict.fromkeys(locks))

@@ -1,0 +1,126 @@
+"""Merges two commits into a tree, with no index or worktree of the user's involved.
+
+`merge-tree` reads .gitattributes from the folder that it runs in, whatever it is merging, so it
+runs in an empty one. Attributes matter only for files that both sides changed. If there are any,
+and the target has attributes for them, the merge is done again in a folder that holds those.
+"""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sluice.errors import SluiceError
+from sluice.git import config
+from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
+from sluice.git.repository import Repository
+
+TIMEOUT = 300  # a merge driver is anybody's program, and a partial clone may fetch
+
+
+class Conflict(NamedTuple):
+    paths: tuple[str, ...]
+
+
+class _Attempt(NamedTuple):
+    result: str | Conflict
+    contested: frozenset[str]
+    """The paths that git had anything to say about: it says "Auto-merging" of a clean one."""
+
+
+def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
+    """The merged tree."""
+    empty = os.path.join(repo.make_state_dir(), "merge")
+    os.makedirs(empty, exist_ok=True)
+    first = _attempt(repo, empty, ours, theirs)
+    if not first.contested or not (rules := _present(repo, ours, _rule_files(first.contested))):
+        return first.result
+
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="sluice-merge-") as scratch:
+        folder = os.path.join(scratch, "files")
+        os.mkdir(folder)
+        _write_out(repo, folder, ours, rules + _driver_files(repo, ours))
+        return _attempt(repo, folder, ours, theirs).result
+
+
+def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _Attempt:
+    command = ("merge-tree", "--write-tree", "-z", "--name-only", "--messages", ours, theirs)
+    env = _inside(repo, folder)
+    reply = call(folder, *command, env=env, ok=(0, 1, 128), timeout=TIMEOUT)
+    if reply.code == 128 or not reply.out:
+        raise _explain(repo, ours, theirs, reply.err)
+    tree, *rest = fields(reply.out)
+    conflicted = rest[: rest.index("")]
+    notes = iter(rest[len(conflicted) + 1 :])
+    contested, disputed = set(conflicted), []
+    for count in notes:
+        if not count.isdigit():  # advice about submodules follows the notes, as plain text
+            break
+        paths = [next(notes) for _ in range(int(count))]
+        kind, _message = next(notes), next(notes)
+        contested.update(paths)
+        disputed += paths if kind.startswith("CONFLICT") else []
+    # Some conflicts, such as a folder renamed two ways, leave no file conflicted.
+    conflict = Conflict(tuple(dict.fromkeys(conflicted or disputed)))
+    return _Attempt(conflict if reply.code else tree, frozenset(contested))
+
+
+def _inside(repo: Repository, folder: str) -> dict[str, str]:
+    place = {"GIT_DIR": repo.common_dir, "GIT_WORK_TREE": folder}
+    return {**NO_PROMPTS, **place, "GIT_INDEX_FILE": f"{folder}.index"}
+
+
+def _rule_files(paths: Iterable[str]) -> set[str]:
+    names = {".gitmodules"}
+    for path in paths:
+        while path:
+            path = os.path.dirname(path)
+            names.add(os.path.join(path, ".gitattributes"))
+    return names
+
+
+def _driver_files(repo: Repository, commit: str) -> list[str]:
+    """The project's own scripts that merge drivers name, with the folders that they are in."""
+    words = {
+        os.path.normpath(word)
+        for key, command in config.read(repo).items()
+        if key.startswith("merge.") and key.endswith(".driver")
+        for word in re.findall(r"[^\s'\"=;]+", command)
+    }
+    named = _present(repo, commit, (word for word in words if not word.startswith(("/", ".."))))
+    return [os.path.dirname(path) or path for path in named]
+
+
+def _present(repo: Repository, commit: str, paths: Iterable[str]) -> list[str]:
+    asked = sorted(path for path in paths if "\n" not in path)
+    questions = "".join(f"{commit}:{path}\n" for path in asked)
+    answers = git(repo.common_dir, "cat-file", "--batch-check=%(objecttype)", input=questions)
+    return [path for path, kind in zip(asked, answers.split("\n"), strict=False) if kind == "blob"]
+
+
+def _write_out(repo: Repository, folder: str, commit: str, paths: list[str]) -> None:
+    call(
+        folder,
+        *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
+        *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
+        *("--literal-pathspecs", "restore", "--no-recurse-submodules", f"--source={commit}"),
+        *("--pathspec-from-file=-", "--pathspec-file-nul"),
+        input="\0".join(paths),
+        env=_inside(repo, folder),
+        timeout=TIMEOUT,
+    )
+
+
+def _explain(repo: Repository, ours: str, theirs: str, said: str) -> SluiceError:
+    if call(repo.common_dir, "merge-base", ours, theirs, ok=(0, 1, 128)).code != 1:
+        return GitError("merge-tree", said)
+    if os.path.exists(os.path.join(repo.common_dir, "shallow")):
+        message = f"this clone is too shallow to tell where {theirs[:12]} left the target"
+        return SluiceError("shallow", message, ["git fetch --unshallow"])
+    message = (
+        f"{theirs[:12]} shares no history with the target; "
+        "start a branch from the target, bring the work over, and submit that"
+    )
+    return SluiceError("unrelated-histories", message, [f"git cherry-pick {theirs[:12]}"])

@@ -1,0 +1,117 @@
+"""Finds the local files that a landing would overwrite."""
+
+import os
+import stat
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from sluice.git.holds import Held
+from sluice.git.process import fields, git
+from sluice.git.worktrees import Worktree
+from sluice.text import listing, one_line
+
+ABSENT, SUBMODULE = "000000", "160000"
+_MOST_PATHSPECS = 100  # git matches each against every file, so past this it is faster to ask all
+
+
+class Change(NamedTuple):
+    old_mode: str
+    mode: str
+    blob: str
+
+
+class Move(NamedTuple):
+    """What a landing will do to one worktree, which is what undoing it needs to know."""
+
+    worktree: Worktree
+    paths: list[str]
+    present: list[str]
+    """Those of `paths` that are on disk beforehand."""
+
+
+def changes(cwd: str, old: str, new: str) -> dict[str, Change]:
+    raw = fields(git(cwd, "diff-tree", "-r", "-z", "--ignore-submodules=none", old, new, "--"))
+    found = {}
+    for header, path in zip(raw[::2], raw[1::2], strict=True):
+        old_mode, mode, _, blob, _ = header.removeprefix(":").split()
+        found[path] = Change(old_mode, mode, blob)
+    return found
+
+
+def plan(worktree: Worktree, changed: Mapping[str, Change], ignore_case: bool) -> Move:
+    """Raises Held if local files are in the way."""
+    edited, staged_alike = _local_edits(worktree, changed)
+    paths = [path for path in changed if path not in staged_alike]
+    spelling = str.casefold if ignore_case else str
+    tracked = {spelling(path) for path in paths if changed[path].old_mode != ABSENT}
+    untracked = {
+        found
+        for path in paths
+        for found in _occupants(worktree.root, path, changed[path])
+        if spelling(found) not in tracked
+    }
+    if in_the_way := sorted(edited | untracked):
+        names = listing([one_line(path) for path in in_the_way], 5)
+        raise Held(
+            f"local files in {worktree.root} would be overwritten: {names}; "
+            "move them away, or commit them on another branch"
+        )
+    return Move(worktree, paths, [path for path in paths if is_file(worktree.root, path)])
+
+
+def is_file(root: str, path: str) -> bool:
+    """Whether a file or link is at `path`, and not merely beyond a link to some other folder."""
+    return _first_file(root, path) == path
+
+
+def inside(worktree: Worktree) -> dict[str, str]:
+    return {"GIT_DIR": worktree.git_dir, "GIT_WORK_TREE": worktree.root}
+
+
+def _local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> tuple[set[str], set[str]]:
+    """The changed paths that have edits, and those already staged just as they will land."""
+    status = git(
+        worktree.root,
+        *("--literal-pathspecs", "status", "--porcelain=v2", "-z", "--untracked-files=no"),
+        *("--no-renames", "--ignore-submodules=dirty", "--"),
+        *(changed if len(changed) <= _MOST_PATHSPECS else ()),
+        env=inside(worktree),
+    )
+    edited, alike = set(), set()
+    for entry in fields(status):
+        if entry.startswith("u "):
+            edited.add(entry.split(" ", 10)[-1])
+        elif entry.startswith("1 "):
+            _, (staged, unstaged), _, _, mode, _, _, blob, path = entry.split(" ", 8)
+            if not (change := changed.get(path)):
+                continue
+            if (mode, blob) == (change.mode, change.blob) and unstaged != "A":
+                alike.add(path)
+            elif staged != "." or (unstaged != "D" and mode != SUBMODULE):
+                edited.add(path)
+    return edited, alike
+
+
+def _occupants(root: str, path: str, change: Change) -> Iterator[str]:
+    """The files that must go for `path` to be written. Git spares no ignored one."""
+    if change.mode == ABSENT:
+        return
+    if file := _first_file(root, path):
+        yield file
+    elif change.mode != SUBMODULE:
+        for folder, folders, files in os.walk(os.path.join(root, path)):
+            links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
+            yield from (os.path.relpath(f"{folder}/{name}", root) for name in files + links)
+
+
+def _first_file(root: str, path: str) -> str | None:
+    """The first step on the way to `path` that exists and is not a folder."""
+    reached = ""
+    for part in path.split("/"):
+        reached = os.path.join(reached, part)
+        try:
+            if not stat.S_ISDIR(os.lstat(os.path.join(root, reached)).st_mode):
+                return reached
+        except FileNotFoundError:
+            break
+    return None

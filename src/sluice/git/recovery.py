@@ -1,0 +1,161 @@
+"""Clears up after a landing that was cut short.
+
+The ref moves last. So if it has moved, only locks are left; if not, the files are put back. A file
+is touched only when it holds just what the landing wrote, so an edit made since is kept.
+"""
+
+import contextlib
+import os
+import signal
+import time
+
+from sluice.git import index, intent, worktrees
+from sluice.git.holds import Held
+from sluice.git.intent import Intent
+from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, is_file
+from sluice.git.process import GitError, call, fields
+from sluice.git.repository import Repository
+from sluice.git.worktrees import Worktree
+
+GRACE = 3.0
+_BLOCK = 512  # a write that is killed, or that fills the disk, ends on a multiple of this
+
+
+def tip(repo: Repository, ref: str) -> str:
+    return call(repo.common_dir, "rev-parse", "-q", "--verify", ref, ok=(0, 1)).out.strip()
+
+
+def recover(repo: Repository, orphans: bool) -> None:
+    """`orphans` says that the landing was another process's, whose gits may have outlived it."""
+    cut_short = intent.load(repo)
+    if cut_short and orphans:
+        _end_processes(cut_short.mark)
+    try:
+        if cut_short:
+            _remove_ref_locks(repo, cut_short)
+            _undo(repo, cut_short)
+    finally:
+        for git_dir in worktrees.git_dirs(repo):
+            index.unlock(git_dir)
+    os.unlink(intent.path(repo))
+
+
+def _end_processes(mark: str) -> None:
+    import psutil
+
+    def marked() -> list[int]:
+        return [
+            p.pid for p in psutil.process_iter(["cmdline"]) if mark in (p.info["cmdline"] or ())
+        ]
+
+    for signum in (signal.SIGTERM, signal.SIGKILL, None):
+        deadline = time.monotonic() + GRACE
+        while (left := marked()) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        if not left:
+            return
+        if signum is None:
+            raise Held(f"process {left[0]}, a git left by an earlier landing, will not end")
+        for pid in left:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(pid, signum)  # each leads a session of its own
+
+
+def _remove_ref_locks(repo: Repository, cut_short: Intent) -> None:
+    ours = dict(cut_short.locks)
+    branch_lock, *others = intent.ref_locks(repo, cut_short)
+    if not ours and worktrees.read("/", branch_lock) == cut_short.new:
+        # Killed while preparing. The branch's lock names our commit, and git takes HEAD's lock
+        # straight after it, so one from that same instant is ours too.
+        taken = os.lstat(branch_lock).st_mtime
+        for lock in (*others, branch_lock):
+            if (stamp := intent.stamp(lock)) and 0 <= os.lstat(lock).st_mtime - taken <= 1:
+                ours[lock] = stamp
+    for lock, stamp in ours.items():
+        if intent.stamp(lock) == stamp:
+            os.unlink(lock)
+
+
+def _undo(repo: Repository, cut_short: Intent) -> None:
+    if not cut_short.moves or (now := tip(repo, cut_short.ref)) in ("", cut_short.new):
+        return
+    landed = ("merge-base", "--is-ancestor", cut_short.new, now)
+    if now != cut_short.old and call(repo.common_dir, *landed, ok=(0, 1)).code == 0:
+        return
+    changed = changes(repo.common_dir, now, cut_short.new)
+    for move in cut_short.moves:
+        root, git_dir = move.worktree
+        if not os.path.isdir(root) or not worktrees.is_on(repo, git_dir, cut_short.ref):
+            continue
+        index.lock(git_dir)
+        try:
+            written = {path: changed[path] for path in move.paths if path in changed}
+            _put_back(move, written, now, cut_short)
+        except GitError as error:
+            raise Held(f"cannot undo an unfinished landing in {root}: {error.said}") from None
+
+
+def _put_back(move: Move, written: dict[str, Change], now: str, cut_short: Intent) -> None:
+    worktree, mark = move.worktree, cut_short.mark
+    for path in _untouched_since(worktree, mark, written):
+        os.unlink(os.path.join(worktree.root, path))
+    for path, change in written.items():
+        if change.old_mode == ABSENT or change.mode == SUBMODULE:
+            _remove_empty_folders(worktree.root, path)
+
+    compare = ("diff-index", "--cached", "--name-only", "-z", "--ignore-submodules=none")
+    others = set(fields(index.run(worktree, mark, *compare, cut_short.new, "--")))
+    if staged := [path for path in written if path not in others]:
+        reset = ("reset", "-q", now, "--pathspec-from-file=-", "--pathspec-file-nul")
+        index.run(worktree, mark, *reset, input="\0".join(staged))
+
+    indexed = set(fields(index.run(worktree, mark, "ls-files", "-z")))
+    gone = [path for path in move.present if path in indexed and _is_free(worktree.root, path)]
+    index.run(worktree, mark, "checkout-index", "-u", "-z", "--stdin", input="\0".join(gone))
+    index.install(worktree.git_dir)
+
+
+def _untouched_since(worktree: Worktree, mark: str, written: dict[str, Change]) -> list[str]:
+    """The files that hold what the landing wrote, or as much as it had got to."""
+    files = {
+        path: change
+        for path, change in written.items()
+        if change.mode not in (ABSENT, SUBMODULE) and is_file(worktree.root, path)
+    }
+    entries = "".join(f"{change.mode} {change.blob}\t{path}\0" for path, change in files.items())
+
+    def probe(*args: str, input: str = "") -> str:
+        return index.run(worktree, mark, *args, input=input, draft="sluice-index-probe")
+
+    def is_cut_off(path: str) -> bool:
+        full_path = os.path.join(worktree.root, path)
+        if os.path.islink(full_path) or os.path.getsize(full_path) % _BLOCK:
+            return False
+        with open(full_path, "rb") as file:
+            if not (begun := file.read()):
+                return True
+        whole = probe("cat-file", "--filters", f"--path={path}", files[path].blob)
+        return os.fsencode(whole).startswith(begun)
+
+    probe("update-index", "-z", "--index-info", input=entries)
+    probe("update-index", "-q", "--refresh")
+    different = set(fields(probe("diff-files", "--name-only", "-z")))
+    return [path for path in files if path not in different or is_cut_off(path)]
+
+
+def _remove_empty_folders(root: str, path: str) -> None:
+    while path:
+        full_path = os.path.join(root, path)
+        if os.path.realpath(full_path) == os.path.join(os.path.realpath(root), path):
+            with contextlib.suppress(OSError):
+                os.rmdir(full_path)
+        path = os.path.dirname(path)
+
+
+def _is_free(root: str, path: str) -> bool:
+    if os.path.lexists(os.path.join(root, path)):
+        return False
+    while path := os.path.dirname(path):
+        if is_file(root, path):
+            return False
+    return True

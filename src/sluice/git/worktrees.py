@@ -1,0 +1,116 @@
+"""Finds the worktrees that have a branch checked out.
+
+It reads git's folder itself: `git worktree list` names no git folders, calls a branch that is
+being rebased detached, and misplaces a worktree that has a separate git folder.
+"""
+
+import os
+from typing import NamedTuple
+
+from sluice.git import config
+from sluice.git.holds import Held
+from sluice.git.process import call
+from sluice.git.repository import Repository, points_to
+
+# Files that name a branch which git will come back to, though HEAD is detached meanwhile.
+_RETURNS = {
+    "rebase-merge/head-name": "rebase",
+    "rebase-merge/update-refs": "rebase",
+    "rebase-apply/head-name": "rebase",
+    "BISECT_START": "bisect",
+}
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick or revert",
+    "rebase-apply": "git am",
+}
+
+
+class Worktree(NamedTuple):
+    root: str
+    git_dir: str
+
+
+def git_dirs(repo: Repository) -> list[str]:
+    """Each worktree's own git folder, the main one first."""
+    linked = os.path.join(repo.common_dir, "worktrees")
+    names = sorted(os.listdir(linked)) if os.path.isdir(linked) else []
+    return [repo.common_dir, *(os.path.join(linked, name) for name in names)]
+
+
+def resolve(repo: Repository, ref: str) -> str:
+    """The branch behind an alias, such as a `master` that was kept as a name for `main`."""
+    for _ in range(5):  # git's own limit
+        if not (text := read(repo.common_dir, ref)).startswith("ref: "):
+            break
+        ref = text.removeprefix("ref: ")
+    return ref
+
+
+def is_on(repo: Repository, git_dir: str, ref: str) -> bool:
+    head = read(git_dir, "HEAD")
+    if head == "ref: refs/heads/.invalid":  # the refs are in a reftable
+        return call(git_dir, "symbolic-ref", "-q", "HEAD", ok=(0, 1)).out.strip() == ref
+    return head.startswith("ref: ") and resolve(repo, head.removeprefix("ref: ")) == ref
+
+
+def following(repo: Repository, ref: str) -> list[Worktree]:
+    """The worktrees that must move with `ref`. Raises Held if one of them cannot."""
+    branch, found = ref.removeprefix("refs/heads/"), []
+    for git_dir in git_dirs(repo):
+        busy = [
+            operation
+            for name, operation in _RETURNS.items()
+            if {ref, branch} & set(read(git_dir, name).split("\n"))
+        ]
+        if not busy and not is_on(repo, git_dir, ref):
+            continue
+        if not (root := _root(repo, git_dir, branch)):
+            continue
+        busy += (what for name, what in _UNFINISHED.items() if os.path.exists(f"{git_dir}/{name}"))
+        if busy:
+            raise Held(f"a {busy[0]} of {branch} is in progress in {root}; finish or abort it")
+        found.append(Worktree(root, git_dir))
+    return found
+
+
+def read(folder: str, name: str) -> str:
+    """One of git's small files; empty if it is not there."""
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.read()).rstrip("\r\n")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+
+
+def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
+    if git_dir == repo.common_dir:
+        return _main_root(repo, branch)
+    root = os.path.dirname(os.path.normpath(os.path.join(git_dir, read(git_dir, "gitdir"))))
+    if points_to(root, git_dir):
+        return root
+    # A lock is how git is told that a missing worktree, as on a removable disk, will be back.
+    if os.path.exists(os.path.join(git_dir, "locked")):
+        raise Held(
+            f"{branch} is checked out in {root}, which is locked and missing; "
+            "bring it back, or run `git worktree unlock` on it"
+        )
+    return None
+
+
+def _main_root(repo: Repository, branch: str) -> str | None:
+    settings = config.read(repo)
+    if config.is_on(settings, "core.bare"):
+        return None
+    if named := settings.get("core.worktree"):
+        root = os.path.realpath(os.path.join(repo.common_dir, named))
+        return root if os.path.isdir(root) else None
+    known = repo.main_worktree()
+    if not known and os.path.exists(os.path.join(repo.common_dir, "index")):
+        raise Held(
+            f"{branch} is checked out in the main worktree of {repo.common_dir}, and git does not "
+            'record where that is; run `git config core.worktree "$PWD"` at its root'
+        )
+    return known
