@@ -1,0 +1,20 @@
+"""Tells whether this process is inside an agent client's sandbox.
+
+A driver started there would die with the agent's command, and could write neither the target nor
+a checkout.
+"""
+
+import os
+
+from sluice.git.repository import Repository
+
+_MARKS = (
+    "CODEX_SANDBOX",  # Codex on macOS
+    "CODEX_SANDBOX_NETWORK_DISABLED",  # Codex, unless the network is allowed
+    "SANDBOX_RUNTIME",  # Claude Code
+)
+
+
+def inside(repo: Repository) -> bool:
+    # Codex on Linux with the network allowed sets no mark, but still keeps `.git` read-only.
+    return any(map(os.environ.get, _MARKS)) or not os.access(repo.common_dir, os.W_OK)
