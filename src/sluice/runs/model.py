@@ -15,6 +15,8 @@ class Job(NamedTuple):
     passed: tuple[str, ...] = ()
     order: tuple[str, ...] = ()
     fresh: bool = False
+    log_limit: int = 1024**3
+    """Bytes of output past which the run is stopped, as it is by its timeout."""
 
 
 class Outcome(NamedTuple):

@@ -1,0 +1,118 @@
+"""Writes the git folder of a checkout: a repository of its own that borrows the user's objects.
+
+A linked worktree would share refs, stash, settings and hooks with the user's, where a check could
+change them. This one is written afresh for each run, following gitrepository-layout(5), so
+nothing that a check did to it lasts.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from sluice.git.files import remove
+from sluice.git.process import call
+
+_FACTS = (
+    r"^(core\.hookspath|lfs\.storage|extensions\.partialclone|remote\..*\.promisor|submodule\..*)$"
+)
+
+# The user's own values would hide a check's edits, leave files out, or start daemons.
+_OVERRIDES = """\
+[core]
+bare = false
+sparseCheckout = false
+ignoreStat = false
+trustCtime = true
+checkStat = default
+fsmonitor = false
+untrackedCache = false
+splitIndex = false
+[index]
+sparse = false
+[submodule]
+recurse = false
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[lfs]
+storage = lfs
+"""
+
+
+class Lender(NamedTuple):
+    """The user's repository, or their copies of one submodule."""
+
+    git_dirs: tuple[str, ...]
+    """All lend their objects; the first lends its settings and refs too."""
+    settings: Mapping[str, str] = {}
+    refs: str = ""
+
+    @classmethod
+    def read(cls, *git_dirs: str) -> "Lender":
+        if not git_dirs:
+            return cls(())
+        # Naming a worktree keeps git from looking for a submodule's, which may be gone.
+        home, env = git_dirs[0], {"GIT_DIR": git_dirs[0], "GIT_WORK_TREE": git_dirs[0]}
+        found = call(home, "config", "-z", "--get-regexp", _FACTS, env=env, ok=(0, 1)).out
+        kinds = ("refs/heads", "refs/remotes", "refs/tags")
+        refs = call(home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env).out
+        return cls(git_dirs, settings_in(found), refs)
+
+    @property
+    def is_partial(self) -> bool:
+        return any(key.endswith((".promisor", ".partialclone")) for key in self.settings)
+
+    @property
+    def lfs_storage(self) -> str:
+        return os.path.join(self.git_dirs[0], self.settings.get("lfs.storage", "lfs"))
+
+
+def settings_in(listing: str) -> dict[str, str]:
+    """The keys and values in the output of `git config -z`."""
+    entries = (entry.partition("\n") for entry in listing.split("\0")[:-1])
+    return {key: value for key, _, value in entries}
+
+
+def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -> None:
+    """`keep_objects` spares what had to be fetched, because the lender lacks it."""
+    if keep_objects and os.path.isdir(git_dir) and not os.path.islink(git_dir):
+        for name in set(os.listdir(git_dir)) - {"objects", "lfs"}:
+            remove(os.path.join(git_dir, name))
+    else:
+        remove(git_dir)
+    for folder in ("objects/info", "refs", "info", "hooks"):
+        os.makedirs(os.path.join(git_dir, folder), exist_ok=True)
+    files = {
+        "HEAD": f"{head}\n",
+        "config": _config(git_dir, lender, sha256=len(head) == 64),
+        "packed-refs": lender.refs,
+        "objects/info/alternates": "".join(f"{path}/objects\n" for path in lender.git_dirs),
+    }
+    for name, text in files.items():
+        with open(os.path.join(git_dir, name), "wb") as file:
+            file.write(os.fsencode(text))
+    for name in ("shallow", "info/attributes") if lender.git_dirs else ():
+        source, copy = os.path.join(lender.git_dirs[0], name), os.path.join(git_dir, name)
+        with suppress(FileNotFoundError), open(source, "rb") as old, open(copy, "wb") as new:
+            new.write(old.read())
+
+
+def _config(git_dir: str, lender: Lender, sha256: bool) -> str:
+    # Git takes a repository's format and worktree from this file alone, never from an include.
+    text = "[core]\nrepositoryFormatVersion = 1\n"
+    if sha256:
+        text += "[extensions]\nobjectFormat = sha256\n"
+    if remote := lender.settings.get("extensions.partialclone"):
+        text += f"[extensions]\npartialClone = {_quoted(remote)}\n"
+    if lender.git_dirs:
+        text += f"[include]\npath = {_quoted(os.path.join(lender.git_dirs[0], 'config'))}\n"
+    # Only if need be: `pre-commit install`, a common step of set-up, refuses when this is set.
+    if "core.hookspath" in lender.settings or not lender.git_dirs:
+        text += f"[core]\nhooksPath = {_quoted(os.path.join(git_dir, 'hooks'))}\n"
+    return text + _OVERRIDES
+
+
+def _quoted(value: str) -> str:
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

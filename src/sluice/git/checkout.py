@@ -1,0 +1,156 @@
+"""Makes a folder hold exactly one commit, whatever the last check left there."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from sluice.git.borrowing import Lender, settings_in, write_git_dir
+from sluice.git.files import remove
+from sluice.git.process import GitError, Reply, call
+
+# In the output of `ls-tree -z`, with a NUL put before the first entry too.
+_FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
+_SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
+_ATTRIBUTES = r"\x00100\d{3} blob \w+\t(?:[^\0]*/)?\.gitattributes(?=\0)"
+
+
+class _Place(NamedTuple):
+    root: str
+    state_dir: str
+    """Holds the index as sluice left it, out of a check's reach."""
+    lender: Lender
+
+    @property
+    def git_dir(self) -> str:
+        return os.path.join(self.root, ".git")
+
+    def git(self, *args: str, ok: Collection[int] = (0,)) -> Reply:
+        # Spelled out, so that git can never go looking upward for a repository to clean.
+        env = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "LC_ALL": "C"}
+        env["GIT_PROTOCOL_FROM_USER"] = "0"  # a submodule's address comes from the submission
+        if self.lender.git_dirs:
+            # What Git LFS downloads is kept for next time. A check's own `lfs prune` is kept away.
+            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+            env["GIT_CONFIG_COUNT"] = str(count + 1)
+            env[f"GIT_CONFIG_KEY_{count}"] = "lfs.storage"
+            env[f"GIT_CONFIG_VALUE_{count}"] = self.lender.lfs_storage
+        return call(self.root, *args, env=env, ok=ok)
+
+
+def check_out(common_dir: str, commit: str, root: str, state_dir: str, keep: Sequence[str]) -> None:
+    """Of all that `commit` does not track, only what matches `keep` is left in `root`."""
+    place = _Place(root, state_dir, Lender.read(common_dir))
+    reused = os.path.lexists(root)
+    try:
+        _fill(place, commit, keep)
+    except (GitError, OSError):
+        if not reused:
+            raise
+        remove(state_dir)
+        remove(root)
+        _fill(place, commit, keep)
+
+
+def _fill(
+    place: _Place, commit: str, keep: Sequence[str], parent: "_Submodule | None" = None
+) -> None:
+    if os.path.islink(place.root):
+        os.unlink(place.root)
+    os.makedirs(place.root, exist_ok=True)
+    os.makedirs(place.state_dir, exist_ok=True)
+    write_git_dir(place.git_dir, place.lender, commit, bool(parent) or place.lender.is_partial)
+    if parent and place.git("cat-file", "-e", commit, ok=(0, 1)).code:
+        parent.fetch(place, commit)
+    listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
+    submodules = {path: pinned for pinned, path in re.findall(_SUBMODULE, listing)}
+    # Git rewrites no file for a change of attributes, and empties no submodule that has gone.
+    shape = "\0".join([*re.findall(_ATTRIBUTES, listing), *submodules])
+    _update_files(place, commit, keep, os.fsencode(shape))
+    for folder in re.findall(_FOLDER, listing):
+        # `git clean` passes over a repository that a check made in a tracked folder.
+        if os.access(stray := f"{place.root}/{folder}/.git", os.F_OK):
+            remove(stray)
+    if submodules:
+        _fill_submodules(place, submodules, keep)
+
+
+def _update_files(place: _Place, commit: str, keep: Sequence[str], shape: bytes) -> None:
+    index, saved = os.path.join(place.git_dir, "index"), os.path.join(place.state_dir, "index")
+    with open(os.path.join(place.state_dir, "shape"), "a+b") as last_shape:
+        last_shape.seek(0)
+        if last_shape.read() != shape:
+            remove(saved)
+            last_shape.truncate(0)
+            last_shape.write(shape)
+    with suppress(FileNotFoundError):
+        _copy(saved, index)
+    place.git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+    said = place.git("read-tree", "--reset", "-u", commit).err
+    if "unable to unlink" in said:  # which git takes lightly
+        raise GitError("read-tree", said)
+    _copy(index, saved)
+
+
+def _copy(source: str, target: str) -> None:
+    """With its time, by which git knows the entries that are too recent to trust."""
+    status = os.stat(source)
+    with open(source, "rb") as old, open(f"{target}.draft", "wb") as new:
+        new.write(old.read())
+    os.utime(new.name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    os.replace(new.name, target)
+
+
+class _Submodule(NamedTuple):
+    within: _Place
+    name: str
+    path: str
+
+    def copies(self) -> Iterator[str]:
+        """The user's clones of it. Each of their worktrees has its own."""
+        for git_dir in self.within.lender.git_dirs:
+            others = os.path.join(git_dir, "worktrees")
+            names = sorted(os.listdir(others)) if os.path.isdir(others) else []
+            homes = [git_dir, *(os.path.join(others, name) for name in names)]
+            # `submodule add` leaves the git folder of an existing clone where it is.
+            in_place = os.path.join(os.path.dirname(git_dir), self.path, ".git")
+            for copy in (*(f"{home}/modules/{self.name}" for home in homes), in_place):
+                if os.path.isdir(os.path.join(copy, "objects")):
+                    yield copy
+
+    def fetch(self, place: _Place, commit: str) -> None:
+        url = self.within.git("config", f"submodule.{self.name}.url").out.removesuffix("\n")
+        try:
+            place.git("fetch", "-q", "--", url, commit)
+        except GitError:  # not every server gives out a commit by its id
+            place.git("fetch", "-q", "--tags", "--", url, "+refs/heads/*:refs/remotes/origin/*")
+
+
+def _fill_submodules(place: _Place, pinned: dict[str, str], keep: Sequence[str]) -> None:
+    listed = place.git("config", "-z", "--file=.gitmodules", "--get-regexp", ".", ok=(0, 1))
+    settings = settings_in(listed.out) | dict(place.lender.settings)
+    wanted = []
+    for key, path in settings.items():
+        section, name = key.removesuffix(".path"), key[len("submodule.") : -len(".path")]
+        off = (
+            settings.get(f"{section}.update") == "none"
+            or settings.get(f"{section}.active") == "false"
+        )
+        if (
+            key == f"submodule.{name}.path"
+            and path in pinned
+            and not off
+            and ".." not in name.split("/")
+        ):
+            wanted.append(_Submodule(place, name, path))
+    for path in pinned.keys() - {submodule.path for submodule in wanted}:
+        remove(os.path.join(place.root, path))
+        os.mkdir(os.path.join(place.root, path))
+    if wanted:
+        place.git("submodule", "--quiet", "init", "--", *(f":(literal){s.path}" for s in wanted))
+    for submodule in wanted:
+        root = os.path.join(place.root, submodule.path)
+        state_dir = os.path.join(place.state_dir, "modules", submodule.path)
+        inner = _Place(root, state_dir, Lender.read(*submodule.copies()))
+        _fill(inner, pinned[submodule.path], keep, submodule)

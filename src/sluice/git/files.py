@@ -1,0 +1,17 @@
+"""Removes what a check has left in a checkout, whatever it did to the permissions."""
+
+import os
+from contextlib import suppress
+
+
+def remove(path: str) -> None:
+    """Remove a file or a folder, if it is there. Links are not followed."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            os.unlink(path)
+        return
+    if not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+        os.chmod(path, 0o700)  # Go's module cache is read-only, for one
+    for name in os.listdir(path):
+        remove(os.path.join(path, name))
+    os.rmdir(path)

@@ -1,0 +1,142 @@
+"""The pool of checkouts: who has which, and when they are removed.
+
+checkouts-1/NAME-HASH/   repository   the path of its git folder
+                         cache/       the task runner's
+                         0.lock       locked while in use; names the run until its processes end
+                         0/tree/      the checkout
+                         0/state/     what sluice knows of it
+"""
+
+import itertools
+import json
+import os
+import time
+from contextlib import ExitStack, suppress
+from typing import NamedTuple
+
+from sluice import host
+from sluice.git.files import remove
+from sluice.runs import locks
+from sluice.runs.tree import Tree
+
+IDLE_SECS = 7 * 86400
+CACHE_BYTES = 5 * 1024**3
+
+
+class Checkout(NamedTuple):
+    folder: str
+    lock: int
+
+    @property
+    def root(self) -> str:
+        return os.path.join(self.folder, "tree")
+
+    @property
+    def state_dir(self) -> str:
+        return os.path.join(self.folder, "state")
+
+    @property
+    def cache_dir(self) -> str:
+        return os.path.join(os.path.dirname(self.folder), "cache")
+
+    def occupy(self) -> Tree:
+        """Name the processes to come, for whoever must end them if their supervisor dies."""
+        tree = Tree(os.urandom(8).hex(), self.root, time.time())
+        os.pwrite(self.lock, json.dumps([tree.token, tree.since]).encode(), 0)
+        return tree
+
+    def release(self, vacant: bool = True) -> None:
+        if vacant:
+            os.ftruncate(self.lock, 0)
+        os.close(self.lock)
+
+
+def pool_dir(common_dir: str) -> str:
+    path = os.path.realpath(common_dir)
+    label = os.path.basename(path.removesuffix("/.git"))
+    # Build tools choke on odd characters in a path.
+    label = "".join(c for c in label if c.isascii() and c.isalnum())[:24] or "repository"
+    return os.path.join(_pools(), f"{label}-{locks.name_for(path)}")
+
+
+def claim(common_dir: str) -> Checkout:
+    """The free checkout that was used last, or a new one. Its files may be in any state."""
+    pool = pool_dir(common_dir)
+    os.makedirs(_pools(), 0o700, exist_ok=True)
+    os.makedirs(os.path.join(pool, "cache"), exist_ok=True)
+    with suppress(FileExistsError):
+        os.symlink(os.path.realpath(common_dir), os.path.join(pool, "repository"))
+    used = sorted(_folders(pool), key=_last_used, reverse=True)
+    folders = itertools.chain(used, (os.path.join(pool, str(n)) for n in itertools.count()))
+    return next(checkout for folder in folders if (checkout := _acquire(folder)))
+
+
+def recover(common_dir: str) -> None:
+    """End what dead supervisors have left running in this repository's checkouts."""
+    for folder in _folders(pool_dir(common_dir)):
+        with suppress(OSError):
+            if os.path.getsize(f"{folder}.lock") and (checkout := _acquire(folder)):
+                os.close(checkout.lock)
+
+
+def prune(common_dir: str, now: float) -> None:
+    """Remove the host's idle and orphaned checkouts, and this repository's cache if too large."""
+    for name in _listing(_pools()):
+        with suppress(OSError):
+            pool = os.path.join(_pools(), name)
+            _prune(pool, now, weigh=pool == pool_dir(common_dir))
+
+
+def _prune(pool: str, now: float, weigh: bool) -> None:
+    link, cache = os.path.join(pool, "repository"), os.path.join(pool, "cache")
+    orphaned = os.path.islink(link) and not os.path.exists(link)
+    too_large = weigh and _size(cache) > CACHE_BYTES
+    with ExitStack() as held:
+        folders = _folders(pool)
+        idle = {f for f in folders if orphaned or now - _last_used(f) > IDLE_SECS}
+        free = 0
+        for folder in folders if too_large else idle:
+            if checkout := _acquire(folder):
+                held.callback(os.close, checkout.lock)
+                free += 1
+                if folder in idle:
+                    remove(folder)
+        if folders and free == len(folders):
+            # Lock files stay while a run may come: a second file of one name would lock nothing.
+            remove(pool if orphaned else cache)
+
+
+def _acquire(folder: str) -> Checkout | None:
+    if (lock := locks.acquire(f"{folder}.lock")) is None:
+        return None
+    checkout = Checkout(folder, lock)
+    if occupant := os.pread(lock, 256, 0):
+        with suppress(ValueError, TypeError):
+            token, since = json.loads(occupant)
+            if not Tree(token, checkout.root, since).end():
+                checkout.release(vacant=False)
+                return None
+        os.ftruncate(lock, 0)
+    return checkout
+
+
+def _pools() -> str:
+    return os.path.realpath(os.path.join(host.cache_dir(), "checkouts-1"))
+
+
+def _listing(folder: str) -> list[str]:
+    return os.listdir(folder) if os.path.isdir(folder) else []
+
+
+def _folders(pool: str) -> list[str]:
+    names = (name.removesuffix(".lock") for name in _listing(pool) if name.endswith(".lock"))
+    return [os.path.join(pool, name) for name in names]
+
+
+def _last_used(folder: str) -> float:
+    return os.path.getmtime(f"{folder}.lock")
+
+
+def _size(folder: str) -> int:
+    paths = (os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names)
+    return sum(os.lstat(path).st_size for path in paths)

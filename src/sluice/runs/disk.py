@@ -1,0 +1,19 @@
+"""Tells a full disk, on which a check's failure says nothing of the code."""
+
+import os
+from contextlib import suppress
+
+LEAST_BYTES = 8 * 1024 * 1024
+LEAST_FILES = 16
+
+
+def shortage(*paths: str) -> str | None:
+    """A reason to give, if the disk under one of `paths` is full or as good as."""
+    for path in paths:
+        with suppress(OSError):
+            disk = os.statvfs(path)
+            # A file system with no limit of a kind reports a total of zero.
+            no_room = disk.f_blocks and disk.f_bavail * disk.f_frsize < LEAST_BYTES
+            if no_room or (disk.f_files and disk.f_favail < LEAST_FILES):
+                return f"the disk that holds {path} is full"
+    return None

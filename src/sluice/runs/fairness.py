@@ -1,0 +1,36 @@
+"""Whose turn it is for the host's slots. Pure."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Wish(NamedTuple):
+    """A repository's place in the line."""
+
+    repository: str
+    since: float
+    """When it began to want slots, or last took one."""
+    hungry: bool = True
+    """It has used all that it was offered. One that has not is owed a single slot at most."""
+    alone: bool = False
+
+
+def share(mine: Wish, others: Sequence[Wish], holders: Sequence[str], most: int) -> int:
+    """My part of the free slots, dealt one by one to whoever has fewest, then has waited longest."""
+    waiting_alone = min((w.since for w in (mine, *others) if w.alone), default=float("inf"))
+    if mine.since > waiting_alone:
+        return 0
+    rivals = [wish for wish in others if wish.since <= waiting_alone]
+    counts = Counter(holders)
+    before = counts[mine.repository]
+    for _ in range(most - len(holders)):
+        takers = [mine, *(wish for wish in rivals if wish.hungry or not counts[wish.repository])]
+        next_up = min(takers, key=lambda w: (counts[w.repository], not w.hungry, w.since))
+        counts[next_up.repository] += 1
+    return counts[mine.repository] - before
+
+
+def may_run_alone(mine: Wish, others: Sequence[Wish], holders: Sequence[str]) -> bool:
+    """Those who came earlier go first, or a string of lone runs would shut them out."""
+    return not holders and not any(w.since < mine.since and (w.hungry or w.alone) for w in others)

@@ -1,0 +1,111 @@
+"""Starts runs, which outlive the driver, and asks after them."""
+
+import os
+import socket
+import subprocess
+from contextlib import ExitStack, suppress
+
+from sluice.runs import disk, locks, record, wake
+from sluice.runs.folder import ENDING, JOB, RunFolder
+from sluice.runs.model import Ending, Job
+from sluice.runs.slots import SLOT_LINK, Slot
+
+ALIVE = "alive"
+CANCEL = "cancel"
+
+
+class Launcher:
+    def __init__(self) -> None:
+        self._spare: socket.socket | None = None
+        self._children: list[subprocess.Popen[bytes]] = []
+
+    def prepare(self) -> None:
+        """Have a supervisor do its imports now, and wait for the next run."""
+        with suppress(OSError):  # `start` will try again, and has a run to report it to
+            self._spare = self._spare or self._spawn()
+
+    def start(self, run_dir: str, job: Job, slot: Slot) -> None:
+        """Hand the job and the slot to a supervisor. If the machine refuses, the run is lost."""
+        folder = RunFolder(os.path.abspath(run_dir))
+        with ExitStack() as ours:
+            ours.callback(slot.release)
+            try:
+                os.makedirs(folder.path, exist_ok=True)
+                alive = locks.acquire(folder.file(ALIVE))
+                assert alive is not None, f"{run_dir} is in use"
+                ours.callback(os.close, alive)
+                os.mkfifo(folder.file(CANCEL))
+                # Open from now on, so that it keeps a request that the supervisor is not up for.
+                cancel = os.open(folder.file(CANCEL), os.O_RDWR)
+                ours.callback(os.close, cancel)
+                os.symlink(slot.path, folder.file(SLOT_LINK))
+                record.save(folder, JOB, job._asdict())
+                with open(folder.log, "ab"):
+                    self._hand_over(folder.path, [alive, cancel, slot.lock])
+            except OSError as error:
+                _write_lost(folder, f"the run could not be started: {error}")
+
+    def reap(self) -> None:
+        self._children = [child for child in self._children if child.poll() is None]
+
+    def close(self) -> None:
+        if self._spare:
+            self._spare.close()
+            self._spare = None
+        self.reap()
+
+    def _hand_over(self, run_dir: str, descriptors: list[int]) -> None:
+        # A descriptor in a socket's buffer keeps its lock, so the run is never without a holder.
+        message = [os.fsencode(run_dir) + b"\0"]
+        spare, self._spare = self._spare, None
+        if spare:
+            with spare, suppress(ConnectionError):
+                socket.send_fds(spare, message, descriptors)
+                return
+        with self._spawn() as fresh:
+            socket.send_fds(fresh, message, descriptors)
+
+    def _spawn(self) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            child = subprocess.Popen(
+                wake.command("supervise"),
+                cwd="/",
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+        self._children.append(child)
+        return ours
+
+
+def is_alive(run_dir: str) -> bool:
+    return locks.is_held(os.path.join(run_dir, ALIVE))
+
+
+def cancel(run_dir: str) -> None:
+    """Ask a run to stop. It has done so when it is no longer alive."""
+    wake.poke(os.path.join(run_dir, CANCEL))
+
+
+def clear_up(run_dir: str) -> Ending:
+    """How a run that is not alive ended. Whatever it left running is gone on return."""
+    folder = RunFolder(os.path.abspath(run_dir))
+    if ending := folder.ending():
+        return ending
+
+    from sluice.runs import checkouts
+
+    if job := folder.job():
+        checkouts.recover(job.common_dir)
+    full = disk.shortage(os.path.dirname(folder.path))
+    return _write_lost(folder, full or "its supervisor was killed, or the machine restarted")
+
+
+def _write_lost(folder: RunFolder, reason: str) -> Ending:
+    secs = max((outcome.began + outcome.secs for outcome in folder.outcomes()), default=0.0)
+    ending = Ending("lost", reason, secs)
+    with suppress(OSError):
+        record.save(folder, ENDING, ending._asdict())
+    return ending

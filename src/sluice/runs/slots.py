@@ -1,0 +1,173 @@
+"""The host's slots, shared by all of the user's repositories.
+
+A slot in use, or a wish for one, is a locked file, so it lapses with its process. A slot's file
+is empty until another run overlaps it.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NamedTuple
+
+from sluice import host
+from sluice.runs import fairness, locks
+from sluice.runs.fairness import Wish
+
+SLOT_LINK = "slot"
+UNSHARED = "unshared"
+PATIENCE = 10.0
+"""Seconds that a wish stands without being renewed: a suspended driver must not hold up others."""
+
+
+class Slot:
+    def __init__(self, path: str, lock: int) -> None:
+        self.path, self.lock = path, lock
+
+    def release(self) -> None:
+        """Let go in this process. A run that was handed the slot keeps it."""
+        if self.lock >= 0:
+            os.close(self.lock)
+            self.lock = -1
+
+
+class _Host(NamedTuple):
+    held: list[str]
+    """The names of the slots' files: KIND.REPOSITORY.RANDOM."""
+    wishes: list[Wish]
+    """Those of other repositories."""
+
+    @property
+    def holders(self) -> list[str]:
+        return [name.split(".")[1] for name in self.held]
+
+
+class Slots:
+    def __init__(self, repository_key: str, most: int) -> None:
+        self._folder = os.path.join(host.cache_dir(), "slots-1")
+        self._key, self._most = locks.name_for(repository_key), most
+        self._wish: Wish | None = None
+        self._posted: Slot | None = None
+        self._alone_until = 0.0
+
+    def available(self) -> int:
+        """How many more slots this repository may take now."""
+        with self._survey() as seen:
+            if seen is None:
+                return 0
+            count = self._share(seen)
+            if self._wish:
+                self._post(self._mine()._replace(hungry=not count))
+            return count
+
+    def want(self, wanted: bool) -> None:
+        if not wanted:
+            if self._posted:
+                self._posted.release()
+            self._wish = self._posted = None
+            self._alone_until = 0.0
+        elif not self._wish:
+            self._wish = self._mine()
+            with self._survey() as seen:
+                if seen is not None:
+                    self._post(self._wish)
+
+    def take(self, alone: bool = False) -> Slot | None:
+        """A slot, if it is this repository's turn. Asking in vain for one `alone` holds others
+        back, so that the host empties: ask again each round."""
+        self._alone_until = time.monotonic() + PATIENCE if alone else 0.0
+        with self._survey() as seen:
+            if seen is None or not self._most:
+                return None
+            mine = self._mine()
+            if alone and not fairness.may_run_alone(mine, seen.wishes, seen.holders):
+                self._post(mine)
+                return None
+            if not alone and not self._share(seen):
+                return None
+            slot = self._create("alone" if alone else "slot")
+            if seen.held:
+                for name in (*seen.held, slot.path):
+                    os.truncate(os.path.join(self._folder, name), 1)
+            self._alone_until = 0.0
+            if self._wish:
+                after = _Host([*seen.held, os.path.basename(slot.path)], seen.wishes)
+                self._wish = Wish(self._key, time.monotonic())
+                self._post(self._wish._replace(hungry=not self._share(after)))
+            return slot
+
+    def _mine(self) -> Wish:
+        now = time.monotonic()
+        return (self._wish or Wish(self._key, now))._replace(alone=now < self._alone_until)
+
+    def _share(self, seen: _Host) -> int:
+        if any(name.startswith("alone.") for name in seen.held):
+            return 0
+        return fairness.share(
+            self._mine()._replace(hungry=True), seen.wishes, seen.holders, self._most
+        )
+
+    def _post(self, wish: Wish) -> None:
+        self._wish = wish
+        if self._posted and not os.path.exists(self._posted.path):
+            self._posted.release()
+            self._posted = None
+        self._posted = self._posted or self._create("wish")
+        os.pwrite(self._posted.lock, json.dumps([time.monotonic(), *wish]).encode().ljust(128), 0)
+
+    def _create(self, kind: str) -> Slot:
+        path = os.path.join(self._folder, f"{kind}.{self._key}.{os.urandom(8).hex()}")
+        lock = locks.acquire(path)
+        assert lock is not None, "the name is new, and nobody looks while we hold the gate"
+        return Slot(path, lock)
+
+    @contextmanager
+    def _survey(self) -> Iterator[_Host | None]:
+        """The state of the host, held still. None if another holds it for more than a moment."""
+        os.makedirs(self._folder, 0o700, exist_ok=True)
+        for _ in range(200):
+            if (gate := locks.acquire(os.path.join(self._folder, "gate"))) is not None:
+                try:
+                    yield self._read()
+                finally:
+                    os.close(gate)
+                return
+            time.sleep(0.0005)
+        yield None
+
+    def _read(self) -> _Host:
+        seen = _Host([], [])
+        for name in os.listdir(self._folder):
+            path, kind = os.path.join(self._folder, name), name.partition(".")[0]
+            if kind not in ("slot", "alone", "wish"):
+                continue
+            if not locks.is_held(path):
+                os.unlink(path)
+            elif kind != "wish":
+                seen.held.append(name)
+            else:
+                with suppress(ValueError), open(path, "rb") as file:
+                    renewed, *wish = json.load(file)
+                    if wish[0] != self._key and time.monotonic() - renewed < PATIENCE:
+                        seen.wishes.append(Wish(*wish))
+        return seen
+
+
+def overlapped(run_dir: str) -> bool:
+    """Whether another run may have overlapped this one, so far or up to its end."""
+    # In this order, because a run that ends leaves the mark and then gives up its slot.
+    slot = os.path.join(run_dir, SLOT_LINK)
+    with suppress(OSError):
+        if locks.is_held(slot) and not os.path.getsize(slot):
+            return False
+    return not os.path.exists(os.path.join(run_dir, UNSHARED))
+
+
+def give_back(run_dir: str, lock: int) -> None:
+    """Release the slot of a run whose processes are all gone."""
+    status = os.fstat(lock)
+    if status.st_nlink and not status.st_size:
+        with suppress(OSError), open(os.path.join(run_dir, UNSHARED), "wb"):
+            pass
+    os.close(lock)

@@ -1,0 +1,213 @@
+"""Holds one run: its slot, its checkout and its clock, until its last process is gone."""
+
+import os
+import resource
+import select
+import signal
+import socket
+import time
+from contextlib import suppress
+from typing import NoReturn
+
+from sluice import durations
+from sluice.runners.protocol import NoVerdict
+from sluice.runs import checkouts, record, slots, tree, verdict, watch
+from sluice.runs.folder import ENDING, RunFolder
+from sluice.runs.job import Work
+from sluice.runs.model import Ending, Job, Outcome
+from sluice.runs.notes import Notes
+from sluice.runs.wake import wake_driver
+
+TICK = 0.1
+_STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+_HALT_SECS = 2.0
+
+
+def serve() -> None:
+    """Wait on standard input for a run, or for the driver to go away."""
+    adopts = tree.adopt_orphans()
+    _import_ahead()
+    with socket.socket(fileno=os.dup(0)) as driver:
+        message, descriptors, _, _ = socket.recv_fds(driver, 8192, 3)
+    if not message:
+        return
+    alive, cancel, slot = descriptors
+    for descriptor in descriptors:
+        os.set_inheritable(descriptor, False)
+    folder = RunFolder(os.fsdecode(message.removesuffix(b"\0")))
+    if not (job := folder.job()):
+        return
+    try:
+        _redirect(folder.log)
+        ending = _Supervisor(folder, job, cancel, adopts).supervise()
+    except OSError as error:
+        ending = Ending("lost", str(error))
+    slots.give_back(folder.path, slot)
+    with suppress(OSError):  # with no ending, the run counts as lost
+        record.save(folder, ENDING, ending._asdict())
+    os.close(alive)
+    if os.path.isdir(folder.path):
+        wake_driver(job.common_dir)
+
+
+def _import_ahead() -> None:
+    """What the usual job would otherwise import once the clock is running."""
+    from sluice import runners
+
+    runners.load("tasks")
+    for module in ("tomllib", "sluice.runners.planning", "sluice.runners.processes"):
+        __import__(module)
+
+
+def _redirect(log: str) -> None:
+    with open(os.devnull, "rb") as nothing, open(log, "ab") as output:
+        for source, target in ((nothing, 0), (output, 1), (output, 2)):
+            os.dup2(source.fileno(), target)
+
+
+class _Supervisor:
+    def __init__(self, folder: RunFolder, job: Job, cancel: int, adopts: bool) -> None:
+        self._folder, self._job, self._cancel, self._adopts = folder, job, cancel, adopts
+        self._began = time.monotonic()
+        self._notes = Notes(folder.path)
+        self._pid = 0
+        self._exit_code: int | None = None
+
+    def supervise(self) -> Ending:
+        checkout = checkouts.claim(self._job.common_dir)
+        vacant = False
+        try:
+            processes = checkout.occupy()._replace(parent=os.getpid())
+            signals = _listen_for_signals()
+            channel = self._fork(checkout, processes)
+            stop = self._wait(signals)
+            stopped_at = self._age()
+            if stop:
+                self._halt(channel, watch.HALT_AND_MARK if stop.how == "timeout" else watch.HALT)
+            # One that prints without end would fill the disk in its time of grace.
+            grace = 0 if self._log_length() > self._job.log_limit else tree.GRACE
+            vacant = (not self._reap() and self._adopts) or processes.end(grace, self._tend)
+            self._reap()
+        finally:
+            checkout.release(vacant)
+        ending = self._conclude(stop or Ending("lost", self._last_words(channel)), stopped_at)
+        self._notes.observe(self._log_length(), time.monotonic(), time.time(), last=True)
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return ending._replace(secs=self._age(), cpu_secs=usage.ru_utime + usage.ru_stime)
+
+    def _age(self) -> float:
+        return time.monotonic() - self._began
+
+    def _log_length(self) -> int:
+        return os.fstat(1).st_size
+
+    def _fork(self, checkout: checkouts.Checkout, processes: tree.Tree) -> socket.socket:
+        ours, theirs = socket.socketpair()
+        if not (pid := os.fork()):
+            ours.close()
+            self._be_the_job(checkout, processes, theirs)
+        theirs.close()
+        self._pid = pid
+        return ours
+
+    def _be_the_job(
+        self, checkout: checkouts.Checkout, processes: tree.Tree, channel: socket.socket
+    ) -> NoReturn:
+        watcher = watch.Watch(self._folder, channel, processes)
+        try:
+            os.setsid()
+            _reset_signals()
+            os.environ[tree.MARKER] = processes.token
+            watcher.start()
+            Work(self._folder, self._job, checkout, watcher, self._age).do()
+        except (NoVerdict, OSError) as error:
+            channel.sendall(str(error)[:1000].encode(errors="backslashreplace"))
+        except BaseException as error:
+            import traceback
+
+            channel.sendall(f"a fault in sluice: {error!a}"[:1000].encode())
+            traceback.print_exc()
+        finally:
+            watcher.finish()
+            os._exit(0)
+
+    def _wait(self, signals: int) -> Ending | None:
+        """Until the job exits, or there is a reason to stop it."""
+        job = self._job
+        while True:
+            pause = max(0, min(TICK, job.timeout - self._age()))
+            ready = select.select([signals, self._cancel], [], [], pause)[0]
+            caught = os.read(signals, 4096) if signals in ready else b""
+            self._tend()
+            if self._exit_code is not None:
+                return None
+            if self._cancel in ready:
+                return Ending("cancelled")
+            if any(number in caught for number in _STOP_SIGNALS):
+                return Ending("lost", "the run was stopped from outside")
+            if self._age() >= job.timeout:
+                return Ending("timeout", f"timed out after {durations.limit(job.timeout)}")
+            if self._log_length() > job.log_limit:
+                return Ending("timeout", f"printed more than {job.log_limit / 2**20:g} MiB")
+
+    def _tend(self) -> None:
+        self._reap()
+        self._notes.observe(self._log_length(), time.monotonic(), time.time())
+
+    def _reap(self) -> bool:
+        """Collect the children that have exited, and tell whether any other is left."""
+        with suppress(ChildProcessError):
+            while (child := os.waitpid(-1, os.WNOHANG))[0]:
+                if child[0] == self._pid and self._exit_code is None:
+                    self._exit_code = os.waitstatus_to_exitcode(child[1])
+            return True
+        return False
+
+    def _halt(self, channel: socket.socket, order: bytes) -> None:
+        """Make sure that the job records no failure that our own signals cause."""
+        with suppress(OSError):
+            channel.sendall(order)
+            if select.select([channel], [], [], _HALT_SECS)[0]:
+                return
+        os.kill(self._pid, signal.SIGKILL)  # not reaped yet, so the id is still its own
+
+    def _last_words(self, channel: socket.socket) -> str:
+        if self._exit_code and self._exit_code < 0:
+            return f"the job was killed by signal {-self._exit_code}"
+        said = b""
+        with suppress(OSError):
+            said = channel.recv(8192, socket.MSG_DONTWAIT)
+        return said.decode(errors="replace") or "the runner gave no result for some tasks"
+
+    def _conclude(self, stop: Ending, stopped_at: float) -> Ending:
+        folder = self._folder
+        plan, outcomes = folder.plan(), folder.outcomes()
+        if verdict.is_decided(plan, outcomes):
+            return Ending("finished")
+        with suppress(OSError):
+            record.say(folder, stop.reason or stop.how)
+        if stop.how == "timeout":
+            ends = {outcome.task: outcome.began + outcome.secs for outcome in outcomes}
+            for task in verdict.still_going(plan, outcomes, folder.bookmark().marks):
+                began = verdict.earliest_start(plan, task, ends)
+                outcome = Outcome(task, "failed", began, stopped_at - began, timed_out=True)
+                record.add_outcome(folder, outcome)
+        return stop
+
+
+def _listen_for_signals() -> int:
+    """A descriptor from which to read the number of each signal that matters."""
+    readable, writable = os.pipe()
+    os.set_blocking(writable, False)
+    signal.set_wakeup_fd(writable, warn_on_full_buffer=False)
+    for number in (signal.SIGCHLD, *_STOP_SIGNALS):
+        signal.signal(number, lambda *_: None)
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
+    return readable
+
+
+def _reset_signals() -> None:
+    """Checks would inherit whichever were ignored by the shell that started the driver."""
+    signal.set_wakeup_fd(-1)
+    for number in (signal.SIGCHLD, signal.SIGQUIT, *_STOP_SIGNALS):
+        signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,76 @@
+"""Stands where the driver does: starts real runs and listens for their news."""
+
+import json
+import os
+import select
+import time
+from pathlib import Path
+
+import psutil
+
+from sluice.runs import launch, wake
+from sluice.runs.folder import RunFolder
+from sluice.runs.model import Job
+from sluice.runs.slots import Slots
+
+
+def command(shell, **settings):
+    """A policy with one check."""
+    lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+    return f"[tests]\ncommand = {json.dumps(shell)}\n" + "".join(lines)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+class Run(RunFolder):
+    @property
+    def text(self):
+        return Path(self.log).read_text(errors="replace")
+
+    @property
+    def states(self):
+        return {o.task: "timed out" if o.timed_out else o.state for o in self.outcomes()}
+
+
+class Rig:
+    def __init__(self, project, folder):
+        self.project, self._folder, self._count = project, folder, 0
+        self.common_dir = str(project.path / ".git")
+        self.launcher = launch.Launcher()
+        self.slots = Slots(self.common_dir, 4)
+        fifo = Path(wake.fifo_path(self.common_dir))
+        fifo.parent.mkdir(exist_ok=True)
+        os.mkfifo(fifo)
+        self.news = os.open(fifo, os.O_RDWR)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.launcher.close()
+        os.close(self.news)
+
+    def start(self, policy, timeout=120, **fields):
+        self._count += 1
+        run = Run(str(self._folder / str(self._count)))
+        job = Job(self.common_dir, self.project.tip("HEAD"), None, policy, timeout)
+        self.launcher.start(run.path, job._replace(**fields), self.slots.take())
+        return run
+
+    def finish(self, run):
+        deadline = time.monotonic() + 60
+        while launch.is_alive(run.path):
+            assert time.monotonic() < deadline, run.text
+            if select.select([self.news], [], [], 0.05)[0]:
+                os.read(self.news, 4096)
+        return launch.clear_up(run.path)
+
+    def run(self, policy, **fields):
+        run = self.start(policy, **fields)
+        self.finish(run)
+        return run
