@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sluice.git import commits, messages
 from sluice.git.commits import Commit
 from sluice.git.merging import Conflict, merge
-from sluice.git.process import call, git
+from sluice.git.process import git, is_ancestor
 from sluice.git.repository import Repository
 
 __all__ = ["Combined", "Conflict", "combine"]
@@ -61,7 +61,8 @@ class _Job(NamedTuple):
     def merge(self) -> Combined | Conflict:
         if isinstance(tree := self._merged_tree(), Conflict):
             return tree
-        if tree == self.base.tree and self._is_ancestor():
+        unchanged = tree == self.base.tree
+        if unchanged and is_ancestor(self.repo.common_dir, self.commit, self.base.commit):
             return self.base
         message = messages.merged(self.title, self.trailers)
         parents = (self.base.commit, self.commit)
@@ -88,10 +89,6 @@ class _Job(NamedTuple):
 
     def _work(self) -> list[Commit]:
         return commits.between(self.repo, self.included, self.commit)
-
-    def _is_ancestor(self) -> bool:
-        question = ("merge-base", "--is-ancestor", self.commit, self.base.commit)
-        return call(self.repo.common_dir, *question, ok=(0, 1)).code == 0
 
     def _merged_tree(self) -> str | Conflict:
         ours = self.base.commit

@@ -5,7 +5,17 @@ import fcntl
 import os
 from collections.abc import Iterator
 
-from sluice.git import config, holds, index, intent, obstacles, recovery, transaction, worktrees
+from sluice.git import (
+    config,
+    holds,
+    index,
+    intent,
+    obstacles,
+    recovery,
+    refs,
+    transaction,
+    worktrees,
+)
 from sluice.git.holds import Held, Moved
 from sluice.git.intent import Intent
 from sluice.git.obstacles import Move
@@ -26,7 +36,7 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
             _land(repo, ref, old, new, committing)
         except (Held, GitError, OSError) as error:
             _recover(repo, orphans=False)
-            now = recovery.tip(repo, ref)
+            now = refs.resolve(repo, ref)
             if committing and now == new:  # git died, or a hook hung, after the ref had moved
                 return
             if now != old:

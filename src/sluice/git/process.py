@@ -108,7 +108,7 @@ def start(
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            env=environment(env),
+            env=environment({"LANGUAGE": "en", **(env or {})}),  # some of its words are matched
             start_new_session=detached,
         )
     except FileNotFoundError:
@@ -159,9 +159,18 @@ def fields(output: str) -> list[str]:
     return output.split("\0")[:-1]
 
 
+def is_ancestor(cwd: str, earlier: str, later: str) -> bool:
+    return call(cwd, "merge-base", "--is-ancestor", earlier, later, ok=(0, 1)).code == 0
+
+
+def version(cwd: str) -> tuple[int, ...]:
+    numbers = git(cwd, "version").split()[2].split(".")[:3]
+    return tuple(int(number) for number in numbers if number.isdecimal())
+
+
 def require_version(cwd: str) -> None:
-    version = git(cwd, "version").split()[2]
-    if tuple(map(int, version.split(".")[:2])) < OLDEST:
+    if (found := version(cwd)) < OLDEST:
+        number = ".".join(map(str, found))
         raise SluiceError(
-            "git-too-old", f"git {version} cannot merge in memory; install git 2.38 or newer"
+            "git-too-old", f"git {number} cannot merge in memory; install git 2.38 or newer"
         )

@@ -9,20 +9,16 @@ import os
 import signal
 import time
 
-from sluice.git import index, intent, worktrees
+from sluice.git import index, intent, refs, worktrees
 from sluice.git.holds import Held
 from sluice.git.intent import Intent
 from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, is_file
-from sluice.git.process import GitError, call, fields
+from sluice.git.process import GitError, fields, is_ancestor
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
 
 GRACE = 3.0
 _BLOCK = 512  # a write that is killed, or that fills the disk, ends on a multiple of this
-
-
-def tip(repo: Repository, ref: str) -> str:
-    return call(repo.common_dir, "rev-parse", "-q", "--verify", ref, ok=(0, 1)).out.strip()
 
 
 def recover(repo: Repository, orphans: bool) -> None:
@@ -77,10 +73,10 @@ def _remove_ref_locks(repo: Repository, cut_short: Intent) -> None:
 
 
 def _undo(repo: Repository, cut_short: Intent) -> None:
-    if not cut_short.moves or (now := tip(repo, cut_short.ref)) in ("", cut_short.new):
+    now = refs.resolve(repo, cut_short.ref)
+    if not cut_short.moves or now is None or now == cut_short.new:
         return
-    landed = ("merge-base", "--is-ancestor", cut_short.new, now)
-    if now != cut_short.old and call(repo.common_dir, *landed, ok=(0, 1)).code == 0:
+    if now != cut_short.old and is_ancestor(repo.common_dir, cut_short.new, now):
         return
     changed = changes(repo.common_dir, now, cut_short.new)
     for move in cut_short.moves:

@@ -40,6 +40,13 @@ def git_dirs(repo: Repository) -> list[str]:
     return [repo.common_dir, *(os.path.join(linked, name) for name in names)]
 
 
+def roots(repo: Repository) -> list[str]:
+    """Every worktree that can be found."""
+    linked = {_recorded_root(git_dir): git_dir for git_dir in git_dirs(repo)[1:]}
+    found = [root for root, git_dir in linked.items() if points_to(root, git_dir)]
+    return [main, *found] if (main := _main_root(repo)) else found
+
+
 def resolve(repo: Repository, ref: str) -> str:
     """The branch behind an alias, such as a `master` that was kept as a name for `main`."""
     for _ in range(5):  # git's own limit
@@ -85,11 +92,20 @@ def read(folder: str, name: str) -> str:
         return ""
 
 
+def _recorded_root(git_dir: str) -> str:
+    return os.path.dirname(os.path.normpath(os.path.join(git_dir, read(git_dir, "gitdir"))))
+
+
 def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
     if git_dir == repo.common_dir:
-        return _main_root(repo, branch)
-    root = os.path.dirname(os.path.normpath(os.path.join(git_dir, read(git_dir, "gitdir"))))
-    if points_to(root, git_dir):
+        main, is_bare = _main_root(repo), config.is_on(config.read(repo), "core.bare")
+        if not main and not is_bare and os.path.exists(os.path.join(git_dir, "index")):
+            raise Held(
+                f"{branch} is checked out in the main worktree of {git_dir}, and git does not "
+                'record where that is; run `git config core.worktree "$PWD"` at its root'
+            )
+        return main
+    if points_to(root := _recorded_root(git_dir), git_dir):
         return root
     # A lock is how git is told that a missing worktree, as on a removable disk, will be back.
     if os.path.exists(os.path.join(git_dir, "locked")):
@@ -100,17 +116,11 @@ def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
     return None
 
 
-def _main_root(repo: Repository, branch: str) -> str | None:
+def _main_root(repo: Repository) -> str | None:
     settings = config.read(repo)
     if config.is_on(settings, "core.bare"):
         return None
     if named := settings.get("core.worktree"):
         root = os.path.realpath(os.path.join(repo.common_dir, named))
         return root if os.path.isdir(root) else None
-    known = repo.main_worktree()
-    if not known and os.path.exists(os.path.join(repo.common_dir, "index")):
-        raise Held(
-            f"{branch} is checked out in the main worktree of {repo.common_dir}, and git does not "
-            'record where that is; run `git config core.worktree "$PWD"` at its root'
-        )
-    return known
+    return repo.main_worktree()

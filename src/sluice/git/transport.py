@@ -1,0 +1,101 @@
+"""Talks to a remote with no prompt, in bounded time, and with no password in what it reports."""
+
+import re
+import shlex
+from urllib.parse import unquote
+
+from sluice.errors import SluiceError
+from sluice.git import config
+from sluice.git.process import NO_PROMPTS, Reply, TimedOut, call
+from sluice.git.repository import Repository
+from sluice.text import plain
+
+TIMEOUT = 120
+_DENIED = (
+    r"(?i)authentication failed|could not read (username|password)|unable to get password"
+    r"|permission denied|permission to .* denied|access denied|not allowed to|not authorized"
+    r"|host key verification failed|returned error: 40[134]|repository.* not found"
+    r"|does not support --atomic"
+)
+
+
+class Unreachable(SluiceError):
+    """No answer, or one that may be different next time."""
+
+    def __init__(self, remote: str, said: str) -> None:
+        message = f"the remote {remote} cannot be reached: {said}"
+        super().__init__("unreachable", message, [f"git ls-remote {shlex.quote(remote)}"])
+
+
+class Refused(SluiceError):
+    """The remote answered no, and will until someone changes its rules or the credentials."""
+
+    def __init__(self, remote: str, said: str) -> None:
+        super().__init__("refused", f"the remote {remote} refused: {said}")
+
+
+def url(repo: Repository, remote: str) -> str:
+    if not (found := config.read(repo).get(f"remote.{remote}.url")):
+        steps = ["git remote -v", f"git remote add {shlex.quote(remote)} URL"]
+        raise SluiceError("no-remote", f"this clone has no remote named {remote}", steps)
+    return found
+
+
+def home(repo: Repository) -> str:
+    """Where a relative path in a URL or an ssh command is meant from."""
+    return repo.main_worktree() or repo.common_dir
+
+
+def talk(repo: Repository, remote: str, *args: str, input: str = "") -> Reply:
+    """Git's reply, whatever its exit code. Raises Unreachable if there is none in time."""
+    address = url(repo, remote)
+    limit = config.read(repo).get("sluice.remotetimeout", str(TIMEOUT))
+    if not limit.isdecimal() or not int(limit):
+        message = f"sluice.remoteTimeout is {limit!r}; it must be a number of seconds"
+        raise SluiceError("bad-settings", message, [f"git config sluice.remoteTimeout {TIMEOUT}"])
+    # Git gives up on a ref's lock after 100 ms, and other fetches take the same ones.
+    options = ("-c", "core.filesRefLockTimeout=2000", "-c", "maintenance.auto=false")
+    env = {**NO_PROMPTS, "GIT_TRACE_REDACT": "1"}
+    try:
+        reply = call(
+            home(repo),
+            *options,
+            *args,
+            input=input,
+            env=env,
+            ok=range(-64, 256),
+            timeout=int(limit),
+        )
+    except TimedOut as error:
+        raise Unreachable(remote, error.said) from None
+    return Reply(reply.code, _redact(reply.out, address), _redact(reply.err, address))
+
+
+def failure(remote: str, reply: Reply) -> Unreachable | Refused:
+    """What a failed fetch or push amounts to."""
+    # `push --porcelain` gives each ref a line: a flag, the refspec, and a summary.
+    rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] (.*)", reply.out)
+    lines = [line.strip() for line in plain(reply.err).split("\n")] + rejections
+    noise = ("hint:", "error: failed to push some refs")
+    kept = [line for line in lines if line not in ("", "remote:") and not line.startswith(noise)]
+    said = "\n".join(list(dict.fromkeys(kept))[-20:]) or f"git ended with {reply.code}"
+    if is_race(reply) or not (rejections or re.search(_DENIED, said)):
+        return Unreachable(remote, said)
+    return Refused(remote, said)
+
+
+def is_race(reply: Reply) -> bool:
+    """Whether git failed because another git was changing the same ref, here or on the remote."""
+    signs = (
+        r"cannot lock ref|unable to update local ref|incorrect old value|reference already exists"
+        r"|reference does not exist|shallow\.lock|shallow file has changed"
+    )
+    return bool(re.search(signs, reply.err + reply.out))
+
+
+def _redact(text: str, address: str) -> str:
+    if found := re.search(r"://([^:/@]*):(.+)@", address):
+        for secret in (found[2], unquote(found[2])):
+            # A short one would match inside ordinary words.
+            text = text.replace(secret, "***") if len(secret) > 3 else text
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
