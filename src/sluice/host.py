@@ -6,11 +6,14 @@ from typing import NamedTuple, NoReturn
 
 from sluice.errors import SluiceError
 
+_USUAL_LEASE = 30
+
 
 class Settings(NamedTuple):
     max_runs: int
     env: Mapping[str, str]
     store_url: str | None
+    lease: int
 
 
 def name() -> str:
@@ -35,7 +38,7 @@ def settings() -> Settings:
     path, usual_runs = settings_path(), max(2, cores())
     store_url = os.environ.get("SLUICE_STORE") or None
     if not os.path.exists(path):
-        return Settings(usual_runs, {}, store_url)
+        return Settings(usual_runs, {}, store_url, _USUAL_LEASE)
 
     from sluice.settings import Table
 
@@ -45,11 +48,12 @@ def settings() -> Settings:
     with open(path, "rb") as file:
         root = Table.parse(file.read(), refuse).allow(("runs", "env", "store"))
     most = root.table("runs").allow(("max",)).count("max", 0, 1024)
-    env = root.table("env")
+    env, store = root.table("env"), root.table("store").allow(("url", "lease"))
     return Settings(
         max_runs=usual_runs if most is None else most,
         env={key: env.text(key) or "" for key in env.values},
-        store_url=store_url or root.table("store").allow(("url",)).text("url"),
+        store_url=store_url or store.text("url"),
+        lease=store.duration("lease") or _USUAL_LEASE,
     )
 
 

@@ -102,6 +102,10 @@ def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | 
     return blob.id, found
 
 
+def policy_id_at(repo: Repository, commit: str) -> str:
+    return blob.id if (blob := _blob(repo, commit)) else ""
+
+
 def unknown_branch(repo: Repository, name: str) -> SluiceError:
     guess = nearest(name, refs.branches(repo))
     hint = f"; the nearest is {guess}" if guess else ""
@@ -112,9 +116,9 @@ def _tip(repo: Repository, name: str, commit: str, where: str | None = None) -> 
     return Tip(name, commit, None, *policy_at(repo, commit, where or name))
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=4096)
 def _blob(repo: Repository, commit: str) -> trees.Blob | None:
-    return trees.blobs_at(repo, [commit], policy.PATH)[0]
+    return trees.blob_at(repo, commit, policy.PATH)
 
 
 @functools.lru_cache(maxsize=16)

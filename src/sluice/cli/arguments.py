@@ -28,6 +28,13 @@ def parser_for(name: str, command: ModuleType) -> Parser:
     return parser
 
 
+def add_waiting_options(parser: Parser) -> None:
+    parser.add_argument(
+        "--timeout", type=duration, metavar="D", help="stop waiting after D, such as 90s or 10m"
+    )
+    parser.add_json()
+
+
 def duration(text: str) -> int:
     try:
         return durations.parse(text)

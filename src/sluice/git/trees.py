@@ -1,7 +1,7 @@
 """Reads what commits hold and how they differ."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sluice.git.process import call, git
@@ -21,20 +21,18 @@ class Blob(NamedTuple):
     size: int
 
 
-def blobs_at(repo: Repository, commits: Sequence[str], path: str) -> list[Blob | None]:
-    asked = "".join(f"{commit}:{path}\n" for commit in commits)
-    lines = git(repo.common_dir, "cat-file", "--batch-check", input=asked).split("\n")
-    answers = (line.split(" ") for line in lines)
-    return [Blob(a[0], int(a[2])) if a[1:2] == ["blob"] else None for a in answers]
+def blob_at(repo: Repository, commit: str, path: str) -> Blob | None:
+    # Unlike cat-file, this tells a missing file from a missing commit.
+    entry = git(repo.common_dir, "ls-tree", "--long", "--full-tree", commit, "--", path).split()
+    return Blob(entry[2], int(entry[3])) if entry[1:2] == ["blob"] else None
 
 
 def read(repo: Repository, blob: Blob) -> bytes:
     return os.fsencode(call(repo.common_dir, "cat-file", "blob", blob.id).out)
 
 
-def changes(repo: Repository, old: str | None, new: str) -> list[Change]:
-    """A rename is its two sides. With no `old`, every file is new."""
-    old = old or git(repo.common_dir, "hash-object", "-t", "tree", "--stdin")
+def changes(repo: Repository, old: str, new: str) -> list[Change]:
+    """A rename is its two sides."""
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
     fields = git(repo.common_dir, "diff-tree", *options, old, new).split("\0")[:-1]
     found = []
@@ -51,10 +49,15 @@ def merge_base(repo: Repository, one: str, other: str) -> str | None:
 
 def contains(repo: Repository, tip: str, commit: str) -> bool:
     """False also if `commit` is not in this clone, as then `tip` cannot descend from it."""
-    if tip == commit:
-        return True
-    known = not call(repo.common_dir, "cat-file", "-e", commit, ok=(0, 1)).code
-    return known and merge_base(repo, tip, commit) == commit
+    return tip == commit or (exists(repo, commit) and merge_base(repo, tip, commit) == commit)
+
+
+def exists(repo: Repository, commit: str) -> bool:
+    return not call(repo.common_dir, "cat-file", "-e", commit, ok=(0, 1)).code
+
+
+def tree_of(repo: Repository, commit: str) -> str:
+    return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
 def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[str]) -> list[str]:

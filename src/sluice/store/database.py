@@ -1,11 +1,17 @@
 """What the queries need of an engine, and how records become rows."""
 
 import json
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
+
+from sluice.errors import SluiceError
 
 Record = TypeVar("Record", bound=NamedTuple)
+
+
+class Unavailable(SluiceError):
+    """The database's server cannot be reached, or has dropped the connection."""
 
 
 class Database:
@@ -15,6 +21,8 @@ class Database:
     """Whether other hosts use it too."""
     worker = ""
     """This clone's name among them."""
+    lease = 0.0
+    """How long a host that falls silent keeps its runs and its lead."""
     BEGIN_READING: str
     BEGIN_WRITING: str
     _in_transaction = False
@@ -33,6 +41,14 @@ class Database:
         """Wait until another process writes, and say whether one did since the last call."""
         raise NotImplementedError
 
+    def news_descriptors(self) -> list[int]:
+        """Files that become readable when another host writes."""
+        return []
+
+    def take_lead(self) -> bool:
+        """Become, or stay, the one driver that plays rounds on this store."""
+        return True
+
     def close(self) -> None:
         raise NotImplementedError
 
@@ -45,6 +61,9 @@ class Database:
     def value(self, sql: str, *parameters: object) -> Any:
         rows = self.rows(sql, *parameters)
         return rows[0][0] if rows else None
+
+    def fact(self, name: str) -> str | None:
+        return cast(str | None, self.value("SELECT value FROM facts WHERE name = ?", name))
 
     def set_fact(self, name: str, value: str) -> None:
         sql = "INSERT INTO facts VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = ?"
@@ -129,11 +148,11 @@ def json_tuple(text: str) -> tuple[Any, ...]:
 
 
 def json_record(record: Callable[..., Record]) -> Callable[[str], Record]:
-    def decode(text: str) -> Record:
-        fields = json.loads(text).items()
-        return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields})
+    return lambda text: restore(record, json.loads(text))
 
-    return decode
+
+def restore(record: Callable[..., Record], fields: Mapping[str, Any]) -> Record:
+    return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
 
 
 def _encode(value: object) -> object:

@@ -10,6 +10,7 @@ WHOLE_RUN = ""
 """Lengths under this name are of whole runs that passed."""
 _LENGTHS_KEPT = 9
 _COLLISION_SECS = 7 * 86400  # a flake looks like a collision, so that verdict lapses
+_STANDS = "(state = 'safe' OR since > ?)"
 
 Sharing = Literal["safe", "collides"]
 
@@ -38,12 +39,16 @@ def cores_per_run(db: Database, target: str) -> float:
 
 def sharing(db: Database, policy_id: str, now: float) -> dict[tuple[str, str], Sharing]:
     """By host and task."""
-    sql = """
-        SELECT host, task, state FROM sharing WHERE policy_id = ? AND (state = 'safe' OR since > ?)
-    """
+    sql = f"SELECT host, task, state FROM sharing WHERE policy_id = ? AND {_STANDS}"
     return {
         (host, task): state for host, task, state in db.rows(sql, policy_id, now - _COLLISION_SECS)
     }
+
+
+def sharing_of(db: Database, policy_id: str, host: str, task: str) -> Sharing | None:
+    sql = f"SELECT state FROM sharing WHERE policy_id = ? AND host = ? AND task = ? AND {_STANDS}"
+    rows = db.rows(sql, policy_id, host, task, db.now() - _COLLISION_SECS)
+    return rows[0][0] if rows else None
 
 
 def set_sharing(db: Database, policy_id: str, host: str, task: str, state: Sharing) -> None:

@@ -47,7 +47,7 @@ class Submission(NamedTuple):
     why: str | None = None
     """Why it waits or is being tested again; once it has ended, anything else there is to say."""
     length: float | None = None
-    """How long a run that could land it usually takes."""
+    """How long a run that could land it usually takes; None while its fate is in doubt."""
     ended: float | None = None
     landed_on: str | None = None
     landed_as: str | None = None

@@ -55,6 +55,21 @@ def planned_for(db: Database, key: str) -> tuple[str, ...] | None:
     return run.tasks if run else None
 
 
+def latest_evidence(db: Database) -> float:
+    """When the newest result that bears on a live submission was stored."""
+    live = "SELECT number FROM submissions WHERE ended IS NULL"
+    held = f"SELECT run FROM members WHERE number IN ({live})"
+    return float(db.value(f"SELECT MAX(ended) FROM results WHERE run IN ({held})") or 0)
+
+
+def forget_before(db: Database, instant: float) -> None:
+    """The newest run stays, so that no id is used twice."""
+    old = "SELECT id FROM runs WHERE ended < ? AND id < (SELECT MAX(id) FROM runs)"
+    if db.rows(f"{old} LIMIT 1", instant):
+        for table, column in (("results", "run"), ("members", "run"), ("runs", "id")):
+            db.rows(f"DELETE FROM {table} WHERE {column} IN ({old})", instant)
+
+
 def add(db: Database, run: Run, order: Order) -> Run:
     run = run._replace(id=(db.value("SELECT MAX(id) FROM runs") or 0) + 1)
     TABLE.insert(db, run)

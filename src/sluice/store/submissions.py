@@ -31,8 +31,29 @@ def live(db: Database) -> list[Submission]:
     return sorted(TABLE.select(db, "WHERE ended IS NULL"), key=lambda s: s.rank)
 
 
+def live_of(db: Database, branch: str, target: str) -> list[Submission]:
+    return TABLE.select(db, "WHERE target = ? AND ended IS NULL AND branch = ?", target, branch)
+
+
+def count_live(db: Database) -> int:
+    return int(db.value("SELECT COUNT(*) FROM submissions WHERE ended IS NULL"))
+
+
+def unmerged(db: Database, since: float) -> set[str]:
+    """The commits of live submissions, and of recent ones that did not land."""
+    recent = "ended IS NULL OR (ended >= ? AND state != 'landed' AND +number > 0)"
+    return {
+        commit for (commit,) in db.rows(f'SELECT "commit" FROM submissions WHERE {recent}', since)
+    }
+
+
 def newest_of(db: Database, branch: str) -> Submission | None:
     return TABLE.first(db, "WHERE branch = ? AND number > 0 ORDER BY number DESC", branch)
+
+
+def last_landed(db: Database, branch: str, target: str) -> Submission | None:
+    where = "WHERE branch = ? AND target = ? AND landed_on IS NOT NULL ORDER BY number DESC"
+    return TABLE.first(db, where, branch, target)
 
 
 def of_session(db: Database, session: str, most: int = 20) -> list[Submission]:

@@ -126,7 +126,7 @@ def _standings(
         shown = best.get(submission.number)
         if shown and shown.run.purpose == "gate":
             estimate = shown.estimate
-        elif submission.state in ("queued", "waiting") and submission.why is None:
+        elif submission.length is not None:
             estimate = estimates.of_waiting(submission, untested, target, going)
             untested += 1
         else:

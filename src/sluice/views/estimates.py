@@ -32,7 +32,7 @@ def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) 
         elif task.state == "waiting":
             waiting[task.name] = usual
         else:
-            estimate = _countdown(past, now - (task.started or now))
+            estimate = _countdown(past, progress.seen - (task.started or progress.seen))
             # A task that is only known to have started has more likely ended than overrun.
             if estimate.overdue and task.state == "running":
                 return estimate

@@ -1,5 +1,6 @@
 """How far a run on this host has got, read from its folder."""
 
+import time
 from typing import Literal, NamedTuple
 
 from sluice.runners.progress import Bookmark, advance
@@ -24,6 +25,8 @@ class TaskProgress(NamedTuple):
 class Progress(NamedTuple):
     plan: Plan
     tasks: tuple[TaskProgress, ...]
+    seen: float
+    """When it was read, by the clock of the notes. A shared store's may differ."""
 
 
 class Follower:
@@ -49,4 +52,4 @@ class Follower:
             TaskProgress(name, reported.get(name, mark.state), times.get(mark.start_end or -1))
             for name, mark in marks.items()
         )
-        return Progress(plan, tuple(tasks))
+        return Progress(plan, tuple(tasks), time.time())

@@ -33,12 +33,12 @@ def progress_line(combination: Combination) -> str:
     clock = f"{durations.elapsed(combination.age)} of {durations.limit(run.timeout)}"
     if progress is None:
         return joined(combination.run_dir and "setting up", clock)
-    now = (run.started or 0) + combination.age
     count = f"{sum(task.finished for task in progress.tasks)}/{len(progress.tasks)} tasks"
-    return joined(count, _tasks(progress, "running", now), _tasks(progress, "started", now), clock)
+    return joined(count, _tasks(progress, "running"), _tasks(progress, "started"), clock)
 
 
-def _tasks(progress: "Progress", state: str, now: float) -> str | None:
+def _tasks(progress: "Progress", state: str) -> str | None:
+    now = progress.seen
     tasks = [task for task in progress.tasks if task.state == state]
     tasks.sort(key=lambda task: task.started or float("inf"))
     named = [

@@ -1,0 +1,14 @@
+"""Test this branch on the target's tip without landing it. A later submit reuses the passes."""
+
+from sluice.cli.arguments import Parser, add_waiting_options
+from sluice.cli.submit import run
+
+__all__ = ["configure", "run"]
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("--to", metavar="TARGET", help="default: the policy's first target")
+    add_waiting_options(parser)
+    parser.set_defaults(
+        check=True, branch=None, no_wait=False, after=None, first=False, new_policy=False
+    )

@@ -1,0 +1,53 @@
+"""Queue a branch's tip, and wait until it has landed or been turned away."""
+
+import os
+import time
+from argparse import Namespace
+
+from sluice import sandbox
+from sluice.cli.arguments import Parser, add_waiting_options
+from sluice.git import repository
+from sluice.runs.wake import wake_driver
+
+_DRIVER_START = 1.5
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("branch", nargs="?", metavar="BRANCH", help="default: the current branch")
+    parser.add_argument("--to", metavar="TARGET", help="default: the policy's first target")
+    parser.add_argument("--no-wait", action="store_true", help="return once it is queued")
+    parser.add_argument("--after", type=int, metavar="N", help="it is stacked on submission N")
+    parser.add_argument("--first", action="store_true", help="go ahead of those that wait")
+    parser.add_argument(
+        "--new-policy", action="store_true", help="operators: test only under the branch's policy"
+    )
+    add_waiting_options(parser)
+    parser.set_defaults(check=False)
+
+
+def run(args: Namespace) -> int:
+    repo = repository.find()
+    may_start = not sandbox.inside(repo)
+    # A driver takes as long to start as this command takes to queue, so do both at once.
+    early = may_start and os.path.isdir(repo.state_dir) and not wake_driver(repo.common_dir)
+    started = time.monotonic()
+
+    from sluice.rounds import admission
+    from sluice.sessions import caller
+
+    session, client = caller.identify(repo)
+    request = admission.Request(
+        args.branch, args.to, args.after, args.first, args.new_policy, args.check, session, client
+    )
+    db, submission = admission.admit(repo, request)
+    on_its_way = early and time.monotonic() - started < _DRIVER_START
+    wake_driver(repo.common_dir, start=may_start and not on_its_way)
+
+    from sluice.cli import waiting
+
+    waiting.note_uncommitted(repo, submission)
+    if args.no_wait and submission.ended is None:
+        with db:
+            waiting.tell_queued(repo, db, submission, args.json)
+        return 0
+    return waiting.wait_and_tell(repo, db, submission, session, args)

@@ -1,0 +1,25 @@
+"""Wait for a submission. If the wait is cut short, the submission stays in the queue."""
+
+from argparse import Namespace
+
+from sluice.cli import waiting
+from sluice.cli.arguments import Parser, add_waiting_options
+from sluice.git import repository
+from sluice.rounds import controls
+from sluice.sessions import caller
+from sluice.store import opening
+from sluice.views import lookup
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("name", nargs="?", metavar="N", help="default: the current branch's newest")
+    add_waiting_options(parser)
+
+
+def run(args: Namespace) -> int:
+    repo = repository.find()
+    db = opening.for_reading(repo)
+    submission = lookup.submission(repo, db, args.name)
+    if submission.ended is None:
+        controls.nudge(repo)
+    return waiting.wait_and_tell(repo, db, submission, caller.identify(repo).session, args)

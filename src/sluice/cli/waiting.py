@@ -1,0 +1,134 @@
+"""What `submit`, `check` and `wait` share: queueing, waiting aloud, and telling the outcome."""
+
+import os
+import sys
+import time
+from argparse import Namespace
+
+from sluice import sandbox
+from sluice.cli.output import print_json, print_lines
+from sluice.cli.ticker import ticker_for
+from sluice.errors import Exit, SluiceError
+from sluice.git import refs, trees
+from sluice.git.repository import Repository
+from sluice.rounds import controls, post
+from sluice.sessions import caller, outcomes
+from sluice.store import opening, schema, submissions, targets
+from sluice.store.database import Database, Unavailable
+from sluice.store.records import Submission
+from sluice.text import listing, one_line
+from sluice.views import documents, wording
+from sluice.views.branch import Reader, Standing
+
+_FIRST_LOOK = 0.5  # what ends sooner than this needs no progress
+_OUTAGE_BORNE = 120.0
+
+
+def note_uncommitted(repo: Repository, submission: Submission) -> None:
+    """Name the changes in the submitter's worktree that its commit does not include."""
+    if repo.worktree is None or refs.current_branch(repo) != submission.branch:
+        return
+    if paths := trees.uncommitted(repo.worktree):
+        names = listing([one_line(path) for path in paths], 10)
+        print(f"not included, because not committed: {names}", file=sys.stderr)
+
+
+def wait_and_tell(
+    repo: Repository, db: Database, submission: Submission, session: str | None, args: Namespace
+) -> int:
+    """Takes over `db`, and closes it."""
+    waiter = _Waiter(repo, db, submission)
+    try:
+        with caller.waiting(repo, session):
+            code = waiter.wait(args.timeout)
+    except KeyboardInterrupt:
+        code = Exit.INTERRUPTED
+    finally:
+        waiter.close()
+    tell(waiter.standing, args.json)
+    if waiter.standing.submission.ended is not None:
+        outcomes.mark_seen(repo, waiter.standing.submission, session)
+    return code
+
+
+def tell_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
+    standing = Reader(repo, db).standing(submission)
+    # Exit code 0 says that it was queued, so leave any outcome for `wait` or a hook to tell.
+    tell(standing if standing.submission.ended is None else Standing(submission), as_json)
+
+
+def tell(standing: Standing, as_json: bool) -> None:
+    submission = standing.submission
+    again = "sluice check" if submission.is_check else f"sluice wait {submission.number}"
+    steps = [again] if submission.ended is None else []
+    if as_json:
+        print_json(documents.submission(standing) | ({"next": steps} if steps else {}))
+    else:
+        print_lines(wording.report(standing) + [f"next: {step}" for step in steps])
+
+
+def exit_code(submission: Submission) -> int:
+    if submission.failure:
+        return Exit.BLAMED if submission.failure.cause == "submission" else Exit.REFUSED
+    codes = {"conflict": Exit.REFUSED, "error": Exit.INTERNAL, "withdrawn": Exit.WITHDRAWN}
+    return codes.get(submission.state, Exit.OK)
+
+
+class _Waiter:
+    def __init__(self, repo: Repository, db: Database, submission: Submission) -> None:
+        self._repo, self._reader = repo, Reader(repo, db)
+        self._ticker = ticker_for(sys.stderr)
+        self.standing = Standing(submission)
+
+    def wait(self, timeout: float | None) -> int:
+        began = last_well = time.monotonic()
+        deadline, next_look = began + (timeout or float("inf")), began + _FIRST_LOOK
+        while True:
+            now = time.monotonic()
+            try:
+                self._refresh(fully=now >= min(next_look, deadline))
+                if self.standing.submission.ended is not None:
+                    return exit_code(self.standing.submission)
+                if now >= deadline:
+                    return Exit.TIMED_OUT
+                if now >= next_look:
+                    next_look = now + 1
+                    self._ticker.show(self.standing)
+                    self._keep_driver()
+                self._reader.db.wait(min(next_look, deadline) - now)
+                last_well = now
+            except Unavailable:
+                if now >= min(deadline, last_well + _OUTAGE_BORNE):
+                    raise
+                self._reconnect()
+
+    def close(self) -> None:
+        self._ticker.close()
+        self._reader.db.close()
+
+    def _refresh(self, fully: bool) -> None:
+        submission = self.standing.submission
+        if submission.ended is None:
+            submission = submissions.get(self._reader.db, submission.number) or submission
+        if fully or submission.ended is not None:
+            self.standing = self._reader.standing(submission)
+
+    def _keep_driver(self) -> None:
+        """Whatever became of the last driver, a waiter is never left without one."""
+        repo, db, submission = self._repo, self._reader.db, self.standing.submission
+        if not (db.shared or os.path.isdir(repo.state_dir)):
+            raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
+        schema.version(db)  # raises if the queue has moved to another store
+        if not (post.is_manned(repo) or sandbox.inside(repo)) and (
+            submission.is_check or not targets.get(db, submission.target).paused
+        ):
+            controls.nudge(repo)
+
+    def _reconnect(self) -> None:
+        time.sleep(0.5)
+        try:
+            db = opening.for_reading(self._repo)
+        except Unavailable:
+            return
+        self._reader.db.close()
+        self._reader.db = db

@@ -1,0 +1,62 @@
+"""Says in a phrase why a submission waits, or is being tested again."""
+
+from typing import NamedTuple
+
+from sluice.planner.model import Facts, Result
+from sluice.rounds.record import Record
+from sluice.store.records import Run, State, Submission
+from sluice.text import listing
+
+
+class Status(NamedTuple):
+    state: State
+    why: str | None
+    in_doubt: bool = False
+
+
+def status(
+    submission: Submission, facts: Facts, failures: list[Result], record: Record, going: list[Run]
+) -> Status:
+    number = submission.number
+    own = [run for run in going if number in run.members]
+    failures = [failure for failure in failures if number in failure.combination.members]
+    if lone := [f for f in failures if f.combination.members == (number,)]:
+        return Status("testing", _suspected(lone[-1].task, own, going), in_doubt=True)
+    if any(run.purpose == "gate" for run in own):
+        return Status("testing", _again(submission, failures, record))
+    if failures:
+        group = listing([f"#{n}" for n in failures[-1].combination.members], 6)
+        why = f"{failures[-1].task} failed on {group}; looking for the one that broke it"
+        return Status("testing" if own else "queued", why, in_doubt=True)
+    if own:
+        return Status("testing", None)
+    if any(entry.number == submission.after for entry in facts.queue):
+        return Status("waiting", None)
+    return Status("queued", waiting(facts.slots, going))
+
+
+def waiting(slots: int, going: list[Run]) -> str:
+    if any(run.alone for run in going):
+        return "waits while a failed task is repeated alone"
+    return "waits for a free slot" if len(going) >= slots else "waits for the runs ahead"
+
+
+def _suspected(task: str, own: list[Run], going: list[Run]) -> str:
+    if any(run.alone for run in own):
+        return f"{task} failed beside another run, so it is repeated alone"
+    if own:
+        return f"{task} failed, and is repeated to be sure"
+    if any(not run.chain for run in going):
+        return f"{task} failed; checking that it passes without this branch"
+    return f"{task} failed; the verdict waits for a run that confirms it"
+
+
+def _again(submission: Submission, failures: list[Result], record: Record) -> str | None:
+    if lost := record.losses(submission):
+        return f"tested again: its last run was lost ({lost[-1].reason})"
+    if failures:
+        return f"tested again: {failures[-1].task} failed in an earlier combination"
+    earlier = (run for run in record.runs.values() if submission.number in run.members)
+    if any(not record.descends_from(record.combination(run).base) for run in earlier):
+        return f"tested again: {submission.target} was moved from outside the queue"
+    return None

@@ -1,0 +1,59 @@
+"""Finds a repository's place in a shared database, and keeps the URL's password out of sight."""
+
+import hashlib
+import os
+import re
+from urllib.parse import unquote
+
+from sluice import host, targets
+from sluice.errors import SluiceError
+from sluice.git import remote
+from sluice.git.repository import Repository
+from sluice.store.database import Database
+
+_WHERE = "it is set in SLUICE_STORE, or as `url` under [store] in the host's settings"
+
+
+def connect(repo: Repository, url: str, timeout: float) -> Database:
+    if not url.startswith(("postgresql://", "postgres://")):
+        message = f"the store's URL must look like postgresql://USER@HOST/DATABASE; {_WHERE}"
+        raise SluiceError("bad-store-url", message)
+    if re.sub(r"\?.*", "", url).count("@") > 1 or re.match(r"\w+://[^@]*[/?][^@=]*@", url):
+        # libpq would take part of the password for a host or a database, and say so aloud.
+        message = f"in the store's URL, write a password's @ as %40, / as %2F, ? as %3F; {_WHERE}"
+        raise SluiceError("bad-store-url", message)
+    try:
+        from sluice.store.postgres import Postgres
+    except ImportError:
+        message = "a shared store needs psycopg; install sluice again with its `postgres` extra"
+        raise SluiceError("no-postgres", message) from None
+    tip = targets.choose(repo, None)
+    if tip.remote is None:
+        raise no_remote(tip.target)
+    room = "sluice_" + _short_hash(remote.identity(repo, tip.remote))
+    worker = f"{host.name()}:{_short_hash(repo.common_dir)}"
+    return Postgres(url, room, worker, host.settings().lease, timeout)
+
+
+def no_remote(target: str) -> SluiceError:
+    return SluiceError(
+        "no-remote",
+        "hosts that share a store exchange commits through a remote;"
+        f' commit and push remote = "origin" under [branches.{target}] in the policy',
+    )
+
+
+def address(url: str) -> str:
+    """The URL without its password or options."""
+    return re.sub(r"(://[^:@/]*):[^@]*@", r"\1@", url).partition("?")[0]
+
+
+def without_password(text: str, url: str) -> str:
+    found = re.findall(r"://[^:@/]*:([^@]+)@|[?&](?:ssl)?password=([^&]+)", url)
+    for secret in {form for pair in found for raw in pair for form in (raw, unquote(raw)) if form}:
+        text = text.replace(secret, "***")
+    return text
+
+
+def _short_hash(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

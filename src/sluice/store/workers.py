@@ -1,0 +1,44 @@
+"""Queries on the hosts that serve a shared queue. Each holds a lease, by the database's clock."""
+
+from sluice.store import runs
+from sluice.store.database import Database, Table
+from sluice.store.records import Worker
+
+TABLE = Table("workers", Worker)
+
+
+def offer(db: Database, worker: Worker) -> None:
+    """Say how many slots this host has. The connection itself renews the lease."""
+    if not db.shared:
+        return
+    known = TABLE.first(db, "WHERE id = ?", worker.id)
+    if known is None or known._replace(expires=0.0) != worker:
+        with db.writing():
+            db.rows("DELETE FROM workers WHERE id = ?", worker.id)
+            TABLE.insert(db, worker._replace(expires=db.now() + db.lease))
+
+
+def resign(db: Database) -> None:
+    if db.shared:
+        with db.writing():
+            db.rows("DELETE FROM workers WHERE id = ?", db.worker)
+
+
+def every(db: Database) -> list[Worker]:
+    return TABLE.select(db, "ORDER BY id")
+
+
+def enlisted(db: Database) -> list[Worker]:
+    """Those whose lease stands. The runs of any other are lost, whatever it says later."""
+    found, now = every(db), db.now()
+    standing = [worker for worker in found if worker.expires > now]
+    ids = {worker.id for worker in standing}
+    if standing == found and all(run.worker in ids for run in runs.going(db)):
+        return standing
+    with db.writing():
+        db.rows("DELETE FROM workers WHERE expires <= ?", now)
+        standing = every(db)
+        for run in runs.going(db):
+            if run.worker not in {worker.id for worker in standing}:
+                runs.end(db, run.id, now, "lost", reason=f"{run.host} stopped answering")
+    return standing
