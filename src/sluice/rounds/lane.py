@@ -74,9 +74,13 @@ class Round:
             self._db, self._tip.commit, front, self._going, self._capacity.workers, self._cache
         )
         tested = [run for run in record.runs.values() if record.combination(run).base == record.tip]
-        self._builder.remember(tested)
         commits = [s.commit for s in front] + [run.commit for run in tested if run.chain]
-        self._setting.mover.hold_commits(self._tip, commits)
+        gone = self._setting.mover.hold_commits(self._tip, commits)
+        if orphan := next((s for s in front if s.commit in gone), None):
+            verdicts.give_up(self._db, orphan, f"its commit {orphan.commit} can no longer be found")
+            return True
+        record.forget(gone)
+        self._builder.remember(run for run in tested if run.commit not in gone)
         lineup = self._setting.surveyor.line_up(front, most)
         if lineup.settled:
             return True

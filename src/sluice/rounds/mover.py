@@ -39,13 +39,20 @@ class Mover:
                 tip = targets.read(self._repo, self._name)
         return tip
 
-    def hold_commits(self, tip: Tip, commits: Collection[str]) -> None:
-        """Make sure that this clone has the commits, and keeps them."""
-        if missing := set(commits) - self._held:
-            if self._db.shared and tip.remote:
-                remote.obtain(self._repo, tip.remote, missing)
-            refs.pin(self._repo, missing)
-            self._held |= missing
+    def hold_commits(self, tip: Tip, commits: Collection[str]) -> set[str]:
+        """Make sure that this clone has the commits, and keeps them. Returns any that are gone."""
+        wanted, gone = set(commits) - self._held, set[str]()
+        try:
+            if wanted and self._db.shared and tip.remote:
+                remote.obtain(self._repo, tip.remote, wanted)
+            refs.pin(self._repo, wanted)
+        except (remote.Unreachable, remote.Refused):
+            raise
+        except SluiceError:
+            gone = {commit for commit in wanted if not trees.exists(self._repo, commit)}
+            refs.pin(self._repo, wanted - gone)
+        self._held |= wanted - gone
+        return gone
 
     def share_commits(self, tip: Tip, commits: Collection[str]) -> None:
         """Let any host, and any later driver, find commits that were built here."""

@@ -32,6 +32,10 @@ class Record:
         self._workers = workers
         self.witnesses = self._find_witnesses({s.number for s in front})
 
+    def forget(self, commits: Collection[str]) -> None:
+        """What was tested on a commit that git has lost proves nothing of one built anew."""
+        self.runs = {id: run for id, run in self.runs.items() if run.commit not in commits}
+
     def combination(self, run: Run) -> Combination:
         for index in range(len(run.chain), 0, -1):
             commit = run.chain[index - 1].commit

@@ -132,9 +132,8 @@ def _failure(submission: Submission, failure: Failure) -> list[str]:
     elif failure.cause == "target":
         said = f"This is not the branch's fault. A submission that mends {task} can still land."
     else:
-        ahead = f", after {numbers(failure.ahead, 20)} ahead of it" if failure.ahead else ""
+        ahead = f", where {numbers(failure.ahead, 20)} landed ahead of it" if failure.ahead else ""
         said = f"{task} fails with this branch on {target}{ahead}, and passes without it."
-        said += " Fix it, commit, and try again."
     output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
     return [*output, said]
 

@@ -1,0 +1,38 @@
+"""Check git, policy, runner, hooks, store and leftovers. Exits 2 if any needs mending."""
+
+from argparse import Namespace
+
+from sluice import doctor
+from sluice.cli.arguments import Parser
+from sluice.cli.output import print_json
+from sluice.errors import Exit
+from sluice.git import repository
+from sluice.text import one_line
+
+
+def configure(parser: Parser) -> None:
+    parser.add_json()
+
+
+def run(args: Namespace) -> int:
+    findings = doctor.examine(repository.find())
+    problems = [
+        {"area": area, "kind": p.kind, "message": p.message, "next": _steps(p.next)}
+        for area, found in findings
+        for p in found
+    ]
+    if args.json:
+        print_json({"schema": "sluice/doctor@1", "ok": not problems, "problems": problems})
+    else:
+        for area, found in findings:
+            if not found:
+                print(f"{area:11}ok")
+            for problem in found:
+                print(f"{area:11}{one_line(problem.message)}")
+                for step in _steps(problem.next):
+                    print(f"{'':11}next: {one_line(step)}")
+    return Exit.REFUSED if problems else Exit.OK
+
+
+def _steps(steps: tuple[str, ...]) -> list[str]:
+    return [step for step in steps if step != "sluice doctor"]

@@ -1,0 +1,179 @@
+"""Looks for what would keep the queue from working, and says how to mend each thing found."""
+
+import os
+import re
+import shlex
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from sluice import durations, host, targets
+from sluice.errors import SluiceError
+from sluice.git import process, protect, remote, trees
+from sluice.git.repository import Repository
+from sluice.policy import PATH, Policy
+from sluice.rounds import post
+from sluice.rounds.leader import has_work
+from sluice.runs import environment
+from sluice.sessions import health
+from sluice.store import opening, submissions, workers
+from sluice.store import targets as stored
+from sluice.store.local import FILE, Local
+
+_STALE_SECS = 60
+_LEAST_FREE_BYTES = 1 << 30
+_NOT_PROGRAMS = """
+    ! . : [ alias case cd command eval exec exit export for if set source test trap ulimit umask
+    unset until wait while
+"""
+
+Problems = Iterator[SluiceError]
+
+
+class Finding(NamedTuple):
+    area: str
+    problems: list[SluiceError]
+
+
+def examine(repo: Repository) -> list[Finding]:
+    return [Finding(area, _gather(check, repo)) for area, check in _AREAS.items()]
+
+
+def _gather(check: Callable[[Repository], Problems], repo: Repository) -> list[SluiceError]:
+    found: list[SluiceError] = []
+    try:
+        found.extend(check(repo))
+    except SluiceError as error:
+        found.append(error)
+    except (OSError, sqlite3.Error) as error:
+        found.append(SluiceError("system", f"could not be examined: {error}"))
+    return found
+
+
+def _git(repo: Repository) -> Problems:
+    process.require_version(repo.common_dir)
+    for tip in _tips(repo):
+        if tip.remote and remote.fetch_tip(repo, tip.remote, tip.target) is None:
+            step = shlex.join(["git", "push", tip.remote, tip.target])
+            yield SluiceError("no-remote", f"{tip.remote} has no branch {tip.target}", [step])
+
+
+def _policy(repo: Repository) -> Problems:
+    first = targets.choose(repo, None)
+    for name in targets.names(repo):
+        try:
+            targets.choose(repo, name).require_policy()
+        except SluiceError as error:
+            yield error
+    if repo.worktree and first.policy_id and PATH in trees.uncommitted(repo.worktree):
+        message = f"{PATH} has changes that are not committed; only the target's copy counts"
+        yield SluiceError("policy-uncommitted", message, [f"git commit {PATH}", "sluice submit"])
+
+
+def _runner(repo: Repository) -> Problems:
+    settings = host.settings()
+    if not settings.max_runs and not settings.store_url:
+        message = "[runs] max is 0 and there is no other host, so no check will ever start"
+        yield SluiceError("no-slots", message, [f"$EDITOR {host.settings_path()}"])
+    for tip in _tips(repo):
+        if isinstance(tip.policy, Policy):
+            path = environment.for_checks(repo.common_dir, tip.policy.env, settings.env).get("PATH")
+            for program in sorted(_programs(tip.policy)):
+                if not shutil.which(program, path=path or os.defpath):
+                    message = (
+                        f"{tip.target}'s checks need {program}, which is not on their PATH;"
+                        " install it outside the repository, or in the policy's `setup`"
+                    )
+                    yield SluiceError("no-program", message)
+
+
+def _programs(policy: Policy) -> set[str]:
+    """Those that must be there before a run begins. `setup` may install any that come later."""
+    if not (policy.setup or policy.tasks):
+        return {policy.runner}
+    commands = [policy.setup] if policy.setup else [task.run for task in policy.tasks.values()]
+    words = {command.split()[0] for command in commands} - set(_NOT_PROGRAMS.split())
+    return {word for word in words if re.fullmatch(r"[\w.+-]+", word)}
+
+
+def _hooks(repo: Repository) -> Problems:
+    if (guarded := protect.protected(repo)) and not protect.is_protected(repo):
+        message = "git no longer runs the hook that protects the targets"
+        yield SluiceError("unprotected", message, ["sluice protect"])
+    elif guarded and (new := set(targets.names(repo)) - set(guarded)):
+        message = f"not protected, unlike the other targets: {', '.join(sorted(new))}"
+        yield SluiceError("unprotected", message, ["sluice protect"])
+    yield from health.problems(repo)
+
+
+def _store(repo: Repository) -> Problems:
+    if os.path.exists(path := os.path.join(repo.state_dir, FILE)):
+        yield from _local_file(repo, path)
+    with opening.for_reading(repo) as db:
+        live, known = submissions.live(db), stored.every(db)
+        hosts = [worker for worker in workers.every(db) if worker.expires > db.now()]
+    for name in sorted({submission.target for submission in live}):
+        if known[name].paused:
+            yield SluiceError("paused", f"{name} is paused", [f"sluice resume {shlex.quote(name)}"])
+        elif known[name].hold:
+            yield SluiceError("held", f"{name} is held: {known[name].hold}")
+    if any(has_work(known[s.target], None) for s in live):
+        if not (hosts or post.is_manned(repo)):
+            message = "submissions are waiting and no driver is running; any waiter starts one"
+            yield SluiceError("no-driver", message, ["sluice run --until-empty"])
+        elif hosts and not any(worker.slots for worker in hosts):
+            yield SluiceError("no-slots", "no host offers a slot", ["sluice run"])
+
+
+def _local_file(repo: Repository, path: str) -> Problems:
+    try:
+        with Local.open(repo.state_dir, write=False, timeout=5) as db:
+            if (said := db.value("PRAGMA quick_check(1)")) != "ok":
+                raise sqlite3.DatabaseError(said)
+            unmoved = db.has_table("facts") and not db.fact("moved_to")
+            if unmoved and host.settings().store_url and submissions.count_live(db):
+                message = "submissions wait in this clone's own queue, which is no longer in use"
+                yield SluiceError("left-behind", message, ["sluice migrate"])
+    except sqlite3.DatabaseError as error:
+        quoted = shlex.quote(path)
+        message = f"{path} is damaged: {error}. Submitted commits are safe in refs/sluice/pins"
+        step = f'for f in {quoted} {quoted}-wal {quoted}-shm; do mv "$f" "$f.damaged"; done'
+        raise SluiceError("store-damaged", message, [step]) from None
+
+
+def _leftovers(repo: Repository) -> Problems:
+    locks = [os.path.join(repo.common_dir, "refs/heads", tip.target) for tip in _tips(repo)]
+    locks += [os.path.join(repo.common_dir, name) for name in ("packed-refs", "index", "HEAD")]
+    for lock in (f"{path}.lock" for path in {*locks, os.path.join(repo.git_dir, "index")}):
+        if os.path.exists(lock) and (age := time.time() - os.path.getmtime(lock)) > _STALE_SECS:
+            message = f"{lock} is {durations.rough(age)} old; if no git is running, remove it"
+            yield SluiceError("stale-lock", message, [f"rm {shlex.quote(lock)}"])
+    for folder in filter(os.path.isdir, (repo.common_dir, host.cache_dir())):
+        if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
+            message = f"only {free >> 20} MiB is free for {folder}; make room, or runs will be lost"
+            yield SluiceError("disk", message)
+    if os.path.isdir(repo.state_dir):
+        mode, writers = os.stat(repo.state_dir).st_mode, os.stat(repo.common_dir).st_mode
+        if mode & 0o044 & ~((writers & 0o022) << 1):
+            message = "logs can be read by people who cannot write the repository"
+            yield SluiceError("exposed", message, [f"chmod go= {shlex.quote(repo.state_dir)}"])
+
+
+def _tips(repo: Repository) -> Iterator[targets.Tip]:
+    for name in targets.names(repo):
+        try:
+            yield targets.read(repo, name)
+        except SluiceError:
+            continue  # reported under `policy`
+
+
+_AREAS = {
+    "git": _git,
+    "policy": _policy,
+    "runner": _runner,
+    "hooks": _hooks,
+    "store": _store,
+    "leftovers": _leftovers,
+}
