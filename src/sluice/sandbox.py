@@ -13,8 +13,11 @@ _MARKS = (
     "CODEX_SANDBOX_NETWORK_DISABLED",  # Codex, unless the network is allowed
     "SANDBOX_RUNTIME",  # Claude Code
 )
+_GEMINI = ("GEMINI_CLI", "GEMINI_SESSION_ID")  # its own mark has too common a name to go by
 
 
 def inside(repo: Repository) -> bool:
+    if os.environ.get("SANDBOX") and any(map(os.environ.get, _GEMINI)):
+        return True
     # Codex on Linux with the network allowed sets no mark, but still keeps `.git` read-only.
     return any(map(os.environ.get, _MARKS)) or not os.access(repo.common_dir, os.W_OK)

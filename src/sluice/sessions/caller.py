@@ -2,7 +2,7 @@
 
 import os
 import time
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
 from sluice.git.repository import Repository
@@ -38,6 +38,15 @@ def identify(repo: Repository) -> Caller:
             if here or heard in named:
                 return heard
     return named[0] if named else Caller(None, "gemini" if in_gemini else None)
+
+
+def session_meant(repo: Repository, now: float) -> str | None:
+    """For a view: the caller's session, else the newest live one in this worktree."""
+    if session := identify(repo).session:
+        return session
+    with suppress(*ledger.UNREADABLE), ledger.reading(repo) as book:
+        return next((o.id for o in roster.live(book, now) if o.worktree == repo.worktree), None)
+    return None
 
 
 def waiting(repo: Repository, session: str | None) -> AbstractContextManager[None]:

@@ -1,28 +1,30 @@
 """What the ledger holds. It never holds the text of a prompt or of a reply."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 Kind = Literal[
     "session.started",
     "session.ended",
     "turn.started",
     "turn.completed",
+    "turn.was_retry",
+    "prompt.queued",
+    "task.noted",
     "wait.ended",
-    "outcome.seen",
+    "outcome.ready",
     "outcome.announced",
+    "outcome.seen",
 ]
 
 FOLDED = ("stop_remediation", "wake")
 """A start with one of these causes carries on the turn before it."""
 
 CAUSES: dict[str, tuple[str | None, ...]] = {
+    **dict.fromkeys(get_args(Kind), (None,)),
     "session.started": ("start", "resume", "clear"),
-    "session.ended": (None,),
     "turn.started": ("prompt", "notice", *FOLDED),
     "turn.completed": ("stop", "interrupt"),
-    "wait.ended": (None,),
-    "outcome.seen": (None,),
-    "outcome.announced": (None,),
+    "outcome.seen": ("command", "prompt", "bounce", "wake"),
 }
 
 
@@ -31,7 +33,7 @@ class Event(NamedTuple):
     at: float
     cause: str | None = None
     key: str | None = None
-    """The client's id for a turn, or the name of an outcome."""
+    """The client's id for a turn or a background task, or the name of an outcome."""
     since: float | None = None
     """When a wait began."""
 

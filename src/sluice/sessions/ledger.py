@@ -11,6 +11,7 @@ from sluice.sessions.events import Event, Kind, Owner, is_valid, is_valid_owner
 from sluice.store import sqlite
 
 FILE = "ledger.db"
+SET_ASIDE = "ledger.damaged-"
 VERSION = 1
 UNREADABLE = (SluiceError, sqlite3.Error, OSError, UnicodeError)
 """All that using a ledger can raise."""
@@ -72,16 +73,16 @@ class Ledger:
         row = self._connection.execute(f"{_EVENTS} INDEXED BY generations {where}", (owner,))
         return next(map(_event, row), None)
 
-    def find(self, owner: str, kind: Kind, key: str) -> Event | None:
+    def find(self, owner: str, kind: Kind, key: str | None) -> Event | None:
         where = "WHERE owner = ? AND key = ? AND kind = ? LIMIT 1"
         rows = self._connection.execute(f"{_EVENTS} {where}", (owner, key, kind))
         return next(map(_event, rows), None)
 
-    def append_once(self, owner: str, kind: Kind, key: str, at: float) -> bool:
-        """Whether this call was the one that recorded it."""
-        if self.find(owner, kind, key):
+    def append_once(self, owner: str, event: Event) -> bool:
+        """Append it unless one of its kind has its key, and say whether it was new."""
+        if self.find(owner, event.kind, event.key):
             return False
-        self.append(owner, Event(kind, at, key=key))
+        self.append(owner, event)
         return True
 
     def owner(self, session: str) -> Owner | None:
@@ -125,6 +126,38 @@ def reading(repo: Repository, timeout: float = 0.5) -> Ledger:
 def writing(repo: Repository, timeout: float = 2) -> Ledger:
     repo.make_state_dir()
     return _with_tables(sqlite.writer(path(repo), timeout))
+
+
+def is_damage(error: Exception) -> bool:
+    """As opposed to a lock, a full disk or a lack of permission, which may pass."""
+    if isinstance(error, sqlite3.Error):
+        # The plain error is a missing table or column. Text that is not UTF-8 has no code.
+        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+        return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+    return isinstance(error, Invalid)
+
+
+def identity(repo: Repository) -> int | None:
+    try:
+        return os.stat(path(repo)).st_ino
+    except OSError:
+        return None
+
+
+def set_aside(repo: Repository, damaged: int | None) -> None:
+    """Rename the ledger, unless another hook has done so since `damaged` was its identity."""
+    import fcntl
+
+    folder = os.open(repo.state_dir, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        if damaged is not None and identity(repo) == damaged:
+            aside = os.path.join(repo.state_dir, f"{SET_ASIDE}{os.urandom(4).hex()}.db")
+            for suffix in ("-wal", "-shm", ""):
+                if os.path.exists(path(repo) + suffix):
+                    os.rename(path(repo) + suffix, aside + suffix)
+    finally:
+        os.close(folder)
 
 
 def _with_tables(connection: sqlite3.Connection) -> Ledger:

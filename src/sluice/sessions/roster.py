@@ -9,10 +9,11 @@ from sluice.sessions.turns import Span, Turn
 from sluice.sessions.waits import Wait
 
 Activity = Literal["working", "waiting", "idle"]
+ACTIVITIES: tuple[Activity, ...] = ("working", "waiting", "idle")
 
 # A client that is killed, or interrupted with Esc, may never say so. Silence has to stand for it.
 _GONE_AFTER = 8 * 3600
-_IDLE_AFTER = 30 * 60
+_IDLE_AFTER = 3600
 
 
 class Session(NamedTuple):

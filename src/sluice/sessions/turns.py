@@ -1,6 +1,7 @@
 """The turn walk: from a session's events to the turns that its operator would recognise."""
 
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from sluice.sessions.events import FOLDED, Event
@@ -18,11 +19,13 @@ class Turn(NamedTuple):
     waited: float
     bounces: int
     wakes: int
+    nudges: int
+    """The outcomes that sluice bounced or woke the agent with."""
 
 
 def current(newest_first: Iterable[Event], now: float, waits: Iterable[Span] = ()) -> Turn | None:
     """The newest turn of the current generation."""
-    return next(walk(_this_generation(newest_first), now, waits), None)
+    return next(walk(this_generation(newest_first), now, waits), None)
 
 
 def walk(newest_first: Iterable[Event], now: float, waits: Iterable[Span] = ()) -> Iterator[Turn]:
@@ -30,30 +33,35 @@ def walk(newest_first: Iterable[Event], now: float, waits: Iterable[Span] = ()) 
     spans = list(waits)
     starts: list[Event] = []
     closer: Event | None = None
+    was_retry, nudges = False, 0
     for event in newest_first:
         if event.since is not None:
             spans.append((event.since, event.at))
+        elif event.kind == "outcome.seen":
+            nudges += event.cause in ("bounce", "wake")
+        elif event.kind == "turn.was_retry":
+            was_retry = True
         elif event.kind == "turn.started":
-            starts.append(event)
+            starts.append(event._replace(cause="stop_remediation") if was_retry else event)
+            was_retry = False
         elif not starts and event.kind in ("turn.completed", "session.ended"):
             closer = event  # the walk is backwards, so of two the earlier stands
         if event.kind == "session.started" or (starts and starts[-1].cause not in FOLDED):
             if starts:
-                yield _turn(starts, closer, now, spans)
-            starts, closer = [], event
+                yield _turn(starts, closer, now, spans, nudges)
+            starts, closer, nudges = [], event, 0
             spans = [span for span in spans if span[0] < event.at]
     if starts:
-        yield _turn(starts, closer, now, spans)
+        yield _turn(starts, closer, now, spans, nudges)
 
 
-def _this_generation(newest_first: Iterable[Event]) -> Iterator[Event]:
-    for event in newest_first:
-        if event.kind == "session.started":
-            return
-        yield event
+def this_generation(newest_first: Iterable[Event]) -> Iterator[Event]:
+    return takewhile(lambda event: event.kind != "session.started", newest_first)
 
 
-def _turn(starts: list[Event], closer: Event | None, now: float, waits: list[Span]) -> Turn:
+def _turn(
+    starts: list[Event], closer: Event | None, now: float, waits: list[Span], nudges: int
+) -> Turn:
     started = starts[-1].at
     ended = max(started, closer.at if closer else now)  # a clock may step back
     causes = [start.cause for start in starts]
@@ -65,6 +73,7 @@ def _turn(starts: list[Event], closer: Event | None, now: float, waits: list[Spa
         waited=_covered(waits, started, ended),
         bounces=causes.count("stop_remediation"),
         wakes=causes.count("wake"),
+        nudges=nudges,
     )
 
 

@@ -52,7 +52,9 @@ def recording(repo: Repository, session: str) -> Iterator[None]:
     finally:
         over.set()
         with suppress(*ledger.UNREADABLE):
-            _enter(repo, Wait(session, since, time.time(), False, path))
+            with ledger.writing(repo, timeout=0.5) as book:
+                book.append(session, Event("wait.ended", time.time(), since=since))
+            os.unlink(path)
 
 
 def unentered(repo: Repository, now: float) -> list[Wait]:
@@ -65,17 +67,16 @@ def unentered(repo: Repository, now: float) -> list[Wait]:
     return [wait for wait in found if wait]
 
 
-def enter_abandoned(repo: Repository, now: float) -> None:
-    for wait in unentered(repo, now):
-        if now - wait.until > _ABANDONED:
-            _enter(repo, wait)
+def abandoned(waits: list[Wait], now: float) -> list[Wait]:
+    return [wait for wait in waits if now - wait.until > _ABANDONED]
 
 
-def _enter(repo: Repository, wait: Wait) -> None:
-    with ledger.writing(repo, timeout=0.5) as book:
+def enter(book: ledger.Ledger, waits: list[Wait]) -> None:
+    """Move waits from their files into the ledger."""
+    for wait in waits:
         book.append(wait.session, Event("wait.ended", wait.until, since=wait.since))
-    with suppress(FileNotFoundError):
-        os.unlink(wait.path)
+        with suppress(FileNotFoundError):
+            os.unlink(wait.path)
 
 
 def _read(path: str, now: float) -> Wait | None:
@@ -86,7 +87,8 @@ def _read(path: str, now: float) -> Wait | None:
     except (OSError, ValueError, LookupError, TypeError):
         return None
     going = abs(now - beat) < _SILENCE
-    return Wait(session, since, now if going else beat, going, path) if is_instant(since) else None
+    usable = is_instant(since) and is_instant(beat) and session.isprintable()
+    return Wait(session, since, now if going else beat, going, path) if usable else None
 
 
 def _folder(repo: Repository) -> str:

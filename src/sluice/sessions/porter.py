@@ -1,0 +1,93 @@
+"""Starts the driver for commands that cannot, because they run in a client's sandbox.
+
+A hook runs outside the sandbox, but only before the command, which may submit minutes later and
+then wait. So the hook leaves this process behind: one per repository, until no agent is at work.
+"""
+
+import os
+import sys
+import time
+
+from sluice.git import repository
+from sluice.git.repository import Repository
+from sluice.runs import locks, wake
+from sluice.sessions import ledger, queue, roster, waits
+
+_POLL_SECS, _SHARED_POLL_SECS = 0.2, 2.0
+_RETRY_SECS = 2.0
+_GRACE_SECS = 60  # a subagent may be at work in a session that is idle
+
+
+def ensure(repo: Repository) -> None:
+    if not locks.is_held(_lock(repo)):
+        import subprocess
+
+        from sluice.git.process import environment
+
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            cwd=repo.common_dir,
+            env=environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+
+
+def serve(repo: Repository) -> None:
+    # Asking again after letting go of the lock covers a hook that saw it held a moment before.
+    while _is_wanted(repo) and (lock := _take(repo)) is not None:
+        pause = _SHARED_POLL_SECS if queue.is_shared() else _POLL_SECS
+        while _is_wanted(repo):
+            for _ in range(round(_RETRY_SECS / pause)):
+                if not _driver_listens(repo) and _has_work(repo):
+                    wake.wake_driver(repo.common_dir)
+                    time.sleep(_RETRY_SECS)
+                time.sleep(pause)
+        os.close(lock)
+
+
+def _take(repo: Repository) -> int | None:
+    """A hook that asks whether the lock is held holds it for an instant, so try twice."""
+    if (lock := locks.acquire(_lock(repo))) is None:
+        time.sleep(_POLL_SECS)
+        return locks.acquire(_lock(repo))
+    return lock
+
+
+def _is_wanted(repo: Repository) -> bool:
+    now = time.time()
+    going = waits.unentered(repo, now)
+    try:
+        with ledger.reading(repo) as book:
+            return any(
+                roster.activity(owner, going, now) != "idle" or now - owner.last_heard < _GRACE_SECS
+                for owner in roster.live(book, now)
+            )
+    except ledger.UNREADABLE:
+        return False
+
+
+def _has_work(repo: Repository) -> bool:
+    try:
+        return queue.look(repo, "").needs_driver
+    except Exception:
+        return False  # the store may answer next time
+
+
+def _driver_listens(repo: Repository) -> bool:
+    """Unlike a poke, this sets off no round."""
+    try:
+        os.close(os.open(wake.fifo_path(repo.common_dir), os.O_WRONLY | os.O_NONBLOCK))
+    except OSError:
+        return False
+    return True
+
+
+def _lock(repo: Repository) -> str:
+    return os.path.join(repo.state_dir, "porter.lock")
+
+
+if __name__ == "__main__":
+    serve(repository.find())

@@ -1,0 +1,92 @@
+"""Reads a session's part of the queue, without ever keeping a hook waiting."""
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from sluice import host
+from sluice.errors import SluiceError
+from sluice.git.repository import Repository
+
+if TYPE_CHECKING:
+    from sluice.store.records import Submission
+    from sluice.views.branch import Standing
+
+Answer = TypeVar("Answer")
+DEADLINE = 0.5
+_POLICY, _STORE = ".config/sluice.toml", "queue.db"  # their own modules are slow to import
+_MOST = 100
+
+
+class Look(NamedTuple):
+    submissions: "tuple[Submission, ...]" = ()
+    """The session's own, checks too, newest first."""
+    live: "tuple[Standing, ...]" = ()
+    """How those that have not ended are getting on, if that was asked for."""
+    needs_driver: bool = False
+    """Someone's work is waiting for this clone's driver."""
+
+
+def is_shared() -> bool:
+    return host.settings().store_url is not None
+
+
+def is_used(repo: Repository) -> bool:
+    """Whether this repository lands its work through sluice, by the look of it."""
+    policy = os.path.join(repo.worktree or repo.git_dir, _POLICY)
+    return os.path.exists(policy) or os.path.exists(os.path.join(repo.state_dir, _STORE))
+
+
+def look(repo: Repository, session: str, progress: bool = False) -> Look:
+    """Raises whatever the store does, or SluiceError if it is too slow."""
+    if is_shared():
+        if not is_used(repo):
+            return Look()
+        import psycopg  # noqa: F401  # loading it is slow, but is no wait on the network
+
+        return _within(DEADLINE, lambda: _read(repo, session, progress))
+    if not os.path.exists(os.path.join(repo.state_dir, _STORE)):
+        return Look()
+    return _read(repo, session, progress)
+
+
+def _read(repo: Repository, session: str, progress: bool) -> Look:
+    from sluice.store import opening, submissions
+
+    with opening.for_reading(repo, DEADLINE) as db:
+        own = submissions.of_session(db, session, _MOST)
+        busy = any(not db.shared or s.host == host.name() for s in submissions.live(db))
+        going = [s for s in own if s.ended is None] if progress else []
+        if not going:
+            return Look(tuple(own), (), busy)
+
+        from sluice.views.branch import Reader
+
+        reader = Reader(repo, db)
+        branches = [reader.branch(target, outcomes=0) for target in {s.target for s in going}]
+        standings = (each for branch in branches for each in branch.queue + branch.checks)
+        return Look(
+            tuple(own), tuple(s for s in standings if s.submission.session == session), busy
+        )
+
+
+def _within(secs: float, work: Callable[[], Answer]) -> Answer:
+    """A thread, because no timeout of libpq's covers a name lookup or a server that goes quiet."""
+    import threading
+
+    results: list[Answer | Exception] = []
+
+    def attempt() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            results.append(error)
+
+    thread = threading.Thread(target=attempt, daemon=True)
+    thread.start()
+    thread.join(secs)
+    if not results:
+        raise SluiceError("store-slow", f"the shared store did not answer within {secs}s")
+    if isinstance(result := results[0], Exception):
+        raise result
+    return result
