@@ -4,7 +4,15 @@ import re
 from collections.abc import Iterator
 
 from sluice.runners import relay
-from sluice.runners.protocol import Mark, NoVerdict, Plan, PlannedTask, TaskResult, Workspace
+from sluice.runners.protocol import (
+    Mark,
+    NoVerdict,
+    Plan,
+    PlannedTask,
+    Section,
+    TaskResult,
+    Workspace,
+)
 
 _STARTED = f"{relay.OWN}started "
 _ENDED = rf"{relay.OWN}(passed|failed|stopped) (.+) \([^(]*\)"
@@ -74,8 +82,8 @@ def mark(plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
         )
 
 
-def output_needle(plan: Plan, task: str) -> bytes:
-    return relay.prefix_of(task).encode()
+def section(plan: Plan, task: str) -> Section:
+    return Section(relay.prefix_of(task))
 
 
 def output_of(plan: Plan, task: str, line: str) -> str | None:

@@ -4,6 +4,7 @@ From then on an exit code means nothing: a task may answer SIGTERM with 0 or wit
 """
 
 import signal
+import time
 from types import FrameType
 
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -12,7 +13,8 @@ FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 class Interruption:
     """Listens for SIGTERM, beside whatever handler the job has set."""
 
-    happened = False
+    happened: float | None = None
+    """When, in seconds since the epoch."""
 
     def __enter__(self) -> "Interruption":
         self._previous = signal.signal(signal.SIGTERM, self._note)
@@ -23,7 +25,7 @@ class Interruption:
             signal.signal(signal.SIGTERM, self._previous)
 
     def _note(self, number: int, frame: FrameType | None) -> None:
-        self.happened = True
+        self.happened = self.happened or time.time()
         if callable(self._previous):
             self._previous(number, frame)
 

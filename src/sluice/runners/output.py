@@ -1,9 +1,11 @@
 """Picks one task's output out of a run's log, for any runner."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from sluice import runners, text
+from sluice.runners import relay
+from sluice.runners.lines import uncoloured
 from sluice.runners.protocol import Plan
 
 MOST_BYTES = 4096
@@ -14,15 +16,35 @@ def tail(plan: Plan | None, log_path: str, task: str | None, lines: int = 30) ->
     """The end of a task's output as plain text or, failing that, the end of the log."""
     found = ""
     if plan and task and any(task == planned.name for planned in plan.tasks):
-        needle = runners.load(plan.runner).output_needle(plan, task)
-        found = _last(task_lines(plan, task, _backwards(log_path, plan.log_start, needle)), lines)
-    return found or _last(_backwards(log_path, 0, b""), lines)
+        found = _last(_output_backwards(plan, log_path, task), lines)
+    return found or _last(_backwards(log_path, 0, ""), lines)
 
 
 def task_lines(plan: Plan, task: str, lines: Iterable[str]) -> Iterator[str]:
-    """The lines that `task` printed, without their prefix. Colours and line ends are kept."""
+    """What `task` printed, from a log's lines in order. Colours and line ends are kept."""
     runner = runners.load(plan.runner)
+    _, opener, closers = runner.section(plan, task)
+    inside = not opener
     for line in lines:
+        if not inside:
+            inside = uncoloured(line).rstrip().endswith(opener)
+        elif closers and uncoloured(line).rstrip().endswith(closers):
+            inside = False
+        elif (output := runner.output_of(plan, task, line)) is not None:
+            yield output
+
+
+def _output_backwards(plan: Plan, log_path: str, task: str) -> Iterator[str]:
+    runner = runners.load(plan.runner)
+    needle, opener, _ = runner.section(plan, task)
+    # Where its own prefix is not enough, a runner repeats a failed task's output under sluice's.
+    if opener:
+        quoted = _backwards(log_path, plan.log_start, relay.prefix_of(task))
+        own = (out for line in quoted if (out := relay.without_prefix(task, line)) is not None)
+        if (newest := next(own, None)) is not None:
+            yield from chain([newest], own)
+            return
+    for line in _backwards(log_path, plan.log_start, needle):
         if (output := runner.output_of(plan, task, line)) is not None:
             yield output
 
@@ -38,8 +60,9 @@ def _last(newest_first: Iterator[str], most: int) -> str:
     return joined.encode()[-MOST_BYTES:].decode(errors="ignore")
 
 
-def _backwards(log_path: str, start: int, needle: bytes) -> Iterator[str]:
-    """The lines after `start` that hold `needle`, last first. An overlong one comes in parts."""
+def _backwards(log_path: str, start: int, word: str) -> Iterator[str]:
+    """The lines after `start` that hold `word`, last first. An overlong one comes in parts."""
+    needle = word.encode()
     try:
         with open(log_path, "rb", buffering=0) as log:
             end = log.seek(0, 2)

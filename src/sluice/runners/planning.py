@@ -26,7 +26,7 @@ def make_plan(workspace: Workspace, graph: Graph, wanted: Iterable[str], version
         for name in graph
         if name in planned
     )
-    say(_summary(len(executed), len(planned - executed)))
+    say(summary(tasks))
     policy = workspace.policy
     return Plan(policy.runner, tasks, policy.jobs or host.cores(), version, os.fstat(1).st_size)
 
@@ -41,6 +41,15 @@ def with_needs(graph: Graph, names: Iterable[str]) -> set[str]:
     return found
 
 
+def with_dependents(graph: Graph, names: Iterable[str]) -> set[str]:
+    dependents: dict[str, list[str]] = {name: [] for name in graph}
+    for task in graph.values():
+        for need in task.needs:
+            dependents[need].append(task.name)
+    mirror = {name: PlannedTask(name, tuple(found)) for name, found in dependents.items()}
+    return with_needs(mirror, (name for name in names if name in graph))
+
+
 def start_order(plan: Plan, preferred: Iterable[str]) -> list[str]:
     """The tasks to execute. What a preferred task waits for is as urgent as it is."""
     waits = {task.name: task.needs + task.after for task in plan.tasks if not task.replayed}
@@ -53,8 +62,10 @@ def start_order(plan: Plan, preferred: Iterable[str]) -> list[str]:
     return sorted(names, key=rank.__getitem__)
 
 
-def _summary(executed: int, replayed: int) -> str:
-    if not executed and not replayed:
+def summary(tasks: tuple[PlannedTask, ...]) -> str:
+    replayed = sum(task.replayed for task in tasks)
+    executed = len(tasks) - replayed
+    if not tasks:
         return "no task is affected, so there is nothing to test"
     already = f", {replayed} passed already" if replayed else ""
     return f"{executed} task{'s' * (executed != 1)} to run{already}"

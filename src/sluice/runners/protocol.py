@@ -50,6 +50,10 @@ class Plan(NamedTuple):
     version: str = ""
     log_start: int = 0
     """The log's length when the plan was made. What setup printed before that is no task's."""
+    commands: tuple[tuple[str, ...], ...] = ()
+    """The arguments of each call that the run makes of an outside runner."""
+    cache_key: str = ""
+    """Which shared cache is safe to replay from; empty if none is."""
 
 
 def plan_to_json(plan: Plan) -> dict[str, Any]:
@@ -61,7 +65,7 @@ def plan_from_json(data: Mapping[str, Any]) -> Plan:
         PlannedTask(task["name"], tuple(task["needs"]), tuple(task["after"]), task["replayed"])
         for task in data["tasks"]
     )
-    return Plan(data["runner"], tasks, data["jobs"], data["version"], data["log_start"])
+    return Plan(**{**data, "tasks": tasks, "commands": tuple(map(tuple, data["commands"]))})
 
 
 class TaskResult(NamedTuple):
@@ -89,6 +93,17 @@ class Mark(NamedTuple):
     """Whatever the runner needs to match a later line to this one."""
 
 
+class Section(NamedTuple):
+    """Where in the log to look for a task's output."""
+
+    needle: str
+    """Every line of it holds this."""
+    opener: str = ""
+    """Where a prefix does not tell whose a line is: the output follows a line that ends so,"""
+    closers: tuple[str, ...] = ()
+    """and is over at a line that ends with one of these."""
+
+
 class CannotPlan(Exception):
     """The runner is missing or unsupported, or the workspace's settings are broken."""
 
@@ -99,7 +114,10 @@ class NoVerdict(Exception):
 
 class Runner(Protocol):
     def plan(self, workspace: Workspace) -> Plan:
-        """The tasks that this run answers for. Raises CannotPlan."""
+        """The tasks that this run answers for.
+
+        Raises CannotPlan, or NoVerdict if the runner is killed while it is being asked.
+        """
 
     def run(self, workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
         """Run the plan, yielding each result as soon as it is certain.
@@ -117,8 +135,8 @@ class Runner(Protocol):
         `marks` has an entry for each task that this run executes, and for no other name.
         """
 
-    def output_needle(self, plan: Plan, task: str) -> bytes:
-        """Every line of `task`'s output holds this."""
+    def section(self, plan: Plan, task: str) -> Section:
+        """Which lines to offer to `output_of`."""
 
     def output_of(self, plan: Plan, task: str, line: str) -> str | None:
         """The line without its prefix, if it is `task`'s output."""

@@ -1,0 +1,78 @@
+"""Shares an outside runner's cache between checkouts, without its stale passes.
+
+A runner's hash leaves out whatever was not declared to it, so there is one shared folder for each
+state of all that. A run works on links in a folder of its own, and adds to the shared one only
+once it has passed: no other run meets half an archive, or the exit 0 of a task that was stopped.
+"""
+
+import contextlib
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Callable, Iterator
+
+from sluice.git.process import git
+from sluice.runners.protocol import Plan, TaskResult, Workspace
+from sluice.runners.selection import unclaimed
+
+_WEEK = 7 * 24 * 3600
+_MOST_FOLDERS = 8
+
+
+def key(workspace: Workspace, version: str, hashed: Callable[[str], bool]) -> str:
+    """`hashed` tells whether a file is in the hash of every task that it matters to."""
+    if workspace.fresh:
+        return ""
+    entries = git(workspace.root, "ls-tree", "-r", "-z", "HEAD").split("\0")[:-1]
+    blobs = {path: blob for blob, path in (entry.split("\t", 1) for entry in entries)}
+    files = [(path, blobs[path]) for path in unclaimed(workspace, blobs, hashed)]
+    values = [workspace.env.get(name) for name in workspace.policy.env]
+    # The week is there so that no folder grows for ever.
+    return _digest((version, workspace.policy.source, values, files, time.time() // _WEEK))
+
+
+class Cache:
+    def __init__(self, workspace: Workspace, plan: Plan) -> None:
+        home = os.path.join(workspace.cache_dir, plan.runner)
+        self.folder = os.path.join(home, "runs", _digest(workspace.root))
+        """For this run alone."""
+        self._shared = plan.cache_key and os.path.join(home, "shared", plan.cache_key)
+        shutil.rmtree(self.folder, ignore_errors=True)
+        os.makedirs(self.folder)
+        if self._shared:
+            _link(self._shared, self.folder)
+
+    def kept_if_passed(self, results: Iterator[TaskResult]) -> Iterator[TaskResult]:
+        passed = True
+        try:
+            for result in results:
+                passed &= result.state != "failed"
+                yield result
+            if passed and self._shared:
+                _link(self.folder, self._shared)
+                _prune(os.path.dirname(self._shared))
+        finally:
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _link(source: str, destination: str) -> None:
+    # What cannot be linked, or has just been pruned, is only a miss.
+    with contextlib.suppress(OSError):
+        names = os.listdir(source)
+        os.makedirs(destination, exist_ok=True)
+        os.utime(destination)
+        for name in names:
+            with contextlib.suppress(OSError):
+                os.link(os.path.join(source, name), os.path.join(destination, name))
+
+
+def _prune(home: str) -> None:
+    with contextlib.suppress(OSError):
+        folders = sorted(os.scandir(home), key=lambda entry: -entry.stat().st_mtime)
+        for folder in folders[_MOST_FOLDERS:]:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:32]

@@ -1,0 +1,140 @@
+"""Asks nx for its tasks, and plans those that a combination affects."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from sluice.runners import selection
+from sluice.runners.planning import Graph, make_plan, start_order, with_dependents
+from sluice.runners.protocol import Plan, PlannedTask, Workspace
+from sluice.runners.tool import Tool, require_settings
+
+CACHE = ".nx/cache"
+"""nx keeps its report in its cache, so no two runs can share one."""
+_DATA = ".nx/workspace-data"
+SETTINGS = {
+    "NX_DAEMON": "false",
+    "NX_NO_CLOUD": "true",
+    "NX_TUI": "false",
+    "NX_INTERACTIVE": "false",
+    "NX_SKIP_REMOTE_CACHE": "true",
+    "NX_SKIP_LOG_GROUPING": "true",
+    "NX_CACHE_DIRECTORY": CACHE,
+    "NX_WORKSPACE_DATA_DIRECTORY": _DATA,
+}
+
+
+class _Task(NamedTuple):
+    project: str
+    target: str
+
+
+def plan(workspace: Workspace) -> Plan:
+    require_settings(workspace, "nx.json")
+    for folder in (CACHE, _DATA):
+        shutil.rmtree(os.path.join(workspace.root, folder), ignore_errors=True)
+    nx = tool(workspace)
+    version = nx.version((20, 0))
+
+    def affected(changed: list[str]) -> set[str]:
+        revisions = (f"--base={workspace.base}", "--head=HEAD")
+        found = set(nx.json("show", "projects", "--affected", "--json", *revisions))
+        # nx overlooks what .nxignore names, and the old side of a rename.
+        folders = {selection.owner(path, owners) for path in changed}
+        found |= with_dependents(project_graph, (owners[folder] for folder in folders if folder))
+        return {name for name, task in tasks.items() if task.project in found}
+
+    with nx.asking(version):
+        answer = _describe(nx, workspace.policy.targets)
+        projects = {name: node["data"] for name, node in answer["graph"]["nodes"].items()}
+        owners = {project["root"]: name for name, project in projects.items()}
+        project_graph = _project_graph(answer["graph"]["dependencies"])
+        described = answer["tasks"]["tasks"]
+        tasks = {
+            name: _Task(task["target"]["project"], task["target"]["target"])
+            for name, task in described.items()
+            # nx starts and stops a continuous task around those that need it.
+            if not task.get("continuous")
+        }
+        needs = answer["tasks"]["dependencies"]
+        graph = {name: PlannedTask(name, _names(needs[name], tasks)) for name in sorted(tasks)}
+        tested = _tested(workspace, graph, tasks)
+        claims = selection.Claims(lambda path: bool(selection.owner(path, owners)), affected)
+        wanted = selection.wanted(workspace, graph, tested, claims)
+
+    made = make_plan(workspace, graph, wanted, version)
+    executed = start_order(made, workspace.order)
+    needed = {need for name in executed for need in graph[name].needs}
+    existing = {_Task(name, t) for name, p in projects.items() for t in p.get("targets", ())}
+    unplanned = existing - {tasks[name] for name in executed}
+    groups = _groups([tasks[name] for name in executed if name not in needed], unplanned)
+    return made._replace(commands=tuple(_command(group, made.jobs) for group in groups))
+
+
+def tool(workspace: Workspace) -> Tool:
+    return Tool("nx", workspace, SETTINGS)
+
+
+def _describe(nx: Tool, targets: tuple[str, ...]) -> Any:
+    names = list(selection.USUAL_TARGETS)
+    if targets:
+        nodes = nx.json("graph", "--file=stdout")["graph"]["nodes"]
+        every = {
+            f"{p}:{t}": t for p, node in nodes.items() for t in node["data"].get("targets", ())
+        }
+        names = sorted({every[name] for name in selection.matching(every, targets)})
+    return nx.json("run-many", f"--targets={','.join(names)}", "--graph=stdout")
+
+
+def _tested(workspace: Workspace, graph: Graph, tasks: dict[str, _Task]) -> set[str]:
+    # A task's name may end with a configuration, which the policy's targets leave out.
+    targets = workspace.policy.targets or selection.USUAL_TARGETS
+    chosen = [
+        name
+        for name, task in tasks.items()
+        if any(selection.names_task(target, ":".join(task)) for target in targets)
+    ]
+    any_target = workspace._replace(policy=workspace.policy._replace(targets=()))
+    return selection.tested(any_target, graph, chosen, set())
+
+
+def _names(needs: list[Any], known: Mapping[str, object]) -> tuple[str, ...]:
+    names = (need if isinstance(need, str) else need["id"] for need in needs)
+    return tuple(name for name in names if name in known)
+
+
+def _project_graph(edges: dict[str, list[Any]]) -> Graph:
+    return {
+        name: PlannedTask(name, _names([edge["target"] for edge in found], edges))
+        for name, found in edges.items()
+    }
+
+
+def _groups(tasks: list[_Task], unplanned: set[_Task]) -> list[list[_Task]]:
+    """nx runs every named target of every named project, so some sets take several calls."""
+    groups: list[list[_Task]] = []
+    for task in tasks:
+        for group in groups:
+            crossed = (
+                extra
+                for other in group
+                for extra in (_Task(task.project, other.target), _Task(other.project, task.target))
+            )
+            if unplanned.isdisjoint(crossed):
+                group.append(task)
+                break
+        else:
+            groups.append([task])
+    return groups
+
+
+def _command(group: list[_Task], jobs: int) -> tuple[str, ...]:
+    return (
+        "run-many",
+        f"--targets={','.join(dict.fromkeys(task.target for task in group))}",
+        f"--projects={','.join(dict.fromkeys(task.project for task in group))}",
+        f"--parallel={jobs}",
+        "--output-style=stream",
+        "--nx-bail",
+    )

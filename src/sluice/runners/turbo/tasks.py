@@ -1,0 +1,160 @@
+"""Asks turbo for its tasks, and plans those that a combination affects."""
+
+import os
+import posixpath
+import re
+from typing import Any, NamedTuple
+
+from sluice.runners import cache, selection
+from sluice.runners.planning import Graph, make_plan, start_order, with_needs
+from sluice.runners.protocol import Plan, PlannedTask, Workspace
+from sluice.runners.tool import Refusal, Tool, require_settings
+from sluice.runners.turbo import name_of
+
+SETTINGS = {
+    "TURBO_TELEMETRY_DISABLED": "1",
+    "TURBO_NO_UPDATE_NOTIFIER": "1",
+    "TURBO_GLOBAL_WARNING_DISABLED": "1",
+    "TURBO_DAEMON": "false",
+}
+_ROOT = "//"
+_PACKAGES = "{packages{items{name path tasks{items{name script}} allDependencies{items{name}}}}}"
+
+
+class _Package(NamedTuple):
+    folder: str
+    scripts: tuple[str, ...]
+    uses: frozenset[str]
+    """The packages that it depends on, however indirectly."""
+
+
+class _Task(NamedTuple):
+    id: str
+    package: str
+    needs: tuple[str, ...]
+    inputs: frozenset[str]
+    real: bool
+    """turbo lists a task for a package that has no such script, to pass needs through it."""
+    endless: bool
+    reads_everything: bool
+
+
+def plan(workspace: Workspace) -> Plan:
+    require_settings(workspace, "turbo.json", "turbo.jsonc")
+    turbo = Tool("turbo", workspace, SETTINGS)
+    version = turbo.version((2, 5), 2)
+
+    def dry_run(*args: str, env: dict[str, str] | None = None) -> dict[str, Any]:
+        if not scripts:
+            return {}
+        answer = turbo.json("run", *scripts, "--dry=json", "--cache=local:w", *args, env=env)
+        return {name_of(task["taskId"]): task for task in answer["tasks"]}
+
+    def affected(changed: list[str]) -> set[str]:
+        revisions = {"TURBO_SCM_BASE": workspace.base or "", "TURBO_SCM_HEAD": "HEAD"}
+        # `--only` leaves out the needs, whose other dependents are not affected.
+        found = set(dry_run("--affected", "--only", env=revisions))
+        folders = {selection.owner(path, owners) for path in changed}
+        touched = {owners[folder] for folder in folders if folder}
+        touched |= {name for name, package in packages.items() if package.uses & touched}
+        return found | {
+            name
+            for name, task in tasks.items()
+            if task.package in touched or not task.inputs.isdisjoint(changed)
+        }
+
+    def covers(path: str) -> bool:
+        deleted = not os.path.lexists(os.path.join(workspace.root, path))
+        return bool(selection.owner(path, owners)) if deleted else path in inputs
+
+    with turbo.asking(version):
+        items = turbo.json("query", _PACKAGES)["data"]["packages"]["items"]
+        packages = {item["name"]: _package(item) for item in items}
+        owners = {package.folder: name for name, package in packages.items()}
+        targets = workspace.policy.targets or selection.USUAL_TARGETS
+        scripts = sorted(
+            {
+                script
+                for name, package in packages.items()
+                for script in package.scripts
+                if any(selection.names_task(target, f"{name}:{script}") for target in targets)
+            }
+        )
+        try:
+            described = dry_run()
+        except Refusal as refusal:
+            # The query also lists scripts that turbo.json makes no task of.
+            unknown = re.findall(r"Could not find task `([^`]+)` in project", refusal.said)
+            scripts = [script for script in scripts if script not in unknown]
+            described = dry_run()
+        tasks = {name: _task(task) for name, task in described.items()}
+        whole = {name: PlannedTask(name, task.needs) for name, task in tasks.items()}
+        graph = {n: PlannedTask(n, _real_needs(tasks, n)) for n in sorted(tasks) if tasks[n].real}
+        usual = [name for name in graph if name.split(":", 1)[-1] in targets]
+        endless = {name for name in graph if tasks[name].endless}
+        tested = selection.tested(workspace, graph, usual, endless)
+        readers = (tasks[name] for name in with_needs(whole, tested))
+        inputs = {path for task in readers if not task.reads_everything for path in task.inputs}
+        wanted = selection.wanted(workspace, whole, tested, selection.Claims(covers, affected))
+
+    made = make_plan(workspace, graph, wanted, version)
+    if not (names := start_order(made, workspace.order)):
+        return made
+    unhashed = {packages[name].folder for name in _unhashed(packages, tasks, whole, tested)}
+    key = cache.key(workspace, version, lambda p: p in inputs and not selection.owner(p, unhashed))
+    command = (
+        "run",
+        *(tasks[name].id for name in names),
+        f"--concurrency={made.jobs}",
+        f"--cache=local:{'rw' if key else ''}",
+        "--summarize",
+        "--continue=never",
+        # These three have defaults that depend on the environment and on turbo.json.
+        "--ui=stream",
+        "--log-order=stream",
+        "--output-logs=full",
+    )
+    return made._replace(commands=(command,), cache_key=key)
+
+
+def _package(item: dict[str, Any]) -> _Package:
+    return _Package(
+        folder=item["path"],
+        scripts=tuple(task["name"] for task in item["tasks"]["items"] if task["script"]),
+        uses=frozenset(other["name"] for other in item["allDependencies"]["items"]) - {_ROOT},
+    )
+
+
+def _task(task: dict[str, Any]) -> _Task:
+    definition, folder = task["resolvedTaskDefinition"], task.get("directory", "")
+    package = task.get("package", _ROOT)
+    return _Task(
+        id=task["taskId"],
+        package=package,
+        needs=tuple(map(name_of, task["dependencies"])),
+        inputs=frozenset(posixpath.normpath(posixpath.join(folder, p)) for p in task["inputs"]),
+        real=task["command"] != "<NONEXISTENT>",
+        endless=definition["persistent"] or definition["interactive"] or bool(task.get("with")),
+        reads_everything=package == _ROOT,
+    )
+
+
+def _real_needs(tasks: dict[str, _Task], name: str) -> tuple[str, ...]:
+    seen: set[str] = set()
+    pending = list(tasks[name].needs)
+    while pending:
+        if (need := pending.pop()) not in seen:
+            seen.add(need)
+            pending += () if tasks[need].real else tasks[need].needs
+    return tuple(sorted(need for need in seen if tasks[need].real))
+
+
+def _unhashed(
+    packages: dict[str, _Package], tasks: dict[str, _Task], whole: Graph, tested: set[str]
+) -> set[str]:
+    """Packages that some task's package uses, and that its hash leaves out for want of a `^`."""
+    found: set[str] = set()
+    for name in tested:
+        if uses := packages[tasks[name].package].uses - found:
+            found |= uses - {tasks[need].package for need in with_needs(whole, [name])}
+    return found

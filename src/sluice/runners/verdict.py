@@ -1,0 +1,55 @@
+"""Holds an outside runner's report against the plan.
+
+No exit code proves a pass: moon and turbo exit with 0 when they are told to stop.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, NamedTuple
+
+from sluice import text
+from sluice.runners.protocol import NoVerdict, Plan, TaskResult
+from sluice.runners.tool import Exit
+
+_SIGNAL_SPREAD = 0.5
+"""Seconds by which SIGTERM may reach a task before it reaches the job."""
+
+
+class Report(NamedTuple):
+    results: tuple[TaskResult, ...] = ()
+    problem: str = ""
+    """Why it may lack results, to follow the runner's name."""
+
+
+def read_report(path: str, parse: Callable[[Any], Report]) -> Report:
+    try:
+        with open(path, "rb") as file:
+            return parse(json.load(file))
+    except FileNotFoundError:
+        return Report(problem="left no report")
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        return Report(problem=f"left a report that is cut short or damaged ({error})")
+
+
+def settle(
+    plan: Plan, report: Report, exit: Exit, names: Collection[str] | None = None
+) -> Iterator[TaskResult]:
+    """The results for `names`, or for the whole plan, that stand. See `Runner.run`."""
+    expected = [task.name for task in plan.tasks if not task.replayed] if names is None else names
+    standing: dict[str, TaskResult] = {}
+    for result in sorted(report.results, key=ended):
+        if exit.interrupted and ended(result) > exit.interrupted - _SIGNAL_SPREAD:
+            standing.pop(result.name, None)
+        # moon runs a task twice if it is needed with other arguments, and both have to pass.
+        elif result.name not in standing or result.state == "failed":
+            standing[result.name] = result
+    results = [standing[name] for name in expected if name in standing]
+    yield from sorted(results, key=lambda result: (result.state == "failed", ended(result)))
+    missing = [name for name in expected if name not in standing]
+    if missing and not any(result.state == "failed" for result in results):
+        problem = report.problem or f"reported no result for {text.listing(missing)}"
+        raise NoVerdict(f"{plan.runner} {exit} and {problem}")
+
+
+def ended(result: TaskResult) -> float:
+    return (result.started or 0) + result.secs
