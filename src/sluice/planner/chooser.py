@@ -1,33 +1,131 @@
-"""Gives the slots to prefixes of the queue."""
+"""Picks the set of runs that is worth most, starting from those that are going."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sluice.planner.evidence import Evidence
 from sluice.planner.lengths import Lengths
-from sluice.planner.model import Going, Start
+from sluice.planner.model import Going, Members, Start
+from sluice.planner.options import LOOKAHEAD, Options
+from sluice.planner.worth import Option, Portfolio, Stake
+
+UNDER_WAY = 0.002
+"""The worth of a run's having started, for each submission queued. It stops near ties churning."""
+START_UP = 0.02
+"""More of the same, divided by the gate's length in seconds: short gates feel start-up most."""
+NEGLIGIBLE = 1e-6
+LAG = 0.5
+"""Seconds from choosing a run to its start, in which news may come that the choice did not see."""
+
+
+class Choice(NamedTuple):
+    cancels: list[Going]
+    starts: list[Start]
+    """Most valuable first."""
+
+
+class Claims(NamedTuple):
+    """What other runs hold, and no new one may."""
+
+    members: frozenset[Members]
+    colliding: frozenset[str]
 
 
 def choose(
-    evidence: Evidence, lengths: Lengths, going: Sequence[Going], slots: int, busy: frozenset[str]
-) -> tuple[list[Going], list[Start]]:
-    """The going runs to cancel and the runs to start."""
-    facts = evidence.facts
-    line = tuple(evidence.places)[len(evidence.suspects) :][: facts.batch]
-    useful = []
-    for count in range(1, len(line) + 1):
-        if evidence.failures(line[:count]) or not evidence.can_build(line[:count]):
-            break
-        useful.append(line[:count])
-    kept = [r for r in going if r.combination.base == facts.tip and r.combination.members in useful]
-    cancels = [run for run in going if run not in kept]
-    if any(task.sharing == "collides" for task in facts.tasks.values()):
-        slots = min(slots, 0 if busy else 1)
-    taken = {run.combination.members for run in kept}
-    parts = max(slots - len(kept), 0)
-    cuts = [useful[len(useful) * n // parts - 1] for n in range(parts, 0, -1)] if useful else []
-    starts = [
-        Start(members, tuple(evidence.lacking(members)), "gate")
-        for members in dict.fromkeys(cuts)
-        if members not in taken and not evidence.has_passed(members)
+    evidence: Evidence, lengths: Lengths, going: Sequence[Going], slots: int, claims: Claims
+) -> Choice:
+    """Share `slots` between the `going` runs and new ones."""
+    options = Options(evidence, lengths)
+    loyalty = (UNDER_WAY + START_UP / lengths.gate) * min(options.waiting, LOOKAHEAD)
+    under_way = [options.going(run) for run in going]
+    candidates = [
+        option
+        for option in options.fresh()
+        if option.members not in claims.members and not option.colliding & claims.colliding
     ]
-    return cancels, starts
+    search = _Search(
+        candidates, options.settled(), loyalty, _chosen_since_the_news(evidence, going)
+    )
+    chosen = search.improve(under_way, slots) or search.last_resort(under_way, slots)
+    runs = [option.run for option in chosen]
+    fresh = [option for option in chosen if isinstance(option.run, Start)]
+    fresh.sort(key=search.nothing.gain, reverse=True)
+    starts = [option.run for option in fresh if isinstance(option.run, Start)]
+    return Choice([run for run in going if run not in runs], starts)
+
+
+def _chosen_since_the_news(evidence: Evidence, going: Sequence[Going]) -> list[Going]:
+    """The runs not to swap: with nothing new, a better one could only be a misjudged one."""
+    facts = evidence.facts
+    times = [r.ended for r in facts.results if r.task in facts.tasks or not r.passed]
+    news = max(times + [entry.submitted for entry in facts.queue], default=0.0)
+    return [
+        run
+        for run in going
+        if run.started > news + LAG
+        and run.combination.base == facts.tip
+        and all(number in evidence.places for number in run.combination.members)
+    ]
+
+
+class _Search:
+    """Adds, swaps and drops one run at a time for as long as the whole gains by it.
+
+    It stops only where no such step gains, so asking again with the same facts changes nothing.
+    """
+
+    def __init__(
+        self, candidates: list[Option], settled: list[Stake], loyalty: float, fixed: list[Going]
+    ) -> None:
+        self.settled, self.loyalty, self.fixed = settled, loyalty, fixed
+        self.nothing = Portfolio(settled)
+        priced = [(self.nothing.gain(option), option) for option in candidates]
+        self.candidates = sorted(priced, key=lambda pair: -pair[0])
+
+    def improve(self, chosen: list[Option], slots: int) -> list[Option]:
+        unchanged = 0
+        while True:
+            while len(chosen) < slots and (
+                extra := self._best(chosen, self._portfolio(chosen), 0.0)
+            ):
+                chosen.append(extra)
+                unchanged = 0
+            if unchanged >= len(chosen):
+                break
+            current, *chosen = chosen
+            if current.run in self.fixed and current.stakes:
+                chosen.append(current)
+                unchanged += 1
+                continue
+            portfolio = self._portfolio(chosen)
+            gain = portfolio.gain(current) + (self.loyalty if isinstance(current.run, Going) else 0)
+            better = self._best(chosen, portfolio, max(gain, 0.0)) if len(chosen) < slots else None
+            if better or gain > 0 and (current.stakes or current.bonus > 0):
+                chosen.append(better or current)
+                unchanged = 0 if better else unchanged + 1
+            else:
+                unchanged = 0
+        return chosen
+
+    def last_resort(self, under_way: list[Option], slots: int) -> list[Option]:
+        """Belief may see no worth in any run. The shortest gate always gets the queue somewhere."""
+        pool = [*under_way, *(option for _, option in self.candidates if slots > 0)]
+        gates = [option for option in pool if option.decisive]
+        return [min(gates, key=lambda option: len(option.members))] if gates else []
+
+    def _portfolio(self, chosen: list[Option]) -> Portfolio:
+        return Portfolio([*self.settled, *(stake for option in chosen for stake in option.stakes)])
+
+    def _best(self, chosen: list[Option], portfolio: Portfolio, floor: float) -> Option | None:
+        """The run that adds most to `chosen`, if that is more than `floor`."""
+        taken = {option.members for option in chosen}
+        busy = {task for option in chosen for task in option.colliding}
+        best = None
+        for ceiling, option in self.candidates:
+            if ceiling <= floor + NEGLIGIBLE:
+                break
+            if option.members not in taken and busy.isdisjoint(option.colliding):
+                gain = portfolio.gain(option)
+                if gain > floor + NEGLIGIBLE:
+                    best, floor = option, gain
+        return best

@@ -81,10 +81,16 @@ class Evidence:
         """The tasks that a gate would run; every known one while the plan is unknown."""
         plan = self.plan(members)
         passed = {result.task for result in self.results(members) if result.passed}
-        return [t for t in (self.facts.tasks if plan is None else sorted(plan)) if t not in passed]
+        names = [name for name in self.facts.tasks if plan is None or name in plan]
+        if plan and len(names) < len(plan):
+            names += sorted(plan.difference(names))
+        return [name for name in names if name not in passed]
 
     def has_passed(self, members: Members) -> bool:
         return self.plan(members) is not None and not self.lacking(members)
+
+    def has_passed_task(self, members: Members, task: str) -> bool:
+        return any(result.passed and result.task == task for result in self.results(members))
 
     def can_build(self, members: Members) -> bool:
         """Whether it merges, as far as is known, and holds the parents of its members."""
@@ -121,7 +127,7 @@ class Proof(NamedTuple):
 
 
 def proof(failures: Sequence[Result], task: Task) -> Proof | None:
-    """Whether these failures of one task on one combination are more than bad luck."""
+    """Whether these failures of one task are more than bad luck."""
     solitary = [failure for failure in failures if not failure.overlapped]
     if solitary and not task.flaky:
         return Proof(solitary[0], solitary[0])

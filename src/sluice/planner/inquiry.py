@@ -37,15 +37,22 @@ class _Case:
         self.task = evidence.task(name)
         if any(r.passed and r.task == name for r in evidence.results(self.members, suspect.bases)):
             self.task = self.task._replace(flaky=True)
-        bare = [result for result in evidence.results((), suspect.bases) if result.task == name]
-        self.healthy_since = _healthy_since(bare)
-        passed = {result.combination.base for result in bare if result.passed}
-        self.sound_bases = sorted(passed) if self.healthy_since is not None else []
+        bare = [r for r in evidence.facts.results if r.task == name and not r.combination.members]
+        healthy_since = _healthy_since(bare)
+        passed = suspect.bases.intersection(r.combination.base for r in bare if r.passed)
+        sound = passed if healthy_since is not None else frozenset()
+        self.tip_is_sound = self.tip in sound
+        self.telling = [
+            failure
+            for failure in self.failures
+            if failure.combination.base in sound and failure.started >= (healthy_since or 0.0)
+        ]
+        """Its failures on tips that had no trouble with the task themselves."""
+        self.proof = proof(self.telling, self.task)
 
     def against_submission(self) -> Blame | None:
-        for found in self._proofs():
-            if control := self._control(found):
-                return Blame(self.suspect.entry.number, "submission", found.failure, control)
+        if self.proof and (control := self._control(self.proof)):
+            return Blame(self.suspect.entry.number, "submission", self.proof.failure, control)
         return None
 
     def against_target(self) -> Finding | None:
@@ -68,22 +75,15 @@ class _Case:
 
     def open_questions(self) -> Finding:
         control = self._errand((), self.name, again=False)
-        if self._proofs():
+        if self.proof:
             return Finding(errands=(control,))
-        tried = any(self._failures_on(base) for base in (self.tip, *self.sound_bases))
-        repeat = self._errand(self.members, self.name, again=tried)
-        if self.tip not in self.sound_bases:
-            return Finding(errands=(control, repeat), needs_this_tip=True)
-        side_by_side = tried and not repeat.alone and not self.task.flaky
+        repeat = self._errand(self.members, self.name, again=bool(self.telling))
+        if not self.tip_is_sound:
+            failed_here = self.failures[-1].combination.base == self.tip
+            errands = (control,) if failed_here else (control, repeat)
+            return Finding(errands=errands, needs_this_tip=True)
+        side_by_side = self.telling and not repeat.alone and not self.task.flaky
         return Finding(errands=(repeat, control) if side_by_side else (repeat,))
-
-    def _failures_on(self, base: str) -> list[Result]:
-        since = self.healthy_since or 0.0
-        return [f for f in self.failures if f.combination.base == base and f.started >= since]
-
-    def _proofs(self) -> list[Proof]:
-        proofs = (proof(self._failures_on(base), self.task) for base in self.sound_bases)
-        return [found for found in proofs if found]
 
     def _control(self, found: Proof) -> Result | None:
         """A pass without the suspect, begun after the failure and no older than its repeat."""
@@ -101,20 +101,19 @@ class _Case:
 
     def _tip_failures(self) -> list[Result]:
         """The tip's recent failures of this task, or of whichever has stopped its control."""
-        results = self.evidence.results(())
-        if not results:
-            return []
-        stopped = results[-1].started >= self.failures[0].ended and not results[-1].passed
-        recent = [
-            f for f in self.evidence.failures(()) if f.started >= self.suspect.entry.submitted
-        ]
-        if own := [failure for failure in recent if failure.task == self.name]:
-            if not stopped or proof(own, self.task):
-                return own
-        others = [f for f in recent if f.started >= self.failures[0].ended]
-        if not others or any(r.task == self.name and r.ended > others[-1].ended for r in results):
+        submitted, failed = self.suspect.entry.submitted, self.failures[0].ended
+        recent = [f for f in self.evidence.failures(()) if f.started >= submitted]
+        own = [failure for failure in recent if failure.task == self.name]
+        if not recent or proof(own, self.task):
             return own
-        return [failure for failure in recent if failure.task == others[-1].task]
+        latest = recent[-1]
+        got_through = any(
+            result.task == self.name and result.ended > latest.ended
+            for result in self.evidence.results(())
+        )
+        if got_through or latest.started < failed:
+            return own
+        return [failure for failure in recent if failure.task == latest.task]
 
     def _chances_of_a_fix(self, until: float) -> list[Start]:
         """The untried gates by which something behind the suspect might mend the tip.

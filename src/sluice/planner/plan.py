@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
-from sluice.planner.chooser import choose
+from sluice.planner.chooser import Claims, choose
 from sluice.planner.evidence import Evidence
 from sluice.planner.inquiry import Finding, inquire
 from sluice.planner.lengths import Lengths
-from sluice.planner.model import Action, Cancel, Facts, Going, Land, Start
+from sluice.planner.model import Action, Cancel, Facts, Going, Land, Members, Start
 
 PATIENCE = 4.0
 """Gate lengths for which a suspect's verdict gives way to those that might land past it."""
@@ -51,7 +51,8 @@ class _Round:
             return [*self.starts]
 
         slots = facts.slots - len(self.kept) - len(self.starts)
-        cancels, starts = choose(self.evidence, self.lengths, self.others, slots, self._busy([]))
+        claims = Claims(self._taken(), self._busy([]))
+        cancels, starts = choose(self.evidence, self.lengths, self.others, slots, claims)
         staying = [run for run in self.others if run not in cancels]
         if any(run.alone for run in staying):
             return []
@@ -92,26 +93,29 @@ class _Round:
         for errand in errands:
             if len(self.kept) + len(others) + len(self.starts) >= self.facts.slots:
                 return
-            taken = [run.combination.members for run in self.kept] + [
-                s.members for s in self.starts
-            ]
             if not (
                 errand.alone
-                or errand.members in taken
+                or errand.members in self._taken()
                 or self._busy(others).intersection(self._tasks(errand))
             ):
                 self.starts.append(errand)
+
+    def _taken(self) -> frozenset[Members]:
+        kept = (run.combination.members for run in self.kept)
+        return frozenset((*kept, *(start.members for start in self.starts)))
 
     def _comes_free(self, errand: Start, going: list[Going]) -> bool:
         """Whether a run behind the suspect is about to serve as this control."""
         if errand.purpose != "control":
             return False
-        name, failed = errand.tasks[0], self.evidence.suspects[0].failures[-1].ended
-        return any(
-            start.members and name in self._tasks(start)
-            for start in self.starts
-            if start.purpose != "repeat"
-        ) or any(name in (run.tasks or ()) and run.task_started >= failed for run in going)
+        failed = self.evidence.suspects[0].failures[-1].ended
+        coming = [self._tasks(s) for s in self.starts if s.purpose in ("gate", "probe")]
+        coming += [self._tasks_left(run) for run in going if run.task_started >= failed]
+        return any(errand.tasks[0] in tasks for tasks in coming)
+
+    def _tasks_left(self, run: Going) -> list[str]:
+        unknown = self.evidence.lacking(run.combination.members)
+        return self.evidence.with_needs(unknown if run.tasks is None else run.tasks)
 
     def _tasks(self, start: Start) -> list[str]:
         gate = start.purpose == "gate"
@@ -123,5 +127,5 @@ class _Round:
         """The colliding tasks that the errands, the new starts and `others` have yet to finish."""
         names = [name for start in self.starts for name in self._tasks(start)]
         for run in (*self.kept, *others):
-            names += self.evidence.with_needs(self.facts.tasks if run.tasks is None else run.tasks)
+            names += self._tasks_left(run)
         return frozenset(n for n in names if self.evidence.task(n).sharing == "collides")

@@ -1,0 +1,244 @@
+"""The runs worth considering, each with what it stands to achieve.
+
+They lie along the *line*: the queue as it will land if the best guess at each culprit is right.
+A culprit or a full batch ends a *stretch* of the line, and each stretch needs a gate of its own.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import exp, prod
+from typing import NamedTuple, TypeVar
+
+from sluice.planner.belief import Belief, Pool
+from sluice.planner.evidence import Evidence
+from sluice.planner.lengths import Lengths
+from sluice.planner.model import Going, Members, Start
+from sluice.planner.worth import Option, Stake
+
+T = TypeVar("T")
+
+LOOKAHEAD = 256
+"""Submissions considered in a round, however long the queue."""
+MOST_STRETCHES = 32
+MOST_CUTS = 24
+"""Prefixes considered along the line or through a pool, besides those that end a stretch."""
+MOST_HUNTS = 6
+"""Pools probed in a round, and tasks of one run that are valued for what they tell."""
+
+# Worth is counted in submissions landed now. These were fitted with bench/scheduling.py.
+HORIZON = 1.5
+"""Gate lengths over which an outcome loses all but 1/e of its worth."""
+BIT = 0.2
+"""One bit about a culprit, for each submission that waits on it."""
+BIT_GROWTH = 0.3
+"""A bit about a longer task is worth more, by this power of its length."""
+UNBLOCKS = 0.7
+"""The gate that ends a stretch, for each submission behind it."""
+CONVICTS = 0.3
+"""A culprit's failure in its exact position, for each submission behind it."""
+EMPTIES = 0.1
+"""A gate that reaches the end of the queue, for each submission in its stretch."""
+SLOT = 0.01
+"""The cost of a slot for one gate length, for each submission in the queue."""
+DEFERRED = 0.9
+"""What is left of a run's worth for each stretch ahead of it that has yet to pass."""
+
+
+class Position(NamedTuple):
+    """A prefix of the line."""
+
+    mask: int
+    stretch: int
+    rung: int
+    """Its length within its stretch."""
+    urgency: float
+    """1 if it could land as soon as it passed."""
+    ends_stretch: bool = False
+
+
+class Conviction(NamedTuple):
+    """A culprit in its exact position."""
+
+    task: str
+    urgency: float
+
+
+class Options:
+    def __init__(self, evidence: Evidence, lengths: Lengths) -> None:
+        self.evidence, self.lengths, self.facts = evidence, lengths, evidence.facts
+        waiting = self.facts.queue[len(evidence.suspects) :]
+        self.waiting = len(waiting)
+        self.numbers = [entry.number for entry in waiting[:LOOKAHEAD]]
+        self.belief = Belief(evidence, self.numbers)
+        self.line: dict[Members, Position] = {}
+        self.convictions: dict[Members, Conviction] = {}
+        self._lay_line()
+        self._colliding = {n for n, task in self.facts.tasks.items() if task.sharing == "collides"}
+
+    def settled(self) -> list[Stake]:
+        """The gates that have passed, and wait only for the stretches ahead."""
+        return [
+            Stake(1.0, position.stretch, position.rung, self._chance(position.mask))
+            for members, position in self.line.items()
+            if self.evidence.has_passed(members)
+        ]
+
+    def going(self, run: Going) -> Option:
+        base, members = run.combination
+        tasks = run.tasks
+        if tasks is None:
+            tasks = tuple(self.evidence.with_needs(self._gate(members).tasks))
+        elapsed = self.facts.now - run.task_started
+        return self._price(run, members, tasks, elapsed, exact=base == self.facts.tip)
+
+    def fresh(self) -> Iterator[Option]:
+        for start in dict.fromkeys((*self._gates(), *self._convictions(), *self._probes())):
+            members = start.members
+            decided = self.evidence.failures(members) or self.evidence.has_passed(members)
+            if not decided and self.evidence.can_build(members):
+                tasks = self.evidence.with_needs(start.tasks)
+                yield self._price(start, members, tasks)
+
+    def _lay_line(self) -> None:
+        culprits, parents = self.belief.culprits(), self.evidence.parents
+        members: Members = ()
+        mask = stretch = rung = 0
+        urgency = 1.0
+        for number, bit in self.belief.bits.items():
+            task, held = culprits.get(bit), (*members, number)
+            orphan = number in parents and parents[number] not in members
+            accused = task and not orphan and not self.evidence.has_passed_task(held, task)
+            if rung and (accused or orphan or rung == self.facts.batch):
+                self.line[members] = self.line[members]._replace(ends_stretch=True)
+                stretch, rung = stretch + 1, 0
+                urgency *= 1.0 if self.evidence.has_passed(members) else DEFERRED
+            if stretch > MOST_STRETCHES or held in self.facts.unbuildable:
+                return
+            if task and accused:
+                self.convictions[held] = Conviction(task, urgency)
+                urgency *= 1.0 if self.evidence.failures(held) else DEFERRED
+            elif not orphan:
+                members, mask, rung = held, mask | bit, rung + 1
+                self.line[members] = Position(mask, stretch, rung, urgency)
+
+    def _gates(self) -> Iterator[Start]:
+        ends = [members for members, position in self.line.items() if position.ends_stretch]
+        for members in dict.fromkeys((*ends, *_thinned(list(self.line)))):
+            yield self._gate(members)
+
+    def _gate(self, members: Members) -> Start:
+        """A gate that starts with the tasks likeliest to fail for their length."""
+        mask = self._mask(members)
+
+        def safety(task: str) -> float:
+            return (self.belief.chance(mask, task) - 1) / self.lengths.task(task)
+
+        return Start(members, tuple(sorted(self.evidence.lacking(members), key=safety)), "gate")
+
+    def _convictions(self) -> Iterator[Start]:
+        for members, conviction in self.convictions.items():
+            yield self._probe(members, conviction.task)
+
+    def _probes(self) -> Iterator[Start]:
+        """Cuts through each pool, leaving out whoever else might fail the same task."""
+        line = next(reversed(self.line), ())
+        pools = [pool for pools in self.belief.pools.values() for pool in pools]
+        for pool in sorted(pools, key=lambda pool: pool.chance(pool.mask))[:MOST_HUNTS]:
+            others = sum(other.mask for other in self.belief.pools[pool.task]) - pool.mask
+            members = tuple(n for n in line if not self.belief.bits[n] & others)
+            cuts = [i + 1 for i, n in enumerate(members) if self.belief.bits[n] & pool.mask]
+            for count in _thinned(cuts):
+                yield self._probe(members[:count], pool.task)
+
+    def _probe(self, members: Members, task: str) -> Start:
+        if task not in self.facts.tasks or self.evidence.lacking(members) == [task]:
+            return self._gate(members)
+        return Start(members, (task,), "probe")
+
+    def _price(
+        self,
+        run: Going | Start,
+        members: Members,
+        tasks: Sequence[str],
+        elapsed: float = 0.0,
+        *,
+        exact: bool = True,
+    ) -> Option:
+        position = self.line.get(members)
+        mask = self._mask(members)
+        length = self.lengths.of(tasks) if tasks else self.lengths.gate
+        stakes = list(self._findings(members, mask, tasks, elapsed))
+        remaining = _remaining(length, elapsed)
+        promptness = self._promptness(remaining)
+        behind = self.waiting - mask.bit_length()
+        bonus = -SLOT * self.waiting * remaining / self.lengths.gate
+        if exact and position and set(tasks).issuperset(self.evidence.lacking(members)):
+            chance = self._chance(mask)
+            stakes.append(
+                Stake(promptness, position.stretch, position.rung, chance, position.urgency)
+            )
+            if position.rung < self.facts.batch:
+                last = chance - self._chance(mask | 1 << mask.bit_length())
+            else:
+                last = chance
+            unblocks = UNBLOCKS * last * behind if behind else EMPTIES * chance * position.rung
+            bonus += promptness * position.urgency * unblocks
+        elif exact and members in self.convictions:
+            ahead = mask ^ self.belief.bits[members[-1]]
+            guilty = self._chance(ahead) - self._chance(mask)
+            urgency = self.convictions[members].urgency
+            # With nothing left to pass ahead of it, it alone holds up the queue.
+            weight = UNBLOCKS if urgency == 1 else CONVICTS * urgency
+            bonus += promptness * weight * guilty * (behind + 1)
+        colliding = (
+            frozenset(self._colliding.intersection(self.evidence.with_needs(tasks)))
+            if self._colliding
+            else frozenset()
+        )
+        decisive = exact and (position is not None or members in self.convictions)
+        return Option(run, members, stakes, bonus, colliding, decisive)
+
+    def _findings(
+        self, members: Members, mask: int, tasks: Sequence[str], elapsed: float
+    ) -> Iterator[Stake]:
+        """What each task's result will tell about the last pool that the run cuts."""
+        reached = 1.0
+        tasks = [*(task for task in self.belief.pools if task not in self.facts.tasks), *tasks]
+        for count, task in enumerate(tasks[:MOST_HUNTS], 1):
+            if members not in self.line and self.belief.explains(members, task):
+                return
+            pools = [pool for pool in self.belief.pools.get(task, ()) if pool.mask & mask]
+            if not pools:
+                continue
+            *others, pool = sorted(pools, key=lambda pool: pool.mask & mask)
+            reached *= prod(other.chance(mask) for other in others)
+            promptness = self._promptness(_remaining(self.lengths.of(tasks[:count]), elapsed))
+            rung, chance = (pool.mask & mask).bit_count(), pool.chance(mask)
+            yield Stake(promptness * reached, pool, rung, chance, self._bit_worth(pool))
+            reached *= chance
+
+    def _bit_worth(self, pool: Pool) -> float:
+        first_place = (pool.mask & -pool.mask).bit_length() - 1
+        share = self.lengths.task(pool.task) / self.lengths.gate
+        return BIT * (self.waiting - first_place) * float(share**BIT_GROWTH)
+
+    def _mask(self, members: Members) -> int:
+        position = self.line.get(members)
+        return position.mask if position else self.belief.mask(members)
+
+    def _chance(self, mask: int) -> float:
+        return prod(self.belief.chance(mask, task) for task in self.belief.pools)
+
+    def _promptness(self, wait: float) -> float:
+        return exp(-wait / (HORIZON * self.lengths.gate))
+
+
+def _remaining(length: float, elapsed: float) -> float:
+    return max(length - elapsed, 0.0)
+
+
+def _thinned(items: Sequence[T]) -> Iterable[T]:
+    """At most about MOST_CUTS of them: the last, and ever fewer from the front onwards."""
+    if len(items) <= MOST_CUTS:
+        return items
+    places = {round((len(items) - 1) * (n / MOST_CUTS) ** 1.5) for n in range(MOST_CUTS + 1)}
+    return [items[place] for place in sorted(places)]
