@@ -15,7 +15,7 @@ harmless() {
     *[!0]*)
         # Packing refs rewrites each one without taking its lock.
         [ -e "$common/packed-refs.new" ] && [ ! -e "$common/$ref.lock" ] && return
-        now=$(git rev-parse -q --verify "$ref") || return 0
+        now=$(git rev-parse -q --verify "$ref") || return 0  # creating it is no move
         [ "$new" = "$now" ] && return
         # Where a remote's branch is the target, the local one may follow it.
         [ -n "$upstream" ] && git merge-base --is-ancestor "$new" "$upstream" 2>/dev/null
@@ -27,20 +27,35 @@ harmless() {
     esac
 }
 
-judge() {
-    while read -r old new ref; do
-        case $ref in refs/heads/*) ;; *) continue ;; esac
-        while read -r target upstream; do
-            [ "$target" = "$ref" ] || continue
-            harmless </dev/null && continue
-            cat >&2 <<END
-sluice: ${ref#refs/heads/} moves only through the merge queue, and has not moved.
+# To rename a branch git sets its reflog aside and deletes it, and undoes neither if refused later.
+aside=$common/logs/refs/.tmp-renamed-log
+renames_onto_target() {
+    [ -e "$aside" ] && [ ! -e "$common/logs/$ref" ] || return
+    words=$({ tr '\0' ' ' </proc/$PPID/cmdline || ps -o args= -p $PPID; } 2>/dev/null)
+    case "$words " in *" branch "*" ${target#refs/heads/} "*) ;; *) false ;; esac
+}
+
+refuse() {
+    [ ! -e "$aside" ] || [ -e "$common/logs/$ref" ] || {
+        mkdir -p "$common/logs/${ref%/*}" && mv "$aside" "$common/logs/$ref"
+    }
+    cat >&2 <<END
+sluice: ${target#refs/heads/} moves only through the merge queue, and has not moved.
 To land work, commit it on a branch and submit that:
     git switch -c BRANCH && git commit && sluice submit
 A refused commit leaves its changes staged. A refused merge, pull, cherry-pick or reset has
 already changed the files: \`git reset --merge\` puts them back, and drops whatever is staged.
 Leave a refused rebase with \`git rebase --abort\`. For operators: sluice protect --help
 END
+}
+
+judge() {
+    while read -r old new ref; do
+        case $ref in refs/heads/*) ;; *) continue ;; esac
+        while read -r target upstream; do
+            if [ "$target" = "$ref" ]; then ! harmless; else renames_onto_target; fi </dev/null ||
+                continue
+            refuse
             return 1
         done <"$list"
     done

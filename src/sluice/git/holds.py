@@ -1,5 +1,8 @@
 """The two ways in which a landing does not happen."""
 
+import os
+import time
+
 from sluice.errors import SluiceError
 
 
@@ -18,5 +21,10 @@ class Held(SluiceError):
         self.reason = reason
 
 
-def locked(path: str) -> Held:
-    return Held(f"the lock {path} is in the way; if no git command is running, remove it")
+def await_release(lock: str) -> None:
+    """Editors run git all the time, and it holds a lock for a moment. Raises Held after that."""
+    deadline = time.monotonic() + 0.5
+    while os.path.lexists(lock):
+        if time.monotonic() > deadline:
+            raise Held(f"the lock {lock} is in the way; if no git command is running, remove it")
+        time.sleep(0.02)

@@ -7,7 +7,6 @@ works on a draft of the index, which then takes the real one's place.
 
 import contextlib
 import os
-import time
 
 from sluice.git import holds
 from sluice.git.obstacles import inside
@@ -16,18 +15,17 @@ from sluice.git.worktrees import Worktree
 
 TIMEOUT = 600  # a smudge filter may be downloading
 _DRAFT = "sluice-index"
-_PATIENCE = 0.5  # editors run `git status` all the time, and it holds the lock for a moment
+
+
+def lock_path(git_dir: str) -> str:
+    return os.path.join(git_dir, "index.lock")
 
 
 def lock(git_dir: str) -> None:
-    path, deadline = os.path.join(git_dir, "index.lock"), time.monotonic() + _PATIENCE
-    while not _is_ours(path):
-        try:
+    while not _is_ours(path := lock_path(git_dir)):
+        holds.await_release(path)
+        with contextlib.suppress(FileExistsError):
             os.symlink(_DRAFT, path)
-        except FileExistsError:
-            if time.monotonic() > deadline:
-                raise holds.locked(path) from None
-            time.sleep(0.02)
     _discard_draft(git_dir)
     real, draft = os.path.join(git_dir, "index"), os.path.join(git_dir, _DRAFT)
     with contextlib.suppress(FileNotFoundError), open(real, "rb") as source:
@@ -54,7 +52,7 @@ def unlock(git_dir: str) -> None:
     """Does nothing to a lock that is another's."""
     if os.path.isdir(git_dir):
         _discard_draft(git_dir)
-        if _is_ours(path := os.path.join(git_dir, "index.lock")):
+        if _is_ours(path := lock_path(git_dir)):
             os.unlink(path)
 
 

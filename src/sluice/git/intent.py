@@ -20,8 +20,8 @@ class Intent(NamedTuple):
     """A setting that is on the command line of this landing's git processes, and of no others."""
     git_dir: str
     """Where the ref transaction runs."""
-    locks: dict[str, str]
-    """The stamp of each lock that the transaction was seen to hold."""
+    locks: dict[str, str] | None
+    """The stamp of each lock that the transaction holds; None while it is taking them."""
     moves: list[Move]
     """Empty until files may have been touched."""
 

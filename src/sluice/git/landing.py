@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 from collections.abc import Iterator
 
 from sluice.git import (
@@ -19,11 +20,14 @@ from sluice.git import (
 from sluice.git.holds import Held, Moved
 from sluice.git.intent import Intent
 from sluice.git.obstacles import Move
-from sluice.git.process import GitError, TimedOut
+from sluice.git.process import GitError
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
 
 __all__ = ["Held", "Moved", "land", "repair"]
+
+# What read-tree says when it refuses, which it does before writing anything.
+_UNTOUCHED = "not uptodate|would be (overwritten|removed)|would lose untracked|resolve your current"
 
 
 def land(repo: Repository, branch: str, old: str, new: str) -> None:
@@ -31,13 +35,13 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
     ref = worktrees.resolve(repo, f"refs/heads/{branch}")
     with _alone(repo):
         _recover(repo, orphans=True)
-        committing: list[bool] = []
+        attempt = _Attempt(repo, ref, old, new)
         try:
-            _land(repo, ref, old, new, committing)
+            attempt.run()
         except (Held, GitError, OSError) as error:
             _recover(repo, orphans=False)
             now = refs.resolve(repo, ref)
-            if committing and now == new:  # git died, or a hook hung, after the ref had moved
+            if attempt.committing and now == new:  # git died, or a hook hung, after the move
                 return
             if now != old:
                 raise Moved(branch) from None
@@ -54,57 +58,81 @@ def repair(repo: Repository) -> None:
             _recover(repo, orphans=True)
 
 
-def _land(repo: Repository, ref: str, old: str, new: str, committing: list[bool]) -> None:
-    followers = worktrees.following(repo, ref)
-    moves = _plan(repo, followers, old, new)
-    # Hooks expect a worktree's root, and a relative core.hooksPath is found only from there.
-    main = Worktree(repo.main_worktree() or repo.common_dir, repo.common_dir)
-    place = followers[0] if followers else main
-    plan = Intent(ref, old, new, f"sluice.landing={os.urandom(8).hex()}", place.git_dir, {}, [])
-    locks = intent.ref_locks(repo, plan)
-    intent.record(repo, plan)
-    for worktree in followers:
-        index.lock(worktree.git_dir)
-    try:
-        with transaction.prepared(place.root, plan):
-            held = {lock: stamp for lock in locks if (stamp := intent.stamp(lock))}
-            intent.record(repo, plan._replace(locks=held, moves=moves))
+class _Attempt:
+    def __init__(self, repo: Repository, ref: str, old: str, new: str) -> None:
+        self.repo = repo
+        self.intent = Intent(ref, old, new, f"sluice.landing={os.urandom(8).hex()}", "", {}, [])
+        self.committing = False
+
+    def run(self) -> None:
+        repo, (ref, old, new, *_) = self.repo, self.intent
+        followers = worktrees.following(repo, ref)
+        changed = obstacles.changes(repo.common_dir, old, new) if followers else {}
+        edits = {tree: obstacles.local_edits(tree, changed) for tree in followers if changed}
+        ignore_case = bool(changed) and config.is_on(config.read(repo), "core.ignorecase")
+
+        def plan() -> list[Move]:
+            return [obstacles.plan(tree, changed, edits[tree], ignore_case) for tree in edits]
+
+        plan()
+        with self._locked(followers):
+            # Look again, since a hook may have taken its time.
             if worktrees.following(repo, ref) != followers:
                 raise Held("a worktree switched branches during the landing")
+            moves = plan()
             for move in moves:
-                _update_files(move.worktree, plan)
+                self._update_files(move)
             for move in moves:
                 index.install(move.worktree.git_dir)
-            committing.append(True)
-    except GitError as error:
-        # Whatever language git speaks, it names the lock that it could not take.
-        if theirs := [lock for lock in locks if os.path.basename(lock) in error.said]:
-            raise holds.locked(theirs[0]) from None
-        raise
-    for worktree in followers:
-        index.unlock(worktree.git_dir)
-    os.unlink(intent.path(repo))
+            self.committing = True
+        for worktree in followers:
+            index.unlock(worktree.git_dir)
+        os.unlink(intent.path(repo))
 
-
-def _plan(repo: Repository, followers: list[Worktree], old: str, new: str) -> list[Move]:
-    if not followers or not (changed := obstacles.changes(repo.common_dir, old, new)):
-        return []
-    ignore_case = config.is_on(config.read(repo), "core.ignorecase")
-    return [obstacles.plan(worktree, changed, ignore_case) for worktree in followers]
-
-
-def _update_files(worktree: Worktree, plan: Intent) -> None:
-    update = ("read-tree", "-m", "-u", "--no-recurse-submodules", plan.old, plan.new)
-    try:
-        index.run(worktree, plan.mark, *update)
-    except TimedOut:
-        raise
-    except GitError as error:
-        # Git refuses, before it writes anything, a file that was touched but not changed.
-        if "not uptodate" not in error.said:
+    @contextlib.contextmanager
+    def _locked(self, followers: list[Worktree]) -> Iterator[None]:
+        """Prepare the ref transaction, which commits as the block ends, and lock the indexes."""
+        # Hooks expect a worktree's root, and a relative core.hooksPath is found only from there.
+        main = Worktree(self.repo.main_worktree() or self.repo.common_dir, self.repo.common_dir)
+        place = followers[0] if followers else main
+        preparing = self.intent._replace(git_dir=place.git_dir, locks=None)
+        locks = intent.ref_locks(self.repo, preparing)
+        # A landing that is held gets tried again and again, and must not get in the user's way.
+        for lock in (*locks, *(index.lock_path(worktree.git_dir) for worktree in followers)):
+            holds.await_release(lock)
+        self._record(preparing)
+        try:
+            with transaction.prepared(place.root, self.intent):
+                taken = {lock: stamp for lock in locks if (stamp := intent.stamp(lock))}
+                self._record(self.intent._replace(locks=taken))
+                for worktree in followers:
+                    index.lock(worktree.git_dir)
+                yield
+        except transaction.Declined:
+            self._record(self.intent._replace(locks={}))
             raise
-        index.run(worktree, plan.mark, "update-index", "-q", "--ignore-submodules", "--refresh")
-        index.run(worktree, plan.mark, *update)
+
+    def _update_files(self, move: Move) -> None:
+        before = self.intent
+        update = ("read-tree", "-m", "-u", "--no-recurse-submodules", before.old, before.new)
+        for last_try in (False, True):
+            self._record(before._replace(moves=[*before.moves, move]))
+            try:
+                index.run(move.worktree, before.mark, *update)
+                return
+            except GitError as error:
+                if not re.search(_UNTOUCHED, error.said):
+                    raise
+                self._record(before)
+                if last_try:
+                    raise
+            # The file may only have been touched, and not changed.
+            refresh = ("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
+            index.run(move.worktree, before.mark, *refresh)
+
+    def _record(self, changed: Intent) -> None:
+        intent.record(self.repo, changed)
+        self.intent = changed
 
 
 def _reason(branch: str, error: Exception) -> str:

@@ -24,8 +24,8 @@ class Conflict(NamedTuple):
 
 class _Attempt(NamedTuple):
     result: str | Conflict
-    contested: frozenset[str]
-    """The paths that git had anything to say about: it says "Auto-merging" of a clean one."""
+    rule_files: set[str]
+    """The files that might have changed the result, had git seen them."""
 
 
 def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
@@ -33,7 +33,8 @@ def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
     empty = os.path.join(repo.make_state_dir(), "merge")
     os.makedirs(empty, exist_ok=True)
     first = _attempt(repo, empty, ours, theirs)
-    if not first.contested or not (rules := _present(repo, ours, _rule_files(first.contested))):
+    wanted = first.rule_files and first.rule_files | _driver_words(repo)
+    if not wanted or not (found := _present(repo, ours, wanted)):
         return first.result
 
     import tempfile
@@ -41,7 +42,9 @@ def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
     with tempfile.TemporaryDirectory(prefix="sluice-merge-") as scratch:
         folder = os.path.join(scratch, "files")
         os.mkdir(folder)
-        _write_out(repo, folder, ours, rules + _driver_files(repo, ours))
+        # A driver's script may need what lies beside it.
+        paths = [p if p in first.rule_files else os.path.dirname(p) or p for p in found]
+        _write_out(repo, folder, ours, paths)
         return _attempt(repo, folder, ours, theirs).result
 
 
@@ -54,17 +57,18 @@ def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _Attempt:
     tree, *rest = fields(reply.out)
     conflicted = rest[: rest.index("")]
     notes = iter(rest[len(conflicted) + 1 :])
-    contested, disputed = set(conflicted), []
+    rule_files, disputed = set(), []
     for count in notes:
         if not count.isdigit():  # advice about submodules follows the notes, as plain text
             break
         paths = [next(notes) for _ in range(int(count))]
         kind, _message = next(notes), next(notes)
-        contested.update(paths)
+        # Even a clean merge of a file's lines gets a note, "Auto-merging".
+        rule_files |= {".gitmodules"} if "submodule" in kind else _attribute_files(paths)
         disputed += paths if kind.startswith("CONFLICT") else []
     # Some conflicts, such as a folder renamed two ways, leave no file conflicted.
     conflict = Conflict(tuple(dict.fromkeys(conflicted or disputed)))
-    return _Attempt(conflict if reply.code else tree, frozenset(contested))
+    return _Attempt(conflict if reply.code else tree, rule_files)
 
 
 def _inside(repo: Repository, folder: str) -> dict[str, str]:
@@ -72,8 +76,8 @@ def _inside(repo: Repository, folder: str) -> dict[str, str]:
     return {**NO_PROMPTS, **place, "GIT_INDEX_FILE": f"{folder}.index"}
 
 
-def _rule_files(paths: Iterable[str]) -> set[str]:
-    names = {".gitmodules"}
+def _attribute_files(paths: Iterable[str]) -> set[str]:
+    names = set()
     for path in paths:
         while path:
             path = os.path.dirname(path)
@@ -81,16 +85,15 @@ def _rule_files(paths: Iterable[str]) -> set[str]:
     return names
 
 
-def _driver_files(repo: Repository, commit: str) -> list[str]:
-    """The project's own scripts that merge drivers name, with the folders that they are in."""
+def _driver_words(repo: Repository) -> set[str]:
+    """The words in merge drivers' commands that may name a script of the project's own."""
     words = {
         os.path.normpath(word)
         for key, command in config.read(repo).items()
         if key.startswith("merge.") and key.endswith(".driver")
         for word in re.findall(r"[^\s'\"=;]+", command)
     }
-    named = _present(repo, commit, (word for word in words if not word.startswith(("/", ".."))))
-    return [os.path.dirname(path) or path for path in named]
+    return {word for word in words if not word.startswith(("/", ".."))}
 
 
 def _present(repo: Repository, commit: str, paths: Iterable[str]) -> list[str]:

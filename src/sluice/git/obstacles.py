@@ -20,6 +20,14 @@ class Change(NamedTuple):
     blob: str
 
 
+class Edits(NamedTuple):
+    """The user's edits to tracked files that a landing changes."""
+
+    in_the_way: set[str]
+    staged_alike: set[str]
+    """Already staged just as they will land, as a refused `git merge` leaves them."""
+
+
 class Move(NamedTuple):
     """What a landing will do to one worktree, which is what undoing it needs to know."""
 
@@ -38,10 +46,11 @@ def changes(cwd: str, old: str, new: str) -> dict[str, Change]:
     return found
 
 
-def plan(worktree: Worktree, changed: Mapping[str, Change], ignore_case: bool) -> Move:
-    """Raises Held if local files are in the way."""
-    edited, staged_alike = _local_edits(worktree, changed)
-    paths = [path for path in changed if path not in staged_alike]
+def plan(
+    worktree: Worktree, changed: Mapping[str, Change], edits: Edits, ignore_case: bool
+) -> Move:
+    """Raises Held if local files are in the way. It starts no git, so it is cheap to repeat."""
+    paths = [path for path in changed if path not in edits.staged_alike]
     spelling = str.casefold if ignore_case else str
     tracked = {spelling(path) for path in paths if changed[path].old_mode != ABSENT}
     untracked = {
@@ -50,7 +59,7 @@ def plan(worktree: Worktree, changed: Mapping[str, Change], ignore_case: bool) -
         for found in _occupants(worktree.root, path, changed[path])
         if spelling(found) not in tracked
     }
-    if in_the_way := sorted(edited | untracked):
+    if in_the_way := sorted(edits.in_the_way | untracked):
         names = listing([one_line(path) for path in in_the_way], 5)
         raise Held(
             f"local files in {worktree.root} would be overwritten: {names}; "
@@ -68,8 +77,7 @@ def inside(worktree: Worktree) -> dict[str, str]:
     return {"GIT_DIR": worktree.git_dir, "GIT_WORK_TREE": worktree.root}
 
 
-def _local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> tuple[set[str], set[str]]:
-    """The changed paths that have edits, and those already staged just as they will land."""
+def local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> Edits:
     status = git(
         worktree.root,
         *("--literal-pathspecs", "status", "--porcelain=v2", "-z", "--untracked-files=no"),
@@ -82,14 +90,15 @@ def _local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> tuple[set
         if entry.startswith("u "):
             edited.add(entry.split(" ", 10)[-1])
         elif entry.startswith("1 "):
-            _, (staged, unstaged), _, _, mode, _, _, blob, path = entry.split(" ", 8)
+            _, state, _, _, mode, _, _, blob, path = entry.split(" ", 8)
+            staged, unstaged = state[0], state[1]
             if not (change := changed.get(path)):
                 continue
             if (mode, blob) == (change.mode, change.blob) and unstaged != "A":
                 alike.add(path)
             elif staged != "." or (unstaged != "D" and mode != SUBMODULE):
                 edited.add(path)
-    return edited, alike
+    return Edits(edited, alike)
 
 
 def _occupants(root: str, path: str, change: Change) -> Iterator[str]:

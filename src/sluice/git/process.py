@@ -102,9 +102,11 @@ def start(
 ) -> "Popen[bytes]":
     from subprocess import PIPE, Popen  # 6 ms that hooks and most views never need
 
+    # Under safe.bareRepository=explicit, git before 2.45 takes a .git folder for a bare repository.
+    trust = ("-c", "safe.bareRepository=all") if cwd.endswith("/.git") else ()
     try:
         return Popen(
-            ["git", "-C", cwd, *args],
+            ["git", "-C", cwd, *trust, *args],
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,

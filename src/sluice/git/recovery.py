@@ -58,9 +58,9 @@ def _end_processes(mark: str) -> None:
 
 
 def _remove_ref_locks(repo: Repository, cut_short: Intent) -> None:
-    ours = dict(cut_short.locks)
+    ours = dict(cut_short.locks or {})
     branch_lock, *others = intent.ref_locks(repo, cut_short)
-    if not ours and worktrees.read("/", branch_lock) == cut_short.new:
+    if cut_short.locks is None and worktrees.read("/", branch_lock) == cut_short.new:
         # Killed while preparing. The branch's lock names our commit, and git takes HEAD's lock
         # straight after it, so one from that same instant is ours too.
         taken = os.lstat(branch_lock).st_mtime

@@ -15,6 +15,10 @@ PASS = "SLUICE_UNPROTECTED"
 """The variable that lets a command past the hook of `sluice protect`."""
 
 
+class Declined(GitError):
+    """Git ended by itself, so it has left no lock."""
+
+
 @contextlib.contextmanager
 def prepared(cwd: str, intent: Intent) -> Iterator[None]:
     """The ref is locked, at its old value and with its hooks content, while the block runs.
@@ -62,4 +66,5 @@ def _prepare(process: Popen[bytes], request: bytes) -> None:
 
 
 def _failure(process: Popen[bytes], said: bytes) -> GitError:
-    return GitError("update-ref", os.fsdecode(said).strip() or f"exit {process.returncode}")
+    kind = Declined if process.returncode > 0 else GitError
+    return kind("update-ref", os.fsdecode(said).strip() or f"exit {process.returncode}")

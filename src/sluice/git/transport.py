@@ -11,6 +11,7 @@ from sluice.git.repository import Repository
 from sluice.text import plain
 
 TIMEOUT = 120
+_ANY = range(-64, 256)  # every exit code, and every signal
 _DENIED = (
     r"(?i)authentication failed|could not read (username|password)|unable to get password"
     r"|permission denied|permission to .* denied|access denied|not allowed to|not authorized"
@@ -55,17 +56,9 @@ def talk(repo: Repository, remote: str, *args: str, input: str = "") -> Reply:
         raise SluiceError("bad-settings", message, [f"git config sluice.remoteTimeout {TIMEOUT}"])
     # Git gives up on a ref's lock after 100 ms, and other fetches take the same ones.
     options = ("-c", "core.filesRefLockTimeout=2000", "-c", "maintenance.auto=false")
-    env = {**NO_PROMPTS, "GIT_TRACE_REDACT": "1"}
+    cwd, seconds = home(repo), int(limit)
     try:
-        reply = call(
-            home(repo),
-            *options,
-            *args,
-            input=input,
-            env=env,
-            ok=range(-64, 256),
-            timeout=int(limit),
-        )
+        reply = call(cwd, *options, *args, input=input, env=NO_PROMPTS, ok=_ANY, timeout=seconds)
     except TimedOut as error:
         raise Unreachable(remote, error.said) from None
     return Reply(reply.code, _redact(reply.out, address), _redact(reply.err, address))
@@ -74,7 +67,7 @@ def talk(repo: Repository, remote: str, *args: str, input: str = "") -> Reply:
 def failure(remote: str, reply: Reply) -> Unreachable | Refused:
     """What a failed fetch or push amounts to."""
     # `push --porcelain` gives each ref a line: a flag, the refspec, and a summary.
-    rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] (.*)", reply.out)
+    rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] \((.*)\)", reply.out)
     lines = [line.strip() for line in plain(reply.err).split("\n")] + rejections
     noise = ("hint:", "error: failed to push some refs")
     kept = [line for line in lines if line not in ("", "remote:") and not line.startswith(noise)]
