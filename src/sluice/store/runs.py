@@ -97,6 +97,12 @@ def results_of(db: Database, runs: Collection[int]) -> list[Result]:
     return RESULTS.select(db, f"WHERE run IN ({marks(runs)}) ORDER BY ended, started", *runs)
 
 
+def newest_timed(db: Database, most: int) -> list[Result]:
+    """Of tasks that were really executed."""
+    where = "WHERE state IN ('passed', 'failed') AND secs > 0"
+    return RESULTS.select(db, f"{where} ORDER BY ended DESC LIMIT ?", most)
+
+
 def passes(db: Database, keys: Collection[str]) -> dict[str, int]:
     """For each of `keys` that has passed, the newest run in which it did."""
     where = f"WHERE key IN ({marks(keys)}) AND state IN ('passed', 'replayed')"

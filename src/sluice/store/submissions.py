@@ -73,6 +73,11 @@ def landed_since(db: Database, target: str, since: float) -> list[Submission]:
     return TABLE.select(db, where, target, since)
 
 
+def newest_landed(db: Database, target: str, most: int) -> list[Submission]:
+    where = "WHERE target = ? AND ended IS NOT NULL AND landed_on IS NOT NULL"
+    return TABLE.select(db, f"{where} ORDER BY ended DESC LIMIT ?", target, most)
+
+
 def ended_since(db: Database, since: float) -> list[Submission]:
     return TABLE.select(db, f"WHERE ended >= ? AND {_NOT_CHECKS} ORDER BY ended", since)
 

@@ -21,7 +21,7 @@ class Estimate(NamedTuple):
 def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) -> Estimate:
     age = now - (run.started or now)
     if progress is None:
-        return Estimate() if run.length is None else _countdown([run.length], age)
+        return Estimate() if run.length is None else countdown([run.length], age)
     waiting, running = {}, {}
     unknown = False
     for task in progress.tasks:
@@ -32,7 +32,7 @@ def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) 
         elif task.state == "waiting":
             waiting[task.name] = usual
         else:
-            estimate = _countdown(past, progress.seen - (task.started or progress.seen))
+            estimate = countdown(past, progress.seen - (task.started or progress.seen))
             # A task that is only known to have started has more likely ended than overrun.
             if estimate.overdue and task.state == "running":
                 return estimate
@@ -62,7 +62,7 @@ def of_waiting(
     return Estimate(slot_free + waves * submission.length)
 
 
-def _countdown(lengths: Sequence[float], elapsed: float) -> Estimate:
+def countdown(lengths: Sequence[float], elapsed: float) -> Estimate:
     left = forecast.remaining(lengths, elapsed)
     if left is None and elapsed > max(lengths) + _GRACE:
         return Estimate(overdue=True)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from sluice import policy
 from sluice.errors import SluiceError
 from sluice.runners.output import task_lines
+from sluice.runners.protocol import Plan
 from sluice.runs.folder import RunFolder
 from sluice.settings import nearest
 from sluice.store.records import Run
@@ -31,10 +32,14 @@ def lines(folder: RunFolder, task: str | None, more: Callable[[], bool]) -> Iter
         pass
     if task == policy.SETUP or (plan := plan or folder.plan()) is None:
         return _lines(folder.log, lambda: False, plan.log_start if plan else None)
+    require_task(plan, task)
+    return task_lines(plan, task, _lines(folder.log, more))
+
+
+def require_task(plan: Plan, task: str) -> None:
     if task not in (names := [planned.name for planned in plan.tasks]):
         hint = f"; the nearest is {nearest(task, names)}" if names else ""
         raise SluiceError("unknown-task", f"that run has no task {task}{hint}")
-    return task_lines(plan, task, _lines(folder.log, more))
 
 
 def _lines(path: str, more: Callable[[], bool], end: int | None = None) -> Iterator[str]:

@@ -52,17 +52,22 @@ def read(db: Database, period: float) -> Stats:
             " GROUP BY task ORDER BY task",
             since,
         )
-    waits = sorted(secs for _, secs, landed in ended if landed)
+    waits = [secs for _, secs, landed in ended if landed]
+    median, p90 = median_and_p90(waits) if waits else (None, None)
     return Stats(
         period_secs=period,
         outcomes=dict(Counter(state for state, _, _ in ended).most_common()),
-        land_median_secs=statistics.median(waits) if waits else None,
-        land_p90_secs=waits[(len(waits) * 9 - 1) // 10] if waits else None,
+        land_median_secs=median,
+        land_p90_secs=p90,
         runs=sum(count for _, count, _ in slots),
         slot_secs=sum(secs for _, _, secs in slots),
         cancelled_slot_secs=sum(secs for how, _, secs in slots if how == "cancelled"),
         tasks=[TaskStats._make(row) for row in tasks],
     )
+
+
+def median_and_p90(waits: list[float]) -> tuple[float, float]:
+    return statistics.median(waits), sorted(waits)[(len(waits) * 9 - 1) // 10]
 
 
 def document(stats: Stats) -> dict[str, object]:

@@ -124,6 +124,11 @@ def report(standing: Standing) -> list[str]:
 
 
 def _failure(submission: Submission, failure: Failure) -> list[str]:
+    output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
+    return [*output, explanation(submission, failure)]
+
+
+def explanation(submission: Submission, failure: Failure) -> str:
     task, target = one_line(failure.task or ""), one_line(submission.target)
     if failure.parent:
         said = f"Rebase it once #{failure.parent} is mended, and submit it again."
@@ -134,8 +139,7 @@ def _failure(submission: Submission, failure: Failure) -> list[str]:
     else:
         ahead = f", where {numbers(failure.ahead, 20)} landed ahead of it" if failure.ahead else ""
         said = f"{task} fails with this branch on {target}{ahead}, and passes without it."
-    output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
-    return [*output, said]
+    return said
 
 
 def next_steps(submission: Submission) -> list[str]:
@@ -158,9 +162,8 @@ def next_steps(submission: Submission) -> list[str]:
 
 def branch_report(branch: Branch) -> list[str]:
     target = branch.target
-    size = f"{len(branch.queue)} in the queue" if branch.queue else "the queue is empty"
     paused = "paused" if target.paused else None
-    lines = [joined(one_line(target.name), (target.tip or "")[:10], size, paused)]
+    lines = [joined(one_line(target.name), (target.tip or "")[:10], queue_size(branch), paused)]
     if target.hold and branch.queue:
         lines.append(f"  held: {one_line(target.hold)}")
     if target.serial:
@@ -175,9 +178,17 @@ def branch_report(branch: Branch) -> list[str]:
         title = joined(combination_phrase(combination), time_left(combination.estimate))
         lines += [f"  {title}", f"    {progress_line(combination)}"]
     for submission in branch.outcomes:
-        age = f"{durations.rough(branch.now - (submission.ended or 0))} ago"
+        age = ago(submission.ended or 0, branch.now)
         lines.append(f"  {joined(label(submission), outcome_phrase(submission), age)}")
     return lines
+
+
+def queue_size(branch: Branch) -> str:
+    return f"{len(branch.queue)} in the queue" if branch.queue else "the queue is empty"
+
+
+def ago(instant: float, now: float) -> str:
+    return f"{durations.rough(now - instant)} ago"
 
 
 def serial_phrase(tasks: Iterable[str]) -> str:
