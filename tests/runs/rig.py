@@ -55,10 +55,10 @@ class Rig:
         self.launcher.close()
         os.close(self.news)
 
-    def start(self, policy, timeout=120, **fields):
+    def start(self, policy, timeout=120, commit=None, **fields):
         self._count += 1
         run = Run(str(self._folder / str(self._count)))
-        job = Job(self.common_dir, self.project.tip("HEAD"), None, policy, timeout)
+        job = Job(self.common_dir, commit or self.project.tip("HEAD"), None, policy, timeout)
         self.launcher.start(run.path, job._replace(**fields), self.slots.take())
         return run
 

@@ -6,6 +6,7 @@ nothing that a check did to it lasts.
 """
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,8 +14,10 @@ from typing import NamedTuple
 from sluice.git.files import remove
 from sluice.git.process import call
 
+_CONVERSIONS = r"core\.(autocrlf|eol|symlinks)|filter\..*"
 _FACTS = (
-    r"^(core\.hookspath|lfs\.storage|extensions\.partialclone|remote\..*\.promisor|submodule\..*)$"
+    rf"^({_CONVERSIONS}|core\.hookspath|lfs\.storage|submodule\..*"
+    r"|extensions\.partialclone|remote\..*\.promisor)$"
 )
 
 # The user's own values would hide a check's edits, leave files out, or start daemons.
@@ -65,6 +68,18 @@ class Lender(NamedTuple):
         return any(key.endswith((".promisor", ".partialclone")) for key in self.settings)
 
     @property
+    def conversions(self) -> str:
+        """Changes whenever the user's settings would have git write a file differently."""
+        found = [f"{k}={v}" for k, v in self.settings.items() if re.fullmatch(_CONVERSIONS, k)]
+        return "\0".join([*found, self.read_file("info/attributes")])
+
+    def read_file(self, name: str) -> str:
+        for git_dir in self.git_dirs[:1]:
+            with suppress(FileNotFoundError), open(os.path.join(git_dir, name), "rb") as file:
+                return os.fsdecode(file.read())
+        return ""
+
+    @property
     def lfs_storage(self) -> str:
         return os.path.join(self.git_dirs[0], self.settings.get("lfs.storage", "lfs"))
 
@@ -90,13 +105,11 @@ def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -
         "packed-refs": lender.refs,
         "objects/info/alternates": "".join(f"{path}/objects\n" for path in lender.git_dirs),
     }
+    files |= {name: lender.read_file(name) for name in ("shallow", "info/attributes")}
     for name, text in files.items():
-        with open(os.path.join(git_dir, name), "wb") as file:
-            file.write(os.fsencode(text))
-    for name in ("shallow", "info/attributes") if lender.git_dirs else ():
-        source, copy = os.path.join(lender.git_dirs[0], name), os.path.join(git_dir, name)
-        with suppress(FileNotFoundError), open(source, "rb") as old, open(copy, "wb") as new:
-            new.write(old.read())
+        if text:
+            with open(os.path.join(git_dir, name), "wb") as file:
+                file.write(os.fsencode(text))
 
 
 def _config(git_dir: str, lender: Lender, sha256: bool) -> str:

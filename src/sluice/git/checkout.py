@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from sluice.git.process import GitError, Reply, call
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
 _SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
 _ATTRIBUTES = r"\x00100\d{3} blob \w+\t(?:[^\0]*/)?\.gitattributes(?=\0)"
+_KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)
 
 
 class _Place(NamedTuple):
@@ -29,14 +31,19 @@ class _Place(NamedTuple):
     def git(self, *args: str, ok: Collection[int] = (0,)) -> Reply:
         # Spelled out, so that git can never go looking upward for a repository to clean.
         env = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "LC_ALL": "C"}
-        env["GIT_PROTOCOL_FROM_USER"] = "0"  # a submodule's address comes from the submission
+        env["GIT_LFS_SKIP_SMUDGE"] = "0"
+        if args[0] == "fetch":
+            env["GIT_PROTOCOL_FROM_USER"] = "0"  # a submodule's address comes from the submission
         if self.lender.git_dirs:
             # What Git LFS downloads is kept for next time. A check's own `lfs prune` is kept away.
             count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
             env["GIT_CONFIG_COUNT"] = str(count + 1)
             env[f"GIT_CONFIG_KEY_{count}"] = "lfs.storage"
             env[f"GIT_CONFIG_VALUE_{count}"] = self.lender.lfs_storage
-        return call(self.root, *args, env=env, ok=ok)
+        reply = call(self.root, *args, env=env, ok=(*ok, *_KILLED))
+        if reply.code in _KILLED:
+            raise InterruptedError(f"git {args[0]} was killed by signal {-reply.code}")
+        return reply
 
 
 def check_out(common_dir: str, commit: str, root: str, state_dir: str, keep: Sequence[str]) -> None:
@@ -45,8 +52,9 @@ def check_out(common_dir: str, commit: str, root: str, state_dir: str, keep: Seq
     reused = os.path.lexists(root)
     try:
         _fill(place, commit, keep)
-    except (GitError, OSError):
-        if not reused:
+    except (GitError, OSError) as error:
+        # Start afresh, unless that is what has just failed, or the run is being stopped.
+        if isinstance(error, InterruptedError) or (not reused and os.path.isdir(place.git_dir)):
             raise
         remove(state_dir)
         remove(root)
@@ -66,7 +74,7 @@ def _fill(
     listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
     submodules = {path: pinned for pinned, path in re.findall(_SUBMODULE, listing)}
     # Git rewrites no file for a change of attributes, and empties no submodule that has gone.
-    shape = "\0".join([*re.findall(_ATTRIBUTES, listing), *submodules])
+    shape = "\0".join([*re.findall(_ATTRIBUTES, listing), *submodules, place.lender.conversions])
     _update_files(place, commit, keep, os.fsencode(shape))
     for folder in re.findall(_FOLDER, listing):
         # `git clean` passes over a repository that a check made in a tracked folder.

@@ -2,12 +2,11 @@
 
 checkouts-1/NAME-HASH/   repository   the path of its git folder
                          cache/       the task runner's
-                         0.lock       locked while in use; names the run until its processes end
-                         0/tree/      the checkout
-                         0/state/     what sluice knows of it
+                         ID.lock      locked while in use; names the run until it is gone
+                         ID/tree/     the checkout
+                         ID/state/    what sluice knows of it
 """
 
-import itertools
 import json
 import os
 import time
@@ -66,9 +65,11 @@ def claim(common_dir: str) -> Checkout:
     os.makedirs(os.path.join(pool, "cache"), exist_ok=True)
     with suppress(FileExistsError):
         os.symlink(os.path.realpath(common_dir), os.path.join(pool, "repository"))
-    used = sorted(_folders(pool), key=_last_used, reverse=True)
-    folders = itertools.chain(used, (os.path.join(pool, str(n)) for n in itertools.count()))
-    return next(checkout for folder in folders if (checkout := _acquire(folder)))
+    for folder in sorted(_folders(pool), key=_last_used, reverse=True):
+        if checkout := _acquire(folder):
+            return checkout
+    # A name never comes back: a run whose checkout was removed may still be writing to its path.
+    return _acquire(os.path.join(pool, os.urandom(4).hex())) or claim(common_dir)
 
 
 def recover(common_dir: str) -> None:
@@ -101,8 +102,8 @@ def _prune(pool: str, now: float, weigh: bool) -> None:
                 free += 1
                 if folder in idle:
                     remove(folder)
-        if folders and free == len(folders):
-            # Lock files stay while a run may come: a second file of one name would lock nothing.
+                    remove(f"{folder}.lock")
+        if free == len(folders) and (idle or too_large or orphaned):
             remove(pool if orphaned else cache)
 
 
@@ -110,6 +111,9 @@ def _acquire(folder: str) -> Checkout | None:
     if (lock := locks.acquire(f"{folder}.lock")) is None:
         return None
     checkout = Checkout(folder, lock)
+    if not os.fstat(lock).st_nlink:  # pruned a moment ago
+        os.close(lock)
+        return None
     if occupant := os.pread(lock, 256, 0):
         with suppress(ValueError, TypeError):
             token, since = json.loads(occupant)
@@ -134,7 +138,9 @@ def _folders(pool: str) -> list[str]:
 
 
 def _last_used(folder: str) -> float:
-    return os.path.getmtime(f"{folder}.lock")
+    with suppress(FileNotFoundError):
+        return os.path.getmtime(f"{folder}.lock")
+    return 0.0
 
 
 def _size(folder: str) -> int:

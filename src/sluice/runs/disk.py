@@ -8,8 +8,8 @@ LEAST_FILES = 16
 
 
 def shortage(*paths: str) -> str | None:
-    """A reason to give, if the disk under one of `paths` is full or as good as."""
-    for path in paths:
+    """A reason to give, if the disk under `paths` or temporary files is full or as good as."""
+    for path in (*paths, os.environ.get("TMPDIR", "/tmp")):
         with suppress(OSError):
             disk = os.statvfs(path)
             # A file system with no limit of a kind reports a total of zero.

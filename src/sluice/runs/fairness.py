@@ -14,14 +14,20 @@ class Wish(NamedTuple):
     hungry: bool = True
     """It has used all that it was offered. One that has not is owed a single slot at most."""
     alone: bool = False
+    urgent: bool = False
+    """It goes to the head of the line. A lone run does, unless the last one was alone too."""
+
+    @property
+    def place(self) -> tuple[bool, float]:
+        return not self.urgent, self.since
 
 
 def share(mine: Wish, others: Sequence[Wish], holders: Sequence[str], most: int) -> int:
-    """My part of the free slots, dealt one by one to whoever has fewest, then has waited longest."""
-    waiting_alone = min((w.since for w in (mine, *others) if w.alone), default=float("inf"))
-    if mine.since > waiting_alone:
+    """My part of the free slots, dealt one by one to who has fewest, then to who came first."""
+    alone = [wish.place for wish in (mine, *others) if wish.alone]
+    if alone and mine.place > min(alone):
         return 0
-    rivals = [wish for wish in others if wish.since <= waiting_alone]
+    rivals = [wish for wish in others if not alone or wish.place <= min(alone)]
     counts = Counter(holders)
     before = counts[mine.repository]
     for _ in range(most - len(holders)):
@@ -32,5 +38,5 @@ def share(mine: Wish, others: Sequence[Wish], holders: Sequence[str], most: int)
 
 
 def may_run_alone(mine: Wish, others: Sequence[Wish], holders: Sequence[str]) -> bool:
-    """Those who came earlier go first, or a string of lone runs would shut them out."""
-    return not holders and not any(w.since < mine.since and (w.hungry or w.alone) for w in others)
+    """Those ahead in the line go first, or a string of lone runs would shut them out."""
+    return not holders and not any(w.place < mine.place and (w.hungry or w.alone) for w in others)

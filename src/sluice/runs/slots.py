@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from sluice import host
-from sluice.runs import fairness, locks
+from sluice.runs import fairness, locks, wake
 from sluice.runs.fairness import Wish
 
 SLOT_LINK = "slot"
@@ -32,6 +32,11 @@ class Slot:
             self.lock = -1
 
 
+class _Notice(NamedTuple):
+    common_dir: str
+    wish: Wish
+
+
 class _Host(NamedTuple):
     held: list[str]
     """The names of the slots' files: KIND.REPOSITORY.RANDOM."""
@@ -44,12 +49,14 @@ class _Host(NamedTuple):
 
 
 class Slots:
-    def __init__(self, repository_key: str, most: int) -> None:
-        self._folder = os.path.join(host.cache_dir(), "slots-1")
+    def __init__(self, repository_key: str, most: int, common_dir: str = "") -> None:
+        """Given `common_dir`, its driver is woken when another repository's run frees a slot."""
+        self._folder, self._common_dir = _folder(), common_dir
         self._key, self._most = locks.name_for(repository_key), most
         self._wish: Wish | None = None
         self._posted: Slot | None = None
         self._alone_until = 0.0
+        self._ran_alone = False
 
     def available(self) -> int:
         """How many more slots this repository may take now."""
@@ -90,7 +97,7 @@ class Slots:
             if seen.held:
                 for name in (*seen.held, slot.path):
                     os.truncate(os.path.join(self._folder, name), 1)
-            self._alone_until = 0.0
+            self._alone_until, self._ran_alone = 0.0, alone
             if self._wish:
                 after = _Host([*seen.held, os.path.basename(slot.path)], seen.wishes)
                 self._wish = Wish(self._key, time.monotonic())
@@ -99,7 +106,9 @@ class Slots:
 
     def _mine(self) -> Wish:
         now = time.monotonic()
-        return (self._wish or Wish(self._key, now))._replace(alone=now < self._alone_until)
+        alone = now < self._alone_until
+        wish = self._wish or Wish(self._key, now)
+        return wish._replace(alone=alone, urgent=alone and not self._ran_alone)
 
     def _share(self, seen: _Host) -> int:
         if any(name.startswith("alone.") for name in seen.held):
@@ -114,7 +123,9 @@ class Slots:
             self._posted.release()
             self._posted = None
         self._posted = self._posted or self._create("wish")
-        os.pwrite(self._posted.lock, json.dumps([time.monotonic(), *wish]).encode().ljust(128), 0)
+        notice = json.dumps([time.monotonic(), self._common_dir, wish]).encode()
+        os.pwrite(self._posted.lock, notice, 0)
+        os.ftruncate(self._posted.lock, len(notice))
 
     def _create(self, kind: str) -> Slot:
         path = os.path.join(self._folder, f"{kind}.{self._key}.{os.urandom(8).hex()}")
@@ -146,11 +157,8 @@ class Slots:
                 os.unlink(path)
             elif kind != "wish":
                 seen.held.append(name)
-            else:
-                with suppress(ValueError), open(path, "rb") as file:
-                    renewed, *wish = json.load(file)
-                    if wish[0] != self._key and time.monotonic() - renewed < PATIENCE:
-                        seen.wishes.append(Wish(*wish))
+            elif (notice := _notice(path)) and notice.wish.repository != self._key:
+                seen.wishes.append(notice.wish)
         return seen
 
 
@@ -164,10 +172,27 @@ def overlapped(run_dir: str) -> bool:
     return not os.path.exists(os.path.join(run_dir, UNSHARED))
 
 
-def give_back(run_dir: str, lock: int) -> None:
-    """Release the slot of a run whose processes are all gone."""
+def give_back(run_dir: str, lock: int, common_dir: str) -> None:
+    """Release the slot of a run whose processes are all gone, and tell other repositories."""
     status = os.fstat(lock)
     if status.st_nlink and not status.st_size:
         with suppress(OSError), open(os.path.join(run_dir, UNSHARED), "wb"):
             pass
     os.close(lock)
+    with suppress(OSError):
+        for name in os.listdir(_folder()):
+            notice = name.startswith("wish.") and _notice(os.path.join(_folder(), name))
+            if notice and notice.common_dir and notice.common_dir != common_dir:
+                wake.wake_driver(notice.common_dir, start=False)
+
+
+def _notice(path: str) -> _Notice | None:
+    with suppress(ValueError, FileNotFoundError), open(path, "rb") as file:
+        renewed, common_dir, wish = json.load(file)
+        if time.monotonic() - renewed < PATIENCE:
+            return _Notice(common_dir, Wish(*wish))
+    return None
+
+
+def _folder() -> str:
+    return os.path.join(host.cache_dir(), "slots-1")

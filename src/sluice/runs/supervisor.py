@@ -1,5 +1,6 @@
 """Holds one run: its slot, its checkout and its clock, until its last process is gone."""
 
+import gc
 import os
 import resource
 import select
@@ -7,11 +8,11 @@ import signal
 import socket
 import time
 from contextlib import suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from sluice import durations
 from sluice.runners.protocol import NoVerdict
-from sluice.runs import checkouts, record, slots, tree, verdict, watch
+from sluice.runs import checkouts, disk, record, slots, tree, verdict, watch
 from sluice.runs.folder import ENDING, RunFolder
 from sluice.runs.job import Work
 from sluice.runs.model import Ending, Job, Outcome
@@ -23,6 +24,14 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 _HALT_SECS = 2.0
 
 
+class _Handles(NamedTuple):
+    """The descriptors that the driver hands over."""
+
+    alive: int
+    cancel: int
+    slot: int
+
+
 def serve() -> None:
     """Wait on standard input for a run, or for the driver to go away."""
     adopts = tree.adopt_orphans()
@@ -31,7 +40,7 @@ def serve() -> None:
         message, descriptors, _, _ = socket.recv_fds(driver, 8192, 3)
     if not message:
         return
-    alive, cancel, slot = descriptors
+    handles = _Handles(*descriptors)
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
     folder = RunFolder(os.fsdecode(message.removesuffix(b"\0")))
@@ -39,13 +48,13 @@ def serve() -> None:
         return
     try:
         _redirect(folder.log)
-        ending = _Supervisor(folder, job, cancel, adopts).supervise()
+        ending = _Supervisor(folder, job, handles, adopts).supervise()
     except OSError as error:
         ending = Ending("lost", str(error))
-    slots.give_back(folder.path, slot)
+    slots.give_back(folder.path, handles.slot, job.common_dir)
     with suppress(OSError):  # with no ending, the run counts as lost
         record.save(folder, ENDING, ending._asdict())
-    os.close(alive)
+    os.close(handles.alive)
     if os.path.isdir(folder.path):
         wake_driver(job.common_dir)
 
@@ -57,6 +66,7 @@ def _import_ahead() -> None:
     runners.load("tasks")
     for module in ("tomllib", "sluice.runners.planning", "sluice.runners.processes"):
         __import__(module)
+    gc.freeze()  # or the job's first collection would copy every page that it shares
 
 
 def _redirect(log: str) -> None:
@@ -66,8 +76,8 @@ def _redirect(log: str) -> None:
 
 
 class _Supervisor:
-    def __init__(self, folder: RunFolder, job: Job, cancel: int, adopts: bool) -> None:
-        self._folder, self._job, self._cancel, self._adopts = folder, job, cancel, adopts
+    def __init__(self, folder: RunFolder, job: Job, handles: _Handles, adopts: bool) -> None:
+        self._folder, self._job, self._handles, self._adopts = folder, job, handles, adopts
         self._began = time.monotonic()
         self._notes = Notes(folder.path)
         self._pid = 0
@@ -77,13 +87,17 @@ class _Supervisor:
         checkout = checkouts.claim(self._job.common_dir)
         vacant = False
         try:
-            processes = checkout.occupy()._replace(parent=os.getpid())
+            processes = checkout.occupy()._replace(parent=os.getpid(), adopted=self._adopts)
             signals = _listen_for_signals()
             channel = self._fork(checkout, processes)
             stop = self._wait(signals)
             stopped_at = self._age()
             if stop:
                 self._halt(channel, watch.HALT_AND_MARK if stop.how == "timeout" else watch.HALT)
+                if stop.how == "timeout" and (
+                    full := disk.shortage(checkout.root, self._folder.path)
+                ):
+                    stop = Ending("lost", full)
             # One that prints without end would fill the disk in its time of grace.
             grace = 0 if self._log_length() > self._job.log_limit else tree.GRACE
             vacant = (not self._reap() and self._adopts) or processes.end(grace, self._tend)
@@ -113,7 +127,13 @@ class _Supervisor:
     def _be_the_job(
         self, checkout: checkouts.Checkout, processes: tree.Tree, channel: socket.socket
     ) -> NoReturn:
-        watcher = watch.Watch(self._folder, channel, processes)
+        def leave() -> None:
+            del os.environ[tree.MARKER]
+            for lock in (checkout.lock, self._handles.slot, self._handles.alive):
+                os.close(lock)
+            wake_driver(self._job.common_dir)
+
+        watcher = watch.Watch(self._folder, channel, processes, leave)
         try:
             os.setsid()
             _reset_signals()
@@ -136,12 +156,12 @@ class _Supervisor:
         job = self._job
         while True:
             pause = max(0, min(TICK, job.timeout - self._age()))
-            ready = select.select([signals, self._cancel], [], [], pause)[0]
+            ready = select.select([signals, self._handles.cancel], [], [], pause)[0]
             caught = os.read(signals, 4096) if signals in ready else b""
             self._tend()
             if self._exit_code is not None:
                 return None
-            if self._cancel in ready:
+            if self._handles.cancel in ready:
                 return Ending("cancelled")
             if any(number in caught for number in _STOP_SIGNALS):
                 return Ending("lost", "the run was stopped from outside")

@@ -28,6 +28,8 @@ class Tree(NamedTuple):
     since: float
     parent: int | None = None
     """The caller's own id, if all that descends from it is the run's."""
+    adopted: bool = False
+    """None can have left that line of descent, so no other sign is needed."""
 
     def end(self, grace: float = GRACE, reap: Callable[[], object] = lambda: None) -> bool:
         """Whether they are all gone. One that is stuck in the kernel, or is root's, may not be."""
@@ -63,15 +65,15 @@ class Tree(NamedTuple):
         return sorted(set(found), key=lambda p: (p.create_time(), p.pid))
 
     def _shows(self, process: "Process") -> bool:
-        # Linux rounds the time of its boot, and so of each process's start, down to a second.
-        if process.create_time() < self.since - 2:
+        if self.adopted:
             return False
         environment = process.environ()
         if MARKER in environment or "HOME" in environment:
             return environment.get(MARKER) == self.token
         # It has cleared its environment, or macOS hides it. A visitor's shell has a terminal.
         inside = (process.cwd() + os.sep).startswith(self.checkout + os.sep)
-        return inside and not process.terminal()
+        # Linux rounds the time of its boot, and so of each process's start, down to a second.
+        return inside and process.create_time() > self.since - 2 and not process.terminal()
 
 
 def adopt_orphans() -> bool:

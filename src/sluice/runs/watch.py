@@ -5,7 +5,7 @@ import select
 import signal
 import socket
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from sluice.runners.progress import Bookmark, advance
@@ -24,13 +24,17 @@ _MUCH = 256 * 1024
 
 
 class Watch:
-    def __init__(self, folder: RunFolder, channel: socket.socket, tree: Tree) -> None:
+    def __init__(
+        self, folder: RunFolder, channel: socket.socket, tree: Tree, leave: Callable[[], None]
+    ) -> None:
+        """`leave` does the supervisor's last duties, should it die."""
+        self._leave = leave
         self.plan: Plan | None = None
         self._folder, self._channel, self._tree = folder, channel, tree
         self._supervisor = tree.parent
         self._bookmark = Bookmark()
         self._halted = False
-        self._pen = threading.Lock()
+        self._pen, self._abandoned = threading.Lock(), threading.Lock()
         self._shortage: str | None = None
 
     def start(self) -> None:
@@ -50,8 +54,7 @@ class Watch:
 
     def shortage(self) -> str | None:
         """Why, if a disk has been seen full: a task may tidy up before it fails."""
-        places = (self._tree.checkout, self._folder.path, os.environ.get("TMPDIR", "/tmp"))
-        self._shortage = self._shortage or disk.shortage(*places)
+        self._shortage = self._shortage or disk.shortage(self._tree.checkout, self._folder.path)
         return self._shortage
 
     def finish(self) -> None:
@@ -91,7 +94,9 @@ class Watch:
         """The supervisor is dead, and nothing may run on without one."""
         with self._pen:
             self._halted = True
+        self._abandoned.acquire()
         try:
-            self._tree._replace(parent=os.getpid()).end()
+            self._tree._replace(parent=os.getpid(), adopted=False).end()
+            self._leave()
         finally:
             os._exit(1)
