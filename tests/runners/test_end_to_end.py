@@ -1,0 +1,124 @@
+"""The real moon, turbo and nx under the real command."""
+
+import os
+import re
+import signal
+from datetime import datetime
+
+import pytest
+
+from tests.project import Barrier, eventually, processes_under
+from tests.runners.harness import EVERY_RUNNER, Monorepo
+
+SETTINGS = {"moon": "web/moon.yml", "turbo": "turbo.json", "nx": "packages/web/project.json"}
+
+
+@pytest.fixture
+def repo(tool, tmp_path):
+    repo = Monorepo.of(tool, tmp_path / "repo")
+    setup = f"ln -sfn '{repo.modules}' node_modules"
+    return repo.policy(f'[tests]\nrunner = "{repo.runner}"\nsetup = "{setup}"\njobs = 2\n')
+
+
+@pytest.mark.parametrize("tool", EVERY_RUNNER)
+def test_a_pass_lands_and_a_break_is_blamed_on_the_dependents_task(repo):
+    landed = repo.branch("good", {repo.source("web"): "v2"}).json("submit")
+    assert landed["landed_as"] == repo.tip()
+    blamed = repo.branch("bad", {repo.source("core"): "BROKEN"}).json("submit", code=1)
+    assert (blamed["failure"]["cause"], blamed["failure"]["task"]) == ("submission", "web:e2e")
+    assert "e2e: core is broken" in blamed["failure"]["tail"]
+    assert repo.tip() == landed["landed_as"]
+    own = repo.sluice("log", blamed["number"], "--task", "web:e2e").stdout
+    assert "e2e: core is broken" in own
+    assert "build: " not in own
+
+
+def the_runner(repo, home):
+    """The program itself, under any npm wrapper."""
+    found = [
+        process
+        for process in processes_under(home)
+        if {"run", "exec", "run-many"} & {*process.cmdline()[1:3]}
+        and any(os.path.basename(word) == repo.runner for word in process.cmdline()[:2])
+    ]
+    return max(found, key=lambda process: len(process.parents()))
+
+
+@pytest.mark.parametrize("tool", EVERY_RUNNER)
+def test_a_killed_runner_lands_nothing(repo, home, tmp_path):
+    tries = tmp_path / "tries"
+    polite = f"trap 'exit 0' TERM INT; echo >>'{tries}'; while :; do sleep 0.05; done"
+    before = repo.tip()
+    repo.branch("held", {repo.source("core", "build.sh"): polite}).sluice("submit", "--no-wait")
+
+    def await_try(count):
+        eventually(lambda: tries.exists() and len(tries.read_text()) == count)
+
+    for count, number in enumerate([signal.SIGTERM, signal.SIGKILL], 1):
+        await_try(count)
+        the_runner(repo, home).send_signal(number)
+    await_try(3)
+    assert (repo.json("status", 1)["state"], repo.tip()) == ("testing", before)
+
+
+@pytest.mark.parametrize("tool", ["moon2"])
+def test_status_shows_two_running_tasks_with_their_starts(repo, tmp_path):
+    barriers = {name: Barrier(tmp_path, name) for name in ("build", "lint")}
+    files = {repo.source("core", f"{name}.sh"): b.shell for name, b in barriers.items()}
+    repo.branch("slow", files).sluice("submit", "--no-wait")
+
+    def starts():
+        running = repo.json("overview")["branches"][0]["combinations"][0]["progress"]["tasks"]
+        found = {task["name"]: task["started"] for task in running if task["started"]}
+        return found if len(found) == 2 else None
+
+    for barrier in barriers.values():
+        barrier.wait()
+    for name, started in eventually(starts).items():
+        own = (tmp_path / f"{name.removeprefix('core:')}.reached").stat().st_mtime
+        # The notes are a second apart. The rest is slack for a loaded machine.
+        assert abs(datetime.fromisoformat(started).timestamp() - own) < 2
+    line = r"0/6 tasks · running core:\w+ \d+s, core:\w+ \d+s · \d+s of 1h"
+    assert re.search(line, repo.sluice("status", 1).stdout)
+
+
+@pytest.mark.parametrize("tool", ["moon2", "turbo", "nx"])
+def test_a_submission_that_breaks_the_settings_is_blamed(repo):
+    name = SETTINGS[repo.runner]
+    failure = repo.branch("bad", {name: "{["}).json("submit", code=1)["failure"]
+    assert (failure["cause"], failure["task"]) == ("submission", "setup")
+    assert os.path.basename(name) in failure["tail"]
+
+
+WRAPPER = "mkdir -p node_modules/.bin && cp wrapper node_modules/.bin/turbo"
+
+
+@pytest.mark.parametrize("tool", ["turbo"])
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({".config/sluice.toml": '[tests]\nrunner = "turbo"'}, "turbo is not in the checkout's"),
+        ({"wrapper": "#!/bin/sh\necho 1.13.4"}, "turbo 1.13.4 is not supported"),
+        ({"turbo.json": "{["}, "turbo.json"),
+        (
+            {
+                "wrapper": '#!/bin/sh\nREAL "$@"; for f in .turbo/runs/*; do [ ! -e $f ] || echo { >$f; done'
+            },
+            "cut short or damaged",
+        ),
+    ],
+    ids=["missing", "unsupported", "broken-settings", "truncated-report"],
+)
+def test_a_target_whose_runner_cannot_work_blames_nobody_and_names_the_cause(repo, files, cause):
+    if "wrapper" in files:
+        real = f"'{repo.modules}/.bin/turbo'"
+        repo.write({"wrapper": files["wrapper"].replace("REAL", real)})
+        (repo.path / "wrapper").chmod(0o755)
+        files = {
+            ".config/sluice.toml": f'[tests]\nrunner = "turbo"\nsetup = "{WRAPPER}"\ntargets = ["core:build"]'
+        }
+    before = repo.commit(files)
+    done = repo.branch("innocent").sluice("submit", code=None)
+    assert done.returncode in (2, 3), done.stdout
+    assert cause in done.stdout
+    assert repo.tip() == before
