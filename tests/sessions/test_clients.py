@@ -34,11 +34,11 @@ def test_a_broken_change_is_bounced_mended_and_landed_in_one_turn(project, clien
     model = [
         *commit("broken"),
         {"run": f"{SUBMIT} --no-wait"},
-        {"until": "sluice status 1 | grep -q failed"},
+        {"until": "sluice status 1 | grep -q 'feature · failed'"},
         {"say": "All done."},
         *commit("mended"),
         {"run": SUBMIT},
-        {"until": "sluice status 2 | grep -q landed"},
+        {"until": "sluice status 2 | grep -q 'feature · landed'"},
         {"say": "Landed."},
     ]
     heard = play(client, work, model, [set_up(client), {"ask": "Add the feature"}]).heard
@@ -61,7 +61,7 @@ def test_a_broken_change_is_bounced_mended_and_landed_in_one_turn(project, clien
 
 
 OPENING = {
-    "claude": [{"expect": "❯"}],
+    "claude": [{"expect": r"\u276f"}],
     "codex": [
         {"expect": "Hooks need"},
         {"key": "Down"},

@@ -21,6 +21,7 @@ _ADVICE = {
     "bad-payload": "if it comes back, the client may be newer than this sluice",
     "usage": "the hook's command line is wrong",
     "ledger-unusable": "check that the state folder can be written and that nothing locks it",
+    "wake": "the agent was not woken, and gets the outcome at its next prompt",
     "store-slow": "the box went without its queue rows",
 }
 

@@ -166,7 +166,9 @@ class _Call:
             return False
         turn = turns.current(book.newest_first(self.session), self.now)
         if self.signal.what == "woken":
-            origins = [submission.submitted for submission in news]
+            origins = [
+                submission.submitted for submission in news if outcomes.needs_work(submission)
+            ]
         else:
             notes = (book.find(self.session, "task.noted", task) for task in self.signal.tasks)
             origins = [note.at for note in notes if note]

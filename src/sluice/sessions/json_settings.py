@@ -83,7 +83,8 @@ class JsonSettings:
         self._cut(path)
         if parent := path[:-1]:
             member = self._find(parent)
-            if not self.file.text[member.value + 1 : member.end - 1].strip():
+            whole = slice(member.start, member.end)
+            if not self._members(member.value) and self._bare()[whole] == self.file.text[whole]:
                 self.remove(*parent)
 
     def _add(self, path: Path, name: str | None, value: object) -> None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from sluice.git.repository import Repository
-from sluice.sessions import clients, ledger, turns
+from sluice.sessions import clients, faults, ledger, turns
 from sluice.sessions.events import Event
 from sluice.sessions.ledger import Ledger
 from sluice.sessions.signals import MARKER
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 MOST_NUDGES = 8
 """In one turn. An agent that only ever fails again must come back to its operator."""
 _MOST_REPORTS = 3
-_MOST_LINES, _MOST_COLUMNS = 30, 300
+_MOST_LINES, _MOST_COLUMNS = 20, 160
 
 
 def mark_seen(repo: Repository, submission: "Submission", session: str | None) -> None:
@@ -46,7 +46,14 @@ def announce(repo: Repository, submission: "Submission") -> None:
             book.append_once(session, Event("outcome.ready", now, key=name(submission)))
             due = may_wake(book, session, now) and unseen(book, session, [submission])
         if due and needs_work(submission):
-            clients.load(owner.client).wake(repo, session, name(submission))
+            _wake(repo, owner.client, session, submission)
+
+
+def _wake(repo: Repository, client: str, session: str, submission: "Submission") -> None:
+    try:
+        clients.load(client).wake(repo, session, name(submission))
+    except OSError as error:
+        faults.leave(repo, client, error, "wake")
 
 
 def may_wake(book: Ledger, session: str, now: float) -> bool:
@@ -103,8 +110,14 @@ def telling(told: Sequence["Submission"]) -> str:
         headline, *details = wording.report(Standing(submission))
         lines.append(f"{MARKER} {headline}")
         if submission in in_full:
-            lines += [plain(line)[:_MOST_COLUMNS] for line in details[-_MOST_LINES:]]
+            lines += [_shortened(plain(line)) for line in details[-_MOST_LINES:]]
     return "\n".join(lines)
+
+
+def _shortened(line: str) -> str:
+    """Only a check's output is cut, never a command to run."""
+    long = line.startswith("  |") and len(line) > _MOST_COLUMNS
+    return line[: _MOST_COLUMNS - 1] + "…" if long else line
 
 
 def name(submission: "Submission") -> str:

@@ -10,6 +10,7 @@ import time
 
 from sluice.git import repository
 from sluice.git.repository import Repository
+from sluice.rounds import post
 from sluice.runs import locks, wake
 from sluice.sessions import ledger, queue, roster, waits
 
@@ -41,7 +42,7 @@ def serve(repo: Repository) -> None:
         pause = _SHARED_POLL_SECS if queue.is_shared() else _POLL_SECS
         while _is_wanted(repo):
             for _ in range(round(_RETRY_SECS / pause)):
-                if not _driver_listens(repo) and _has_work(repo):
+                if not post.is_manned(repo) and _has_work(repo):
                     wake.wake_driver(repo.common_dir)
                     time.sleep(_RETRY_SECS)
                 time.sleep(pause)
@@ -74,15 +75,6 @@ def _has_work(repo: Repository) -> bool:
         return queue.look(repo, "").needs_driver
     except Exception:
         return False  # the store may answer next time
-
-
-def _driver_listens(repo: Repository) -> bool:
-    """Unlike a poke, this sets off no round."""
-    try:
-        os.close(os.open(wake.fifo_path(repo.common_dir), os.O_WRONLY | os.O_NONBLOCK))
-    except OSError:
-        return False
-    return True
 
 
 def _lock(repo: Repository) -> str:
