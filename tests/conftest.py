@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.project import Project, stop_processes_under
+from tests.postgres import Server
+from tests.project import Barrier, Project, stop_processes_under
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
@@ -38,3 +39,31 @@ def home(tmp_path, monkeypatch):
 def project(tmp_path):
     """A repository with one commit on main and no policy."""
     return Project.create(tmp_path / "repo")
+
+
+@pytest.fixture
+def barrier(tmp_path):
+    return Barrier(tmp_path)
+
+
+@pytest.fixture
+def host_settings(home):
+    """Writes the host's settings."""
+
+    def write(text):
+        (home / ".config/sluice").mkdir(parents=True, exist_ok=True)
+        (home / ".config/sluice/config.toml").write_text(text)
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """An empty database."""
+    return postgres_server.new_database()

@@ -1,6 +1,7 @@
 """The policy: what a repository's checks are, and how each target lands."""
 
 import graphlib
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple, NoReturn
 
@@ -81,9 +82,9 @@ def parse(content: bytes) -> Policy:
         tasks=tasks,
         targets=tests.texts("targets"),
         setup=tests.text("setup"),
-        keep=tests.texts("keep", (".venv", "node_modules")),
+        keep=_patterns(tests, "keep", (".venv", "node_modules")),
         env=tests.texts("env"),
-        ignore=tests.texts("ignore"),
+        ignore=_patterns(tests, "ignore"),
         jobs=tests.count("jobs", 1, 1024),
         branches={name: _branch(branches.table(name), tasks) for name in branches.values},
     )
@@ -121,10 +122,31 @@ def _task(tables: Table, name: str) -> Task:
     table = tables.table(name).allow(Task._fields)
     return Task(
         run=table.text("run") or table.reject("run", "is missing"),
-        paths=table.texts("paths"),
+        paths=_patterns(table, "paths"),
         needs=_task_names(table, "needs", tables.values),
         after=_task_names(table, "after", tables.values),
     )
+
+
+def _patterns(table: Table, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
+    patterns = table.texts(key, default)
+    for pattern in patterns:
+        if not _is_pattern(pattern):
+            table.reject(key, f"has {pattern!r}; write it as in a .gitignore at the root")
+    return patterns
+
+
+def _is_pattern(pattern: str) -> bool:
+    if pattern.startswith(("./", "../", "#")):
+        return False  # git would take it in silence, and match nothing
+    if not set(pattern) & set("\\[!"):
+        return True  # nothing else can be malformed, and pathspec is slow to import
+    from pathspec import GitIgnoreSpec
+
+    try:
+        return bool(GitIgnoreSpec.from_lines([pattern]))
+    except (ValueError, re.error):
+        return False
 
 
 def _task_names(table: Table, key: str, known: Mapping[str, object]) -> tuple[str, ...]:

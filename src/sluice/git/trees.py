@@ -62,11 +62,18 @@ def tree_of(repo: Repository, commit: str) -> str:
 
 def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[str]) -> list[str]:
     """The values of `key` in the target's own commits that changed `paths` and `since` lacks."""
-    log = ("rev-list", "--first-parent", "--max-count=100", "--no-commit-header", "--stdin")
-    asked = [tip, f"^{since}", "--", *(path for path in paths if "\n" not in path), ""]
-    values = f"--format=%(trailers:key={key},valueonly)"
-    env = {"GIT_LITERAL_PATHSPECS": "1"}
-    return git(repo.common_dir, *log, values, input="\n".join(asked), env=env).split()
+    # Limited by paths, rev-list drops a merge whose tree is its second parent's, so ask diff-tree.
+    layout = f"--format=%H %P%x09%(trailers:key={key},valueonly,separator=%x20)"
+    options = ("--first-parent", "--max-count=200", "--no-commit-header", layout)
+    listed = git(repo.common_dir, "rev-list", *options, tip, f"^{since}", "--")
+    values = {}
+    for line in listed.split("\n"):
+        commit_and_parents, _, value = line.partition("\t")
+        values[" ".join(commit_and_parents.split()[:2])] = value
+    asked = "".join(f"{pair}\n" for pair, value in values.items() if value)
+    diff = ("--literal-pathspecs", "diff-tree", "--stdin", "-r", "--no-patch", "--", *paths)
+    changed = set(git(repo.common_dir, *diff, input=asked).split())
+    return [value for pair, value in values.items() if pair.partition(" ")[0] in changed]
 
 
 def uncommitted(worktree: str) -> list[str]:

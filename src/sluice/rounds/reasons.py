@@ -22,8 +22,9 @@ def status(
     failures = [failure for failure in failures if number in failure.combination.members]
     if lone := [f for f in failures if f.combination.members == (number,)]:
         return Status("testing", _suspected(lone[-1].task, own, going), in_doubt=True)
-    if any(run.purpose == "gate" for run in own):
-        return Status("testing", _again(submission, failures, record))
+    if gates := [run.assigned for run in own if run.purpose == "gate"]:
+        earlier = [failure for failure in failures if failure.ended <= min(gates)]
+        return Status("testing", _again(submission, earlier, record))
     if failures:
         group = listing([f"#{n}" for n in failures[-1].combination.members], 6)
         why = f"{failures[-1].task} failed on {group}; looking for the one that broke it"

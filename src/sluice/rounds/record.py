@@ -78,7 +78,8 @@ class Record:
             for_tip = not run.chain and run.assigned >= submission.submitted
             if submission.number not in run.members and not for_tip:
                 continue
-            if run.how in ("finished", "timeout"):
+            failed = any(result.state == "failed" for result in self._results[run.id])
+            if failed or run.how in ("finished", "timeout"):
                 streak = []
             elif run.how == "lost" and run.started and not run.cancelled:
                 if streak and run.assigned < (streak[-1].ended or 0):

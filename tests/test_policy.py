@@ -1,0 +1,103 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
+
+from sluice import policy
+from sluice.errors import SluiceError
+from tests.policies import policy as text_of
+from tests.project import POLICY, ROOT
+
+FULL = """\
+[tests]
+setup = "uv sync"
+keep = [".venv"]
+jobs = 2
+
+[tasks."café"]
+run = '''
+make assets
+make more
+'''
+
+[tasks.unit]
+run = "pytest -q"
+needs = ["café"]
+paths = ["**/*.py"]
+
+[branches.main]
+timeout = "1h30m"
+flaky = ["unit"]
+land = "squash"
+"""
+
+
+def test_every_setting_is_read():
+    found = policy.parse(FULL.encode())
+
+    assert (found.runner, found.setup, found.keep, found.jobs) == (
+        "tasks",
+        "uv sync",
+        (".venv",),
+        2,
+    )
+    assert found.tasks["unit"] == policy.Task("pytest -q", ("**/*.py",), ("café",))
+    assert found.branches["main"] == policy.Branch(4, 64, 5400, ("unit",), "squash")
+
+
+def test_a_command_is_one_task_named_test():
+    assert policy.parse(b'tests.command = "make"').tasks == {"test": policy.Task("make")}
+
+
+def test_a_file_saved_on_windows_means_the_same():
+    saved = policy.parse(FULL.replace("\n", "\r\n").encode("utf-8-sig"))
+
+    assert saved._replace(source="") == policy.parse(FULL.encode())._replace(source="")
+
+
+def test_this_projects_own_policy_is_sound():
+    assert policy.parse((ROOT / POLICY).read_bytes()).tasks
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("", "`tasks` is missing"),
+        ("[tests", "not valid TOML"),
+        ("[test]", "`test` is not a setting; the nearest is `tests`"),
+        ("tests = 1", "`tests` must be a table"),
+        ("tests.runner = 'bazel'", "`tests.runner` must be one of"),
+        ("tests.runner = 'command'", "`tests.command` is missing"),
+        (text_of("command = 'x'", a="x"), "`tasks` is not used by the command runner"),
+        (text_of("jobs = true", a="x"), "`tests.jobs` must be a whole number"),
+        (text_of("keep = '.venv'", a="x"), "`tests.keep` must be a list of strings"),
+        (text_of(main="timeout = 45", a="x"), "`branches.main.timeout` must be a duration"),
+        (text_of(main="flaky = ['b']", a="x"), "the nearest is `a`"),
+        (text_of(a={"run": " "}), "`tasks.a.run` must be a string, and not an empty one"),
+        (text_of(a={"run": "x", "after": ["a"]}), "a → a"),
+        (text_of(a={"run": "x", "paths": ["./src"]}), "`tasks.a.paths` has './src'"),
+        (text_of(setup="x"), "`tasks.setup` is a name that sluice's reports use"),
+        (text_of(**{"a\x1b": "x"}), "`tasks.a\\x1b` needs a name"),
+        pytest.param(text_of(**{f"t{n}": "x" for n in range(1001)}), "more than 1000", id="many"),
+        pytest.param("#" * 300_000, "over the limit of 256 KiB", id="long"),
+        pytest.param("a = " + "[" * 100_000, "nested too deeply", id="deep"),
+    ],
+)
+def test_a_mistake_is_named(text, said):
+    with pytest.raises(SluiceError) as raised:
+        policy.parse(text.encode())
+    assert said in raised.value.message
+
+
+def test_another_encoding_is_named_with_its_line():
+    with pytest.raises(SluiceError, match="line 6 is not UTF-8"):
+        policy.parse(FULL.encode("latin-1"))
+
+
+@given(st.text(r"a/*?[]!\#.^- ", max_size=8))
+def test_any_pattern_that_is_let_through_can_be_matched(pattern):
+    with contextlib.suppress(SluiceError):
+        found = policy.parse(text_of(a={"run": "x", "paths": [pattern]}).encode())
+        assert GitIgnoreSpec.from_lines(found.tasks["a"].paths).match_file("z") in (True, False)
