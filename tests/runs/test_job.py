@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -119,6 +120,16 @@ def test_a_check_that_is_killed_from_outside_is_lost(rig, policy):
     assert run.ending().how == "lost"
     assert "SIGKILL" in run.ending().reason
     assert "failed" not in run.states.values()
+
+
+@pytest.mark.parametrize("victim", ["for-each-ref", "read-tree"])
+def test_a_git_that_is_killed_loses_the_run(rig, tmp_path, monkeypatch, victim):
+    script = f'case " $* " in *" {victim} "*) kill -9 $$;; esac; exec {shutil.which("git")} "$@"'
+    (tmp_path / "git").write_text(f"#!/bin/sh\n{script}\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    run = rig.run(command("true"))
+    assert (run.ending().how, run.states) == ("lost", {})
 
 
 def test_a_failure_on_a_full_disk_is_lost(rig, tmp_path, monkeypatch):

@@ -7,13 +7,14 @@ nothing that a check did to it lasts.
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.git.files import remove
-from sluice.git.process import call
+from sluice.git.process import GitError, Reply, call
 
+_FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
 _CONVERSIONS = r"core\.(autocrlf|eol|symlinks)|filter\..*"
 _FACTS = (
     rf"^({_CONVERSIONS}|core\.hookspath|lfs\.storage|submodule\..*"
@@ -58,9 +59,11 @@ class Lender(NamedTuple):
             return cls(())
         # Naming a worktree keeps git from looking for a submodule's, which may be gone.
         home, env = git_dirs[0], {"GIT_DIR": git_dirs[0], "GIT_WORK_TREE": git_dirs[0]}
-        found = call(home, "config", "-z", "--get-regexp", _FACTS, env=env, ok=(0, 1)).out
+        found = attempt(home, "config", "-z", "--get-regexp", _FACTS, env=env, ok=(0, 1)).out
         kinds = ("refs/heads", "refs/remotes", "refs/tags")
-        refs = call(home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env).out
+        refs = attempt(
+            home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env
+        ).out
         return cls(git_dirs, settings_in(found), refs)
 
     @property
@@ -82,6 +85,19 @@ class Lender(NamedTuple):
     @property
     def lfs_storage(self) -> str:
         return os.path.join(self.git_dirs[0], self.settings.get("lfs.storage", "lfs"))
+
+
+def attempt(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = (0,)) -> Reply:
+    """Like `call`, but a git that is killed from outside raises InterruptedError."""
+    try:
+        reply = call(cwd, *args, env=env, ok=(*ok, *(-number for number in _FROM_OUTSIDE)))
+    except GitError as error:
+        if re.search(rf"died of signal ({'|'.join(map(str, _FROM_OUTSIDE))})\b", error.said):
+            raise InterruptedError(error.message) from None
+        raise
+    if reply.code < 0:
+        raise InterruptedError(f"git {args[0]} was killed by signal {-reply.code}")
+    return reply
 
 
 def settings_in(listing: str) -> dict[str, str]:

@@ -2,20 +2,18 @@
 
 import os
 import re
-import signal
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.git.borrowing import Lender, settings_in, write_git_dir
+from sluice.git.borrowing import Lender, attempt, settings_in, write_git_dir
 from sluice.git.files import remove
-from sluice.git.process import GitError, Reply, call
+from sluice.git.process import GitError, Reply
 
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
 _SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
 _ATTRIBUTES = r"\x00100\d{3} blob \w+\t(?:[^\0]*/)?\.gitattributes(?=\0)"
-_KILLED = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)
 
 
 class _Place(NamedTuple):
@@ -40,10 +38,7 @@ class _Place(NamedTuple):
             env["GIT_CONFIG_COUNT"] = str(count + 1)
             env[f"GIT_CONFIG_KEY_{count}"] = "lfs.storage"
             env[f"GIT_CONFIG_VALUE_{count}"] = self.lender.lfs_storage
-        reply = call(self.root, *args, env=env, ok=(*ok, *_KILLED))
-        if reply.code in _KILLED:
-            raise InterruptedError(f"git {args[0]} was killed by signal {-reply.code}")
-        return reply
+        return attempt(self.root, *args, env=env, ok=ok)
 
 
 def check_out(common_dir: str, commit: str, root: str, state_dir: str, keep: Sequence[str]) -> None:

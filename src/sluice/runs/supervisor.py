@@ -169,6 +169,8 @@ class _Supervisor:
                 return Ending("timeout", f"timed out after {durations.limit(job.timeout)}")
             if self._log_length() > job.log_limit:
                 return Ending("timeout", f"printed more than {job.log_limit / 2**20:g} MiB")
+            if self._age() > 3 * TICK:
+                __import__("psutil")  # at leisure, so that a cancellation need not wait for it
 
     def _tend(self) -> None:
         self._reap()

@@ -56,8 +56,10 @@ class Tree(NamedTuple):
         for pid in psutil.pids():
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                if pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
-                    children[parent := process.ppid()].append(process)
+                with process.oneshot():
+                    parent, state = process.ppid(), process.status()
+                if pid != os.getpid() and state != psutil.STATUS_ZOMBIE:
+                    children[parent].append(process)
                     if parent == self.parent or process in (known or ()) or self._shows(process):
                         found.append(process)
         for process in found:
