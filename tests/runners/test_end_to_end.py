@@ -7,7 +7,7 @@ from datetime import datetime
 
 import pytest
 
-from tests.project import Barrier, eventually, processes_under
+from tests.project import POLICY, Barrier, eventually, processes_under
 from tests.runners.harness import EVERY_RUNNER, Monorepo
 
 SETTINGS = {"moon": "web/moon.yml", "turbo": "turbo.json", "nx": "packages/web/project.json"}
@@ -90,22 +90,23 @@ def test_a_submission_that_breaks_the_settings_is_blamed(repo):
     assert os.path.basename(name) in failure["tail"]
 
 
-WRAPPER = "mkdir -p node_modules/.bin && cp wrapper node_modules/.bin/turbo"
+WRAPPED = """
+[tests]
+runner = "turbo"
+setup = "mkdir -p node_modules/.bin && cp wrapper node_modules/.bin/turbo"
+targets = ["core:build"]
+"""
+TRUNCATING = '#!/bin/sh\nREAL "$@"; for f in .turbo/runs/*; do [ ! -e $f ] || echo { >$f; done'
 
 
 @pytest.mark.parametrize("tool", ["turbo"])
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({".config/sluice.toml": '[tests]\nrunner = "turbo"'}, "turbo is not in the checkout's"),
+        ({POLICY: '[tests]\nrunner = "turbo"'}, "turbo is not in the checkout's"),
         ({"wrapper": "#!/bin/sh\necho 1.13.4"}, "turbo 1.13.4 is not supported"),
         ({"turbo.json": "{["}, "turbo.json"),
-        (
-            {
-                "wrapper": '#!/bin/sh\nREAL "$@"; for f in .turbo/runs/*; do [ ! -e $f ] || echo { >$f; done'
-            },
-            "cut short or damaged",
-        ),
+        ({"wrapper": TRUNCATING}, "cut short or damaged"),
     ],
     ids=["missing", "unsupported", "broken-settings", "truncated-report"],
 )
@@ -114,9 +115,7 @@ def test_a_target_whose_runner_cannot_work_blames_nobody_and_names_the_cause(rep
         real = f"'{repo.modules}/.bin/turbo'"
         repo.write({"wrapper": files["wrapper"].replace("REAL", real)})
         (repo.path / "wrapper").chmod(0o755)
-        files = {
-            ".config/sluice.toml": f'[tests]\nrunner = "turbo"\nsetup = "{WRAPPER}"\ntargets = ["core:build"]'
-        }
+        files = {POLICY: WRAPPED}
     before = repo.commit(files)
     done = repo.branch("innocent").sluice("submit", code=None)
     assert done.returncode in (2, 3), done.stdout

@@ -71,16 +71,12 @@ def test_a_moved_file_counts_on_both_sides(repo):
 
 @tools(*EVERY_RUNNER)
 def test_only_the_chosen_tasks_run_and_only_the_one_that_failed_is_blamed(repo, tmp_path):
-    barrier = Barrier(tmp_path)
     lookalikes = "printf '%s\\n' '▮▮▮▮ core:test (1s, 0badc0de)' '> nx run web:e2e' 'Tasks: 9 ok'"
-    wait = f"until [ -e '{tmp_path}/barrier.reached' ]; do sleep 0.02; done"
+    flag = f"'{tmp_path}/begun'"
+    failing = f"{lookalikes}; until [ -e {flag} ]; do sleep 0.02; done; echo the reason; exit 3"
+    bystander = f"trap 'exit 1' TERM INT; touch {flag}; sleep 1"
     repo.commit(
-        {
-            repo.source("core", "test.sh"): f"{lookalikes}; {wait}; echo the reason; exit 3",
-            repo.source(
-                "api", "build.sh"
-            ): f"trap 'exit 1' TERM INT; touch '{tmp_path}/barrier.reached'; sleep 1",
-        }
+        {repo.source("core", "test.sh"): failing, repo.source("api", "build.sh"): bystander}
     )
     done = repo.call("jobs = 2", only=("core:test", "api:build", "gone:test")).run()
     assert done.planned == {"core:build", "core:test", "api:build"}
@@ -179,6 +175,33 @@ def test_turbos_odd_tasks(repo):
     done = repo.call('targets = ["web:*", "lint"]').run()
     assert done.states == {"web:test:unit": "passed", "//:lint": "passed"}
     assert done.tail("//:lint").endswith("root")
+
+
+@tools("nx")
+def test_a_continuous_task_is_left_to_nx_but_its_needs_are_planned(repo):
+    def add_server(web):
+        web["targets"]["serve"] = {
+            "command": "sleep 600",
+            "continuous": True,
+            "dependsOn": ["core:build"],
+        }
+        web["targets"]["e2e"]["dependsOn"] = ["serve"]
+
+    repo.commit(edit_json(repo, "packages/web/project.json", add_server))
+    done = repo.call(only=("web:e2e",)).run()
+    assert (done.states, done.no_verdict) == ({"core:build": "passed", "web:e2e": "passed"}, None)
+
+
+@tools("turbo")
+def test_a_repository_of_one_package(repo):
+    def single(root):
+        del root["workspaces"]
+        root["scripts"] = {"build": "true", "test": "echo the reason; false"}
+
+    repo.git("rm", "-rq", "packages", "package-lock.json")
+    done = repo.after(edit_json(repo, "package.json", single)).run()
+    assert done.states == {"build": "passed", "test": "failed"}
+    assert "the reason" in done.output("test")
 
 
 @tools("moon2", "turbo")

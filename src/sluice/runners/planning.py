@@ -2,7 +2,7 @@
 
 import graphlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from sluice import host
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -48,6 +48,21 @@ def with_dependents(graph: Graph, names: Iterable[str]) -> set[str]:
             dependents[need].append(task.name)
     mirror = {name: PlannedTask(name, tuple(found)) for name, found in dependents.items()}
     return with_needs(mirror, (name for name in names if name in graph))
+
+
+def restricted(graph: Graph, kept: Collection[str]) -> Graph:
+    """Only the `kept` tasks. One that needed another takes on that one's needs."""
+
+    def needs(name: str) -> tuple[str, ...]:
+        seen: set[str] = set()
+        pending = list(graph[name].needs)
+        while pending:
+            if (need := pending.pop()) not in seen:
+                seen.add(need)
+                pending += () if need in kept else graph[need].needs
+        return tuple(sorted(need for need in seen if need in kept))
+
+    return {name: PlannedTask(name, needs(name)) for name in sorted(kept)}
 
 
 def start_order(plan: Plan, preferred: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ No exit code proves a pass: moon and turbo exit with 0 when they are told to sto
 """
 
 import json
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sluice import text
@@ -31,11 +31,9 @@ def read_report(path: str, parse: Callable[[Any], Report]) -> Report:
         return Report(problem=f"left a report that is cut short or damaged ({error})")
 
 
-def settle(
-    plan: Plan, report: Report, exit: Exit, names: Collection[str] | None = None
-) -> Iterator[TaskResult]:
-    """The results for `names`, or for the whole plan, that stand. See `Runner.run`."""
-    expected = [task.name for task in plan.tasks if not task.replayed] if names is None else names
+def settle(plan: Plan, report: Report, exit: Exit) -> Iterator[TaskResult]:
+    """The results that stand. See `Runner.run`."""
+    expected = [task.name for task in plan.tasks if not task.replayed]
     standing: dict[str, TaskResult] = {}
     for result in sorted(report.results, key=ended):
         if exit.interrupted and ended(result) > exit.interrupted - _SIGNAL_SPREAD:

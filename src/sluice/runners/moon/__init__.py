@@ -47,8 +47,7 @@ def mark(plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
         if digest == known.token and any(note[:1].isdigit() for note in notes):
             marks[name] = Mark("ended", known.start_end)
     elif known.state == "waiting":
-        needs = (marks[need].state for need in needs_of(plan, name))
-        if before and (not digest or any(state in ("waiting", "running") for state in needs)):
+        if before and not (digest and _could_start(plan, name, marks)):
             return
         if not notes:
             marks[name] = Mark("running", end, digest)
@@ -73,6 +72,10 @@ def output_of(plan: Plan, task: str, line: str) -> str | None:
             return bare[: found.start()] + line[len(line.rstrip("\n")) :] if found.start() else None
         return None if re.fullmatch(_SUMMARY, bare) else line
     return after_prefix(rf" *{COLOURS} *{re.escape(task)}{COLOURS} {COLOURS}\|{COLOURS} ?", line)
+
+
+def _could_start(plan: Plan, name: str, marks: dict[str, Mark]) -> bool:
+    return all(marks[need].state not in ("waiting", "running") for need in needs_of(plan, name))
 
 
 def _is_alone(plan: Plan, task: str) -> bool:

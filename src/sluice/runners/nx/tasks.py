@@ -2,11 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from sluice.runners import selection
-from sluice.runners.planning import Graph, make_plan, start_order, with_dependents
+from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_dependents
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.tool import Tool, require_settings
 
@@ -28,6 +27,13 @@ SETTINGS = {
 class _Task(NamedTuple):
     project: str
     target: str
+
+
+class _Group(NamedTuple):
+    """What one call of nx names."""
+
+    projects: set[str]
+    targets: set[str]
 
 
 def plan(workspace: Workspace) -> Plan:
@@ -57,8 +63,7 @@ def plan(workspace: Workspace) -> Plan:
             # nx starts and stops a continuous task around those that need it.
             if not task.get("continuous")
         }
-        needs = answer["tasks"]["dependencies"]
-        graph = {name: PlannedTask(name, _names(needs[name], tasks)) for name in sorted(tasks)}
+        graph = restricted(_task_graph(answer["tasks"]), tasks)
         tested = _tested(workspace, graph, tasks)
         claims = selection.Claims(lambda path: bool(selection.owner(path, owners)), affected)
         wanted = selection.wanted(workspace, graph, tested, claims)
@@ -99,41 +104,47 @@ def _tested(workspace: Workspace, graph: Graph, tasks: dict[str, _Task]) -> set[
     return selection.tested(any_target, graph, chosen, set())
 
 
-def _names(needs: list[Any], known: Mapping[str, object]) -> tuple[str, ...]:
-    names = (need if isinstance(need, str) else need["id"] for need in needs)
-    return tuple(name for name in names if name in known)
-
-
-def _project_graph(edges: dict[str, list[Any]]) -> Graph:
+def _task_graph(answer: dict[str, Any]) -> Graph:
+    kinds = (answer["dependencies"], answer.get("continuousDependencies", {}))
+    edges = {name: [e for kind in kinds for e in kind.get(name, ())] for name in answer["tasks"]}
+    # Newer versions give each need as a table.
     return {
-        name: PlannedTask(name, _names([edge["target"] for edge in found], edges))
+        name: PlannedTask(name, tuple(e if isinstance(e, str) else e["id"] for e in found))
         for name, found in edges.items()
     }
 
 
-def _groups(tasks: list[_Task], unplanned: set[_Task]) -> list[list[_Task]]:
+def _project_graph(edges: dict[str, list[Any]]) -> Graph:
+    return {
+        name: PlannedTask(name, tuple(e["target"] for e in found if e["target"] in edges))
+        for name, found in edges.items()
+    }
+
+
+def _groups(tasks: list[_Task], unplanned: set[_Task]) -> list[_Group]:
     """nx runs every named target of every named project, so some sets take several calls."""
-    groups: list[list[_Task]] = []
+
+    def fits(task: _Task, group: _Group) -> bool:
+        row = (_Task(task.project, target) for target in group.targets)
+        column = (_Task(project, task.target) for project in group.projects)
+        return unplanned.isdisjoint(row) and (
+            task.target in group.targets or unplanned.isdisjoint(column)
+        )
+
+    groups: list[_Group] = []
     for task in tasks:
-        for group in groups:
-            crossed = (
-                extra
-                for other in group
-                for extra in (_Task(task.project, other.target), _Task(other.project, task.target))
-            )
-            if unplanned.isdisjoint(crossed):
-                group.append(task)
-                break
-        else:
-            groups.append([task])
+        if not (group := next((group for group in groups if fits(task, group)), None)):
+            groups.append(group := _Group(set(), set()))
+        group.projects.add(task.project)
+        group.targets.add(task.target)
     return groups
 
 
-def _command(group: list[_Task], jobs: int) -> tuple[str, ...]:
+def _command(group: _Group, jobs: int) -> tuple[str, ...]:
     return (
         "run-many",
-        f"--targets={','.join(dict.fromkeys(task.target for task in group))}",
-        f"--projects={','.join(dict.fromkeys(task.project for task in group))}",
+        f"--targets={','.join(sorted(group.targets))}",
+        f"--projects={','.join(sorted(group.projects))}",
         f"--parallel={jobs}",
         "--output-style=stream",
         "--nx-bail",

@@ -6,7 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from sluice.runners import cache, selection
-from sluice.runners.planning import Graph, make_plan, start_order, with_needs
+from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_needs
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.tool import Refusal, Tool, require_settings
 from sluice.runners.turbo import name_of
@@ -89,7 +89,7 @@ def plan(workspace: Workspace) -> Plan:
             described = dry_run()
         tasks = {name: _task(task) for name, task in described.items()}
         whole = {name: PlannedTask(name, task.needs) for name, task in tasks.items()}
-        graph = {n: PlannedTask(n, _real_needs(tasks, n)) for n in sorted(tasks) if tasks[n].real}
+        graph = restricted(whole, {name for name, task in tasks.items() if task.real})
         usual = [name for name in graph if name.split(":", 1)[-1] in targets]
         endless = {name for name in graph if tasks[name].endless}
         tested = selection.tested(workspace, graph, usual, endless)
@@ -137,16 +137,6 @@ def _task(task: dict[str, Any]) -> _Task:
         endless=definition["persistent"] or definition["interactive"] or bool(task.get("with")),
         reads_everything=package == _ROOT,
     )
-
-
-def _real_needs(tasks: dict[str, _Task], name: str) -> tuple[str, ...]:
-    seen: set[str] = set()
-    pending = list(tasks[name].needs)
-    while pending:
-        if (need := pending.pop()) not in seen:
-            seen.add(need)
-            pending += () if tasks[need].real else tasks[need].needs
-    return tuple(sorted(need for need in seen if tasks[need].real))
 
 
 def _unhashed(
