@@ -1,5 +1,6 @@
 """Puts a submission on top of a commit, in memory, by merge, squash or rebase."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -133,5 +134,6 @@ class _Job(NamedTuple):
         return Combined(tip, steps[-1].tree)
 
 
+@functools.lru_cache(maxsize=256)
 def _tree_of(repo: Repository, commit: str) -> str:
     return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")
