@@ -1,6 +1,6 @@
 """Times the hooks, the box and the status line, as multiples of starting Python.
 
-    python bench/hooks.py [--rounds 60] [--events 1000000]
+    python bench/hooks.py [--rounds 60] [--events 1000000] [--cpu]
 
 Three real repositories: one whose session's submission has landed, one where it is under test, and
 the same again with a large ledger. Every round runs every command once, so that a busy machine
@@ -10,6 +10,7 @@ slows them all alike. Figures are medians of whole-process wall time.
 import argparse
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -27,10 +28,17 @@ MOST_GROWTH = 1.2
 PEERS = 8
 
 
+def clock():
+    if "--cpu" not in sys.argv:
+        return time.perf_counter()
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
+
+
 def run(argv, cwd, given=""):
-    began = time.perf_counter()
+    began = clock()
     done = subprocess.run(argv, cwd=cwd, input=given, text=True, capture_output=True, check=True)
-    return time.perf_counter() - began, done.stdout
+    return clock() - began, done.stdout
 
 
 def payload(folder, event, session="bench", turn=0):
@@ -109,9 +117,10 @@ def report(bare, medians, cases):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0], allow_abbrev=False)
     parser.add_argument("--rounds", type=int, default=60)
     parser.add_argument("--events", type=int, default=1_000_000)
+    parser.add_argument("--cpu", action="store_true", help="time the processor, on a busy machine")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         home, path = Path(scratch), os.environ["PATH"]

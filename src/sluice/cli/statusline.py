@@ -1,5 +1,6 @@
 """Print one line with the turn clock and this session's progress. Always exits 0."""
 
+import gc
 import time
 from contextlib import suppress
 
@@ -27,4 +28,5 @@ def main(argv: list[str]) -> int:
             session = caller.session_meant(repo, now)
         if line := drawing.status_line(repo, box.read(repo, session, now)):
             print(line)
+    gc.freeze()  # spares the collections at exit, a tenth of the whole time
     return 0

@@ -1,8 +1,8 @@
 """Reads a session's part of the queue, without ever keeping a hook waiting."""
 
 import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 from sluice import host
 from sluice.errors import SluiceError
@@ -18,13 +18,21 @@ _POLICY, _STORE = ".config/sluice.toml", "queue.db"  # their own modules are slo
 _MOST = 100
 
 
-class Look(NamedTuple):
-    submissions: "tuple[Submission, ...]" = ()
-    """The session's own, checks too, newest first."""
-    live: "tuple[Standing, ...]" = ()
-    """How those that have not ended are getting on, if that was asked for."""
-    needs_driver: bool = False
-    """Someone's work is waiting for this clone's driver."""
+class Look:
+    """Not a NamedTuple, which would spend a millisecond compiling these annotations."""
+
+    def __init__(
+        self,
+        submissions: "Sequence[Submission]" = (),
+        live: "Sequence[Standing]" = (),
+        needs_driver: bool = False,
+    ) -> None:
+        self.submissions = submissions
+        """The session's own, checks too, newest first."""
+        self.live = live
+        """How those that have not ended are getting on, if that was asked for."""
+        self.needs_driver = needs_driver
+        """Someone's work is waiting for this clone's driver."""
 
 
 def is_shared() -> bool:
@@ -60,16 +68,14 @@ def _read(repo: Repository, session: str, progress: bool) -> Look:
         busy = any(s.is_check or s.target not in paused for s in ours)
         going = [s for s in own if s.ended is None] if progress else []
         if not going:
-            return Look(tuple(own), (), busy)
+            return Look(own, (), busy)
 
         from sluice.views.branch import Reader
 
         reader = Reader(repo, db)
         branches = [reader.branch(target, outcomes=0) for target in {s.target for s in going}]
         standings = (each for branch in branches for each in branch.queue + branch.checks)
-        return Look(
-            tuple(own), tuple(s for s in standings if s.submission.session == session), busy
-        )
+        return Look(own, [s for s in standings if s.submission.session == session], busy)
 
 
 def _within(secs: float, work: Callable[[], Answer]) -> Answer:

@@ -13,7 +13,7 @@ _SOURCES: dict[str, What] = {"resume": "resume", "clear": "clear", "compact": "c
 class Payload:
     def __init__(self, raw: bytes) -> None:
         try:
-            self.fields: dict[str, Any] = json.loads(raw.decode("utf-8-sig", "replace"))
+            self.fields: dict[str, Any] = json.loads(raw.decode(errors="replace").lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
             raise bad(f"is not JSON: {error}" if raw.strip() else "is empty") from None
         if not isinstance(self.fields, dict):
