@@ -42,7 +42,7 @@ class Arena:
         return names
 
     def audit(self, ended, truth=None, outsiders=()):
-        """`ended` are the submissions' documents, and `truth` the repository that has the target."""
+        """`ended` are the submissions' documents; `truth` is the repository with the target."""
         truth = truth or self.project
         tips = truth.git("rev-list", "--walk-reflogs", "main").split()
         untested = set(tips[: tips.index(self.start)]) - {*lines(self.passed), *outsiders}
@@ -147,7 +147,7 @@ exec {git} "$@"
 
 
 def kills_around_landing(folder, home, steps, whens=("before", "after")):
-    """Kill the driver at each of its calls of git after a pass. Returns how many kills there were."""
+    """Kill the driver at each of its calls of git after a pass. Returns how often it died."""
     arena, ended, kills = Arena(folder, pause=0), [], 0
     (folder / "bin").mkdir()
     (folder / "bin/git").write_text(_TRAP.format(folder=folder, git=shutil.which("git")))
@@ -167,7 +167,7 @@ def kills_around_landing(folder, home, steps, whens=("before", "after")):
 
 
 def crowd(folder, agents, each, seed):
-    """Agents that submit, ask, withdraw and resubmit, all at once. Returns how submissions ended."""
+    """Agents submit, ask, withdraw and resubmit, all at once. Returns how submissions ended."""
     arena, rng = Arena(folder, pause=0), random.Random(seed)
     project = arena.project
     names = arena.branches(rng.random() > 0.03 for _ in range(agents * each))

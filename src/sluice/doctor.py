@@ -113,7 +113,7 @@ def _store(repo: Repository) -> Problems:
         yield from _local_file(repo, path)
     with opening.for_reading(repo) as db:
         live, known = submissions.live(db), stored.every(db)
-        hosts = [worker for worker in workers.every(db) if worker.expires > db.now()]
+        hosts = workers.serving(db)
     for name in sorted({submission.target for submission in live}):
         if known[name].paused:
             yield SluiceError("paused", f"{name} is paused", [f"sluice resume {shlex.quote(name)}"])

@@ -201,11 +201,11 @@ def test_old_runs_and_pins_are_cleared_but_a_failed_commit_stays_a_month(
     project.policy(policy(unit=NO_BAD_FILES)).branch("good").sluice("submit")
     failed = project.branch("bad").json("submit", code=1)
     eventually(lambda: not processes_under(home))
-    repo = repository.find(project.path)
+    repo, now = repository.find(project.path), time.time()
 
     def pins_after(days):
         with monkeypatch.context() as patch, opening.for_writing(repo) as db:
-            patch.setattr(time, "time", lambda now=time.time(): now + days * 86400)
+            patch.setattr(time, "time", lambda: now + days * 86400)
             sweep.sweep(repo, db)
         return project.git("for-each-ref", "--format=%(objectname)", "refs/sluice").split()
 

@@ -124,7 +124,8 @@ def test_views_write_nothing_and_work_on_a_read_only_folder(project, home):
     project.policy(policy(unit=NO_BAD_FILES))
     for view in (["status"], ["overview"], ["stats"]):
         project.sluice(*view)
-    assert not (state := project.path / ".git/sluice").exists()
+    state = project.path / ".git/sluice"
+    assert not state.exists()
     project.branch("bad").sluice("submit", code=1)
     eventually(lambda: not processes_under(home))
 

@@ -5,7 +5,7 @@ from argparse import Namespace
 from sluice.cli.arguments import Parser
 from sluice.cli.output import print_json, print_lines
 from sluice.git import repository
-from sluice.store import opening
+from sluice.store import opening, workers
 from sluice.views import documents, lookup, wording
 from sluice.views.branch import Reader
 
@@ -19,9 +19,12 @@ def run(args: Namespace) -> int:
     with opening.for_reading(repo) as db:
         reader = Reader(repo, db)
         branches = [reader.branch(name, outcomes=8) for name in lookup.target_names(repo, db)]
+        hosts = workers.serving(db)
     if args.json:
-        print_json(documents.overview(branches))
+        print_json(documents.overview(branches, hosts))
     else:
         reports = ["\n".join(wording.branch_report(branch)) for branch in branches]
+        if hosts:
+            reports.append(wording.hosts_line(hosts))
         print_lines(["\n\n".join(reports) or "There is no target yet.\nnext: sluice init"])
     return 0

@@ -70,7 +70,7 @@ class Hands:
             ending = launch.clear_up(folder.path)
         if run.id not in self._harvesters and (order := runs.order_of(self._db, run.id)):
             self._harvesters[run.id] = Harvester(self._db, run, order, folder)
-        if run.ended is None:
+        if run.ended is None and run.id in self._harvesters:
             self._harvesters[run.id].collect(self._now(), ending)
         elif ending:
             self._clear(run, ending.how, ending.reason)

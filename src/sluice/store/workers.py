@@ -24,20 +24,19 @@ def resign(db: Database) -> None:
             db.rows("DELETE FROM workers WHERE id = ?", db.worker)
 
 
-def every(db: Database) -> list[Worker]:
-    return TABLE.select(db, "ORDER BY id")
+def serving(db: Database) -> list[Worker]:
+    """Those whose lease stands."""
+    return TABLE.select(db, "WHERE expires > ? ORDER BY id", db.now())
 
 
 def enlisted(db: Database) -> list[Worker]:
-    """Those whose lease stands. The runs of any other are lost, whatever it says later."""
-    found, now = every(db), db.now()
-    standing = [worker for worker in found if worker.expires > now]
-    ids = {worker.id for worker in standing}
-    if standing == found and all(run.worker in ids for run in runs.going(db)):
+    """Those serving. The runs of any other are lost, whatever it says later."""
+    standing = serving(db)
+    if {run.worker for run in runs.going(db)} <= {worker.id for worker in standing}:
         return standing
     with db.writing():
-        db.rows("DELETE FROM workers WHERE expires <= ?", now)
-        standing = every(db)
+        db.rows("DELETE FROM workers WHERE expires <= ?", now := db.now())
+        standing = serving(db)
         for run in runs.going(db):
             if run.worker not in {worker.id for worker in standing}:
                 runs.end(db, run.id, now, "lost", reason=f"{run.host} stopped answering")

@@ -1,6 +1,7 @@
 """The JSON that scripts read. Within a schema's version, fields are only ever added."""
 
 from sluice.durations import rfc3339
+from sluice.store.records import Worker
 from sluice.views import wording
 from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
@@ -36,7 +37,7 @@ def branch(view: Branch) -> Document:
     return {"schema": "sluice/branch@1", **_queue(view)}
 
 
-def overview(views: list[Branch]) -> Document:
+def overview(views: list[Branch], hosts: list[Worker]) -> Document:
     branches = [
         {
             **_queue(view),
@@ -45,7 +46,8 @@ def overview(views: list[Branch]) -> Document:
         }
         for view in views
     ]
-    return {"schema": "sluice/overview@1", "branches": branches}
+    offers = [{"name": worker.host, "slots": worker.slots} for worker in hosts]
+    return {"schema": "sluice/overview@1", "branches": branches, "hosts": offers}
 
 
 def combination(view: Combination) -> Document:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sluice import durations
-from sluice.store.records import Conflict, Failure, Submission
+from sluice.store.records import Conflict, Failure, Submission, Worker
 from sluice.text import listing, one_line
 from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
@@ -189,6 +189,10 @@ def queue_size(branch: Branch) -> str:
 
 def ago(instant: float, now: float) -> str:
     return f"{durations.rough(now - instant)} ago"
+
+
+def hosts_line(hosts: list[Worker]) -> str:
+    return "hosts and their slots: " + ", ".join(f"{one_line(w.host)} {w.slots}" for w in hosts)
 
 
 def serial_phrase(tasks: Iterable[str]) -> str:
