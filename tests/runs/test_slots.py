@@ -103,7 +103,7 @@ def test_a_wish_lapses_when_withdrawn_or_not_renewed(monkeypatch):
 
 def test_a_freed_slot_wakes_the_other_repositories(rig, tmp_path):
     with Rig(Project.create(tmp_path / "other"), tmp_path / "other-runs") as other:
-        waiting = Slots("other", 4, other.common_dir)
+        waiting = other.slots
         waiting.want(True)
         rig.run(command("true"))
         os.set_blocking(other.news, False)

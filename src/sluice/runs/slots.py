@@ -49,9 +49,9 @@ class _Host(NamedTuple):
 
 
 class Slots:
-    def __init__(self, repository_key: str, most: int, common_dir: str = "") -> None:
-        """Given `common_dir`, its driver is woken when another repository's run frees a slot."""
-        self._folder, self._common_dir = _folder(), common_dir
+    def __init__(self, repository_key: str, most: int) -> None:
+        """If the key is the repository's git folder, its driver is woken when a slot comes free."""
+        self._folder, self._common_dir = _folder(), repository_key
         self._key, self._most = locks.name_for(repository_key), most
         self._wish: Wish | None = None
         self._posted: Slot | None = None

@@ -100,7 +100,7 @@ class _Supervisor:
                     stop = Ending("lost", full)
             # One that prints without end would fill the disk in its time of grace.
             grace = 0 if self._log_length() > self._job.log_limit else tree.GRACE
-            vacant = (not self._reap() and self._adopts) or processes.end(grace, self._tend)
+            vacant = processes.end(grace, self._tend)
             self._reap()
         finally:
             checkout.release(vacant)
@@ -172,9 +172,9 @@ class _Supervisor:
             if self._age() > 3 * TICK:
                 __import__("psutil")  # at leisure, so that a cancellation need not wait for it
 
-    def _tend(self) -> None:
-        self._reap()
+    def _tend(self) -> bool:
         self._notes.observe(self._log_length(), time.monotonic(), time.time())
+        return self._reap()
 
     def _reap(self) -> bool:
         """Collect the children that have exited, and tell whether any other is left."""

@@ -31,22 +31,31 @@ class Tree(NamedTuple):
     adopted: bool = False
     """None can have left that line of descent, so no other sign is needed."""
 
-    def end(self, grace: float = GRACE, reap: Callable[[], object] = lambda: None) -> bool:
-        """Whether they are all gone. One that is stuck in the kernel, or is root's, may not be."""
+    def end(self, grace: float = GRACE, reap: Callable[[], bool] = lambda: True) -> bool:
+        """Whether they are all gone. One that is stuck in the kernel, or is root's, may not be.
+
+        `reap` collects the caller's dead children, and tells whether it has any others.
+        """
+        if not reap() and self.adopted:
+            return True
         found = self._find()
         # Once only: what they start from now on is how they clean up.
         for number in (signal.SIGTERM, signal.SIGCONT):
             _send(found, number)
         began, pause = time.monotonic(), 0.001
-        while found and (waited := time.monotonic() - began) < grace + _UNKILLABLE:
+        while (found or self.adopted) and (
+            waited := time.monotonic() - began
+        ) < grace + _UNKILLABLE:
             if waited >= grace:
                 _send(found, signal.SIGKILL)
             time.sleep(pause)
-            pause = min(2 * pause, 0.05)
-            reap()
-            # A process that forks and exits can slip through one look, so it takes two.
-            found = self._find(found) or self._find()
-        return not found
+            pause = min(1.5 * pause, 0.05)
+            if not reap() and self.adopted:
+                return True
+            if not self.adopted or time.monotonic() - began >= grace:
+                # A process that forks and exits can slip through one look, so it takes two.
+                found = self._find(found) or self._find()
+        return not (found or self.adopted)
 
     def _find(self, known: "list[Process] | None" = None) -> "list[Process]":
         """Parents come before their children, so that none sees a child die and carries on."""
