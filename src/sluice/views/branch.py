@@ -25,6 +25,8 @@ class Combination(NamedTuple):
     progress: "Progress | None"
     estimate: Estimate
     age: float
+    lengths: estimates.Lengths
+    """What its estimate was made from."""
 
 
 class Standing(NamedTuple):
@@ -105,7 +107,8 @@ class Reader:
             progress = self._followers.setdefault(run.id, Follower(run_dir)).look()
         members = tuple(number for number in run.members if number in live)
         estimate = estimates.of_run(run, progress, lengths, now)
-        return Combination(run, members, run_dir, progress, estimate, now - (run.started or now))
+        age = now - (run.started or now)
+        return Combination(run, members, run_dir, progress, estimate, age, lengths)
 
     def _tip(self, target: Target) -> str | None:
         if target.remote:

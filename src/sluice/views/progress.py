@@ -7,6 +7,7 @@ from sluice.runners.progress import Bookmark, advance
 from sluice.runners.protocol import Mark, Plan, TaskState
 from sluice.runs import notes
 from sluice.runs.folder import RunFolder
+from sluice.runs.model import Outcome
 
 _WAITING = Mark("waiting")
 
@@ -27,6 +28,8 @@ class Progress(NamedTuple):
     tasks: tuple[TaskProgress, ...]
     seen: float
     """When it was read, by the clock of the notes. A shared store's may differ."""
+    outcomes: tuple[Outcome, ...] = ()
+    """Those reported so far, set-up's too."""
 
 
 class Follower:
@@ -47,9 +50,10 @@ class Follower:
         marks = {task.name: self._bookmark.marks.get(task.name, _WAITING) for task in plan.tasks}
         offsets = [mark.start_end for mark in marks.values() if mark.start_end is not None]
         times = notes.times_at(self.folder.path, offsets)
-        reported = {outcome.task: outcome.state for outcome in self.folder.outcomes()}
+        outcomes = tuple(self.folder.outcomes())
+        reported = {outcome.task: outcome.state for outcome in outcomes}
         tasks = (
             TaskProgress(name, reported.get(name, mark.state), times.get(mark.start_end or -1))
             for name, mark in marks.items()
         )
-        return Progress(plan, tuple(tasks), time.time())
+        return Progress(plan, tuple(tasks), time.time(), outcomes)
