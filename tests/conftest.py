@@ -1,36 +1,26 @@
 """Every test gets its own home, so none reads the user's settings or shares their slots."""
 
 import os
-import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.postgres import Server
-from tests.project import Barrier, Project, stop_processes_under
+from tests.project import Barrier, Project, isolate, stop_processes_under
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
 
-INHERITED = ("GIT_", "SLUICE_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "SANDBOX", "NO_COLOR")
-
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    home = tmp_path / "home"
-    home.mkdir()
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
-    )
-    for name in list(os.environ):
-        if name.startswith(INHERITED):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    env = isolate(home := tmp_path / "home")
+    for name in os.environ.keys() - env.keys():
+        monkeypatch.delenv(name)
+    for name, value in env.items() - os.environ.items():
+        monkeypatch.setenv(name, value)
     yield home
     stop_processes_under(home)
 

@@ -112,6 +112,18 @@ class Barrier:
         self._open.touch()
 
 
+def isolate(home):
+    """Make a scratch home, and return an environment that has nothing of the user's own."""
+    home.mkdir()
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
+    )
+    own = ("GIT_", "SLUICE_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "SANDBOX", "NO_COLOR")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    return env | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PATH": path}
+
+
 def eventually(look, timeout=60):
     """The first true value that `look` gives."""
     deadline = time.monotonic() + timeout

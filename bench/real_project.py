@@ -1,0 +1,114 @@
+"""A real project with its own pytest suite: toolz, unpacked from its sdist in a scratch folder.
+
+First eight worktrees submit at once under the policy that `sluice init` writes. Then the
+suite is the check in a burst beside mergetrain, with sluice's default settings.
+"""
+
+import subprocess
+import sys
+import tarfile
+
+import peer
+from burst import burst
+from rig import TOOLS, Project, Sluice, scratch, timed
+
+from tests.policies import outcomes
+
+SDIST = "toolz==1.2.0"
+PINS_THE_FLAG = """\
+from toolz.utils import no_default
+
+def test_flag():
+    assert no_default == "__no__default__"
+"""
+BROKEN = "def test_broken():\n    assert False\n"
+
+
+def unpack(folder):
+    [archive] = (TOOLS / "sdist").glob("toolz-*.tar.gz")
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")
+    project = Project(folder / archive.name.removesuffix(".tar.gz"))
+    project.git("init", "-q")
+    project.commit({".gitignore": "__pycache__\n.venv\n*.egg-info\n"}, "Import")
+    return project
+
+
+def eight_at_once(project):
+    print(project.sluice("init").stdout)
+    project.commit({}, "Add the sluice policy")
+
+    def edited(path, old, new):
+        assert old in (text := (project.path / path).read_text())
+        return {path: text.replace(old, new, 1)}
+
+    def sound(name):
+        return {f"toolz/tests/test_{name}.py": f"def test_{name}():\n    assert sum([1, 2]) == 3\n"}
+
+    branches = {
+        "one": sound("one"),
+        "retitle": edited("README.rst", "Toolz", "Tools"),
+        "break-count": edited("toolz/itertoolz.py", "sum(1 for i in seq)", "sum(2 for i in seq)"),
+        "rename-flag": edited("toolz/utils.py", "'__no__default__'", "'__none__'"),
+        "two": sound("two"),
+        "pin-flag": {"toolz/tests/test_flag.py": PINS_THE_FLAG},
+        "retitle-again": edited("README.rst", "Toolz", "Toolbox"),
+        "three": sound("three"),
+    }
+    worktrees = {name: project.branch(name, files) for name, files in branches.items()}
+    for name in ("rename-flag", "pin-flag"):
+        assert worktrees[name].json("check")["state"] == "passed"
+    waiters = {name: worktree.spawn("submit") for name, worktree in worktrees.items()}
+    for waiter in waiters.values():
+        said = waiter.communicate()[0].splitlines()
+        print(f"exit {waiter.returncode}: {said[0]}")
+    ended = {s["branch"]: s["state"] for s in outcomes(project, branches)}
+    assert [ended[name] for name in ("one", "two", "three", "break-count")] == [
+        *["landed"] * 3,
+        "failed",
+    ]
+    assert {ended["rename-flag"], ended["pin-flag"]} == {"landed", "failed"}
+    assert {ended["retitle"], ended["retitle-again"]} == {"landed", "conflict"}
+    print(
+        subprocess.check_output(
+            [sys.executable, "-m", "pytest", "-q"], cwd=project.path, text=True
+        ).splitlines()[-1]
+    )
+
+
+def beside_the_peer(make, broken):
+    with scratch() as folder:
+        queue = make(unpack(folder))
+        alone = timed(queue.land, queue.project.branch("warm-up"), "warm-up")
+        worktrees = {}
+        for place in range(1, 17):
+            name = f"{'bad' if place in broken else 'good'}{place}"
+            test = {f"toolz/tests/test_{name}.py": BROKEN} if place in broken else {}
+            worktrees[name] = queue.project.branch(name, {f"{name}.txt": "", **test})
+        return alone, burst(queue, worktrees)
+
+
+def main():
+    program, download = (
+        peer.install(),
+        ["download", "-q", "--no-deps", "--no-binary", "toolz", SDIST],
+    )
+    subprocess.run([sys.executable, "-m", "pip", *download, "-d", TOOLS / "sdist"], check=True)
+    with scratch() as folder:
+        eight_at_once(unpack(folder))
+    suite = f"{sys.executable} -m pytest -q -p no:cacheprovider --doctest-modules toolz"
+    for cores, check in (("one core", suite), ("every core", f"{suite} -n auto")):
+        for title, broken in (("all sound", ()), ("5th and 12th broken", (5, 12))):
+            alone, theirs = beside_the_peer(
+                lambda p, c=check: peer.Mergetrain(program, p, c), broken
+            )
+            _, ours = beside_the_peer(lambda p, c=check: Sluice(p, c), broken)
+            print(
+                f"suite on {cores} ({alone:.1f} s a landing), {title}:"
+                f" mergetrain {theirs:.1f} s, sluice {ours:.1f} s  {theirs / ours:.2f}x",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
