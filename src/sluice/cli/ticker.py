@@ -1,5 +1,6 @@
 """Shows a waiter's progress on standard error."""
 
+import os
 import time
 from typing import Protocol, TextIO
 
@@ -17,7 +18,29 @@ class Ticker(Protocol):
 
 
 def ticker_for(stream: TextIO) -> Ticker:
-    return LineTicker(stream)
+    redraws = stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+    return LiveTicker(stream) if redraws else LineTicker(stream)
+
+
+class LiveTicker:
+    """Redraws in place. Rich is slow to load, so a wait that ends at once never loads it."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._display: Ticker | None = None
+
+    def show(self, standing: Standing) -> None:
+        if not _in_foreground(self._stream):
+            return  # after `sluice submit &`, it would draw over whatever the user does next
+        if self._display is None:
+            from sluice.board.terminal.waiter import Display
+
+            self._display = Display(self._stream)
+        self._display.show(standing)
+
+    def close(self) -> None:
+        if self._display and _in_foreground(self._stream):
+            self._display.close()
 
 
 class LineTicker:
@@ -54,3 +77,10 @@ class LineTicker:
 
     def close(self) -> None:
         pass
+
+
+def _in_foreground(terminal: TextIO) -> bool:
+    try:
+        return os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
+    except OSError:
+        return True  # it is not this process's controlling terminal, so there are no jobs on it

@@ -1,0 +1,73 @@
+"""The agents' sessions, each beside its newest submission, so that it shows who needs a hand."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sluice.git.repository import Repository
+from sluice.sessions import drawing, outcomes, roster
+from sluice.sessions.roster import Session
+from sluice.store import submissions
+from sluice.store.database import Database
+from sluice.text import one_line
+from sluice.views import wording
+from sluice.views.branch import Branch, Standing
+
+_DOING = {
+    "stuck": "needs you",
+    "working": "working",
+    "waiting": "waiting on the queue",
+    "idle": "idle",
+}
+
+
+class Agent(NamedTuple):
+    session: Session
+    newest: Standing | None
+
+    @property
+    def state(self) -> str:
+        """Its activity, or `stuck`: it has stopped, and left a failure unmended."""
+        failed = self.newest and outcomes.needs_work(self.newest.submission)
+        return "stuck" if failed and self.session.activity == "idle" else self.session.activity
+
+    @property
+    def doing(self) -> str:
+        return _DOING[self.state]
+
+    @property
+    def place(self) -> str:
+        """Its worktree's name, which is how an operator tells agents apart."""
+        return one_line(os.path.basename(self.session.worktree or "") or self.session.id[:8])
+
+    @property
+    def client(self) -> str:
+        return one_line(self.session.client)
+
+    @property
+    def turn(self) -> str:
+        if (turn := self.session.turn) is None:
+            return ""
+        which = "last turn" if self.session.activity == "idle" else "turn"
+        return f"{which} {drawing.turn_clock(turn)}"
+
+    @property
+    def work(self) -> str:
+        """`#7 testing with #5, #6`."""
+        if self.newest is None:
+            return ""
+        submission = self.newest.submission
+        name = "check" if submission.is_check else f"#{submission.number}"
+        return f"{name} {'landed' if submission.landed_on else wording.state_phrase(self.newest)}"
+
+
+def read(repo: Repository, db: Database, branches: Sequence[Branch]) -> tuple[Agent, ...]:
+    """Those that need a hand come first. Among equals the order is fixed, so rows stay put."""
+    live = {s.submission.number: s for branch in branches for s in branch.queue + branch.checks}
+    agents = []
+    for session in roster.sessions(repo, time.time()):
+        own = submissions.of_session(db, session.id, 1)
+        agents.append(Agent(session, live.get(own[0].number, Standing(own[0])) if own else None))
+    states = list(_DOING)
+    return tuple(sorted(agents, key=lambda a: (states.index(a.state), a.place, a.session.id)))

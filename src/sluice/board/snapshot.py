@@ -1,0 +1,74 @@
+"""All that a board shows, as it stood at one moment."""
+
+from typing import NamedTuple
+
+from sluice.board.agents import Agent
+from sluice.text import one_line
+from sluice.views import waterfall, wording
+from sluice.views.branch import Branch, Standing
+from sluice.views.waterfall import Waterfall
+
+NO_TARGET = "There is no target yet. `sluice init` writes the policy."
+NO_AGENT = "No agent session is live. `sluice setup CLIENT` installs the hooks."
+NO_WORK = "Nothing is waiting. `sluice submit` queues a branch."
+
+
+class Lane(NamedTuple):
+    """A target, and the runs that are going for it."""
+
+    branch: Branch
+    falls: tuple[Waterfall, ...]
+
+    @classmethod
+    def of(cls, branch: Branch) -> "Lane":
+        checks = [check.combination for check in branch.checks if check.combination]
+        return cls(branch, tuple(map(waterfall.going, (*branch.combinations, *checks))))
+
+
+class Alert(NamedTuple):
+    """Something that will stay wrong until a person acts."""
+
+    text: str
+    number: int | None = None
+    """The submission that tells more."""
+
+
+class Snapshot(NamedTuple):
+    name: str
+    """The repository's."""
+    now: float
+    lanes: tuple[Lane, ...] = ()
+    agents: tuple[Agent, ...] = ()
+    trouble: str | None = None
+    """Why the store cannot be read. The rest is then as it was last seen."""
+
+    @property
+    def going(self) -> list[Waterfall]:
+        return [fall for lane in self.lanes for fall in lane.falls]
+
+    @property
+    def live(self) -> list[Standing]:
+        return [each for lane in self.lanes for each in lane.branch.queue + lane.branch.checks]
+
+    def alerts(self) -> list[Alert]:
+        found = [Alert(f"{self.trouble}; trying again")] if self.trouble else []
+        for branch, _ in self.lanes:
+            if branch.target.hold and branch.queue:
+                name, hold = one_line(branch.target.name), one_line(branch.target.hold)
+                found.append(Alert(f"{name} is held: {hold}"))
+            newest = branch.outcomes[0] if branch.outcomes else None
+            if newest and newest.failure and newest.failure.cause != "submission":
+                said = wording.joined(wording.label(newest), wording.outcome_phrase(newest))
+                found.append(Alert(said, newest.number))
+        for agent in self.agents:
+            if agent.state == "stuck" and agent.newest:
+                said = f"{agent.client} in {agent.place} has stopped, and {agent.work}"
+                found.append(Alert(said, agent.newest.submission.number))
+        return found
+
+    def summary(self) -> str:
+        """`5 in the queue · 2 runs · 3 agents`."""
+        queued = sum(len(lane.branch.queue) for lane in self.lanes)
+        counts = ((len(self.going), "run"), (len(self.agents), "agent"))
+        things = (f"{count} {thing}{'s' * (count > 1)}" for count, thing in counts if count)
+        return wording.joined(f"{queued} in the queue" if queued else "idle", *things)

@@ -1,0 +1,53 @@
+"""The live display of a command that waits for one submission."""
+
+from typing import TextIO
+
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.live import Live
+from rich.text import Text
+
+from sluice.board.terminal.cells import GAP, console_on, mark, task_rows, wrapped
+from sluice.board.terminal.frame import WIDEST
+from sluice.views import waterfall, wording
+from sluice.views.branch import Standing
+
+_MOST_TASKS = 8
+
+
+class Display:
+    """Draws in place, and leaves nothing behind."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._live = Live(
+            console=console_on(stream),
+            auto_refresh=False,
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+
+    def show(self, standing: Standing) -> None:
+        self._live.update(_Lines(standing), refresh=self._live.is_started)
+        if not self._live.is_started:
+            self._live.start(refresh=True)
+            # A waiter may be killed or suspended, and the shell must not be left without it.
+            self._live.console.show_cursor(True)
+
+    def close(self) -> None:
+        self._live.stop()
+
+
+class _Lines:
+    def __init__(self, standing: Standing) -> None:
+        self._standing = standing
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        standing, width = self._standing, min(options.max_width - 1, WIDEST)
+        first, *rest = wrapped(wording.headline(standing), width, GAP, "bold")
+        yield from [Text.assemble(mark(standing.submission.state), first[1:]), *rest]
+        if combination := standing.combination:
+            yield from wrapped(wording.progress_line(combination), width, GAP)
+            most = max(0, min(_MOST_TASKS, console.height - 8))
+            yield from task_rows(waterfall.going(combination), most, width, GAP)
+        if why := wording.reason(standing):
+            yield from wrapped(why, width, GAP, "dim")

@@ -1,0 +1,112 @@
+"""A submission's page: how it stands, the evidence, the runs that it was in, and its log."""
+
+from sluice import durations
+from sluice.board.source import Source
+from sluice.board.web.markup import Html, tag
+from sluice.board.web.pages import charts, front, parts, run
+from sluice.board.web.pages.icons import icon
+from sluice.board.web.pages.shell import Page, Query, number_in
+from sluice.errors import SluiceError
+from sluice.store import submissions
+from sluice.store.records import Conflict, Submission
+from sluice.text import one_line
+from sluice.views import story, waterfall, wording
+from sluice.views.branch import Standing
+from sluice.views.story import Exhibit, Story
+
+_TASKS, _MOST_PATHS = 12, 100
+
+
+def page(source: Source, query: Query) -> Page:
+    snapshot, db, number = source.snapshot, source.store.db, number_in(query, "n")
+    standing = next((each for each in snapshot.live if each.submission.number == number), None)
+    if standing is None:
+        if (found := submissions.get(db, number)) is None:
+            raise SluiceError("unknown-submission", f"there is no #{number}")
+        standing = Standing(found)
+    submission = standing.submission
+    told = story.read(db, source.store.archive, snapshot.going, submission)
+    going = standing.combination and front.run_card(waterfall.going(standing.combination), _TASKS)
+    return Page.of(
+        wording.label(submission),
+        _subject(standing, snapshot.now),
+        _verdict(submission, told),
+        going,
+        _runs(told, snapshot.now),
+        _log(submission, told),
+    )
+
+
+def _subject(standing: Standing, now: float) -> Html:
+    submission, ended = standing.submission, standing.submission.ended
+    phrase = wording.joined(wording.state_phrase(standing), wording.time_left(standing.estimate))
+    after = submission.after
+    facts = parts.facts(
+        target=one_line(submission.target),
+        commit=parts.commit(submission.commit),
+        by=f"{one_line(submission.agent)} on {one_line(submission.host)}",
+        submitted=wording.ago(submission.submitted, now),
+        took=durations.elapsed(ended - submission.submitted) if ended else None,
+        stacked_on=tag("a", f"#{after}", href=parts.submission_address(after)) if after else None,
+    )
+    why = wording.reason(standing)
+    return tag(
+        "header.subject",
+        tag("h1", parts.name_of(submission)),
+        tag(f"span.pill.{submission.state}", icon(submission.state), phrase),
+        facts,
+        why and tag("p.remark", why),
+    )
+
+
+def _verdict(submission: Submission, told: Story) -> Html | None:
+    failure, conflict = submission.failure, submission.conflict
+    steps = [tag("code", one_line(step)) for step in wording.next_steps(submission)]
+    if not steps:
+        return None
+    return tag(
+        "section.card.verdict",
+        tag("h2", "Why it did not pass" if submission.is_check else "Why it did not land"),
+        failure and tag("p", wording.explanation(submission, failure)),
+        conflict and _conflict(submission, conflict),
+        tag("div.evidence", map(_exhibit, told.evidence)) if told.evidence else None,
+        tag("pre.output", failure.tail, tabindex=0) if failure and failure.tail else None,
+        tag("div.steps", tag("h3", "Next"), steps),
+        id="verdict",
+    )
+
+
+def _conflict(submission: Submission, conflict: Conflict) -> list[Html]:
+    others = [tag("a", f"#{n}", href=parts.submission_address(n)) for n in conflict.others]
+    cause = [" It meets the changes of", *([" ", link] for link in others), "."] if others else []
+    paths = [one_line(path) for path in conflict.paths[:_MOST_PATHS]]
+    if len(conflict.paths) > _MOST_PATHS:
+        paths.append(f"+{len(conflict.paths) - _MOST_PATHS} more")
+    said = f"It does not merge onto {one_line(submission.target)}."
+    return [tag("p", said, cause, " The conflicts are in:"), tag("pre.output", "\n".join(paths))]
+
+
+def _exhibit(exhibit: Exhibit) -> Html:
+    fall, state = exhibit.fall, exhibit.bar.state
+    where = f"Run {fall.run.id}, {waterfall.title(fall)} "
+    return tag(
+        f"a.exhibit.is-{state}",
+        tag("small", exhibit.caption),
+        tag("strong", icon(state), exhibit.finding),
+        tag("span", where, parts.commit(fall.run.commit)),
+        href=parts.run_address(fall.run, exhibit.bar.name),
+    )
+
+
+def _runs(told: Story, now: float) -> Html | None:
+    if not told.timeline.falls:
+        return None
+    earlier = tag("span", f"{told.left_out} earlier ones are left out") if told.left_out else None
+    return parts.section("Runs", charts.timeline(told.timeline, now, ()), aside=earlier, id="runs")
+
+
+def _log(submission: Submission, told: Story) -> Html | None:
+    if told.deciding is None:
+        return None
+    task = told.deciding.failed_task if submission.failure else None
+    return run.log(told.deciding, task, parts.run_address(told.deciding.run))

@@ -1,0 +1,191 @@
+"""A run as a waterfall: each task's start, its length so far, and its usual length."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sluice import durations, forecast, policy
+from sluice.runs.model import Outcome
+from sluice.store import history, runs
+from sluice.store.database import Database
+from sluice.store.records import Result, Run
+from sluice.text import listing, one_line
+from sluice.views import estimates, wording
+from sluice.views.branch import Combination
+from sluice.views.progress import Progress
+
+_GOING = ("running", "started")
+_NOTICE = {"failed": 0, "running": 1, "started": 1, "passed": 2, "ended": 2, "waiting": 3}
+_REMEMBERED = 200
+_PURPOSES = {"gate": "test", "probe": "probe", "repeat": "repeat", "control": "control"}
+
+
+class Bar(NamedTuple):
+    name: str
+    state: str
+    start: float | None = None
+    """Seconds into the run. For a task that waits, the soonest that it could start."""
+    secs: float | None = None
+    usual: float | None = None
+    overdue: bool = False
+
+    @property
+    def is_going(self) -> bool:
+        return self.state in _GOING
+
+    @property
+    def expected_end(self) -> float:
+        unfinished = self.is_going or self.state == "waiting"
+        return (self.start or 0) + max(self.secs or 0, (self.usual or 0) * unfinished)
+
+
+class Waterfall(NamedTuple):
+    run: Run
+    state: str
+    """`testing`, or how it ended: `passed`, `failed`, `cancelled` or `lost`."""
+    secs: float
+    bars: tuple[Bar, ...]
+    combination: Combination | None = None
+    """Only while it is going."""
+
+    @property
+    def span(self) -> float:
+        """How long it took, or is expected to take."""
+        left = self.combination.estimate.left if self.combination else None
+        return max(self.secs + (left or 0), 0.1, *(bar.expected_end for bar in self.bars))
+
+    @property
+    def failed_task(self) -> str | None:
+        return next((bar.name for bar in self.bars if bar.state == "failed"), None)
+
+    def notable(self, most: int) -> list[Bar]:
+        """The failed and the running before the rest, and of each kind the longest."""
+        ranked = sorted(
+            self.bars, key=lambda bar: (_NOTICE.get(bar.state, 9), -(bar.secs or bar.usual or 0))
+        )
+        chosen = {bar.name for bar in ranked[:most]}
+        return [bar for bar in self.bars if bar.name in chosen]
+
+
+def going(combination: Combination) -> Waterfall:
+    progress, age = combination.progress, combination.age
+    bars = _live_bars(progress, age, combination.lengths) if progress else []
+    return Waterfall(combination.run, "testing", age, _in_order(bars), combination)
+
+
+class Archive:
+    """The runs that are not going. Keep one: it reads each ended run's results only once."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._ended: dict[int, Waterfall] = {}
+
+    def of(self, run: Run) -> Waterfall:
+        if known := self._ended.get(run.id):
+            return known
+        lengths = history.lengths(self._db, run.target)
+        results = [r for r in runs.results_of(self._db, [run.id]) if r.state != "absent"]
+        bars = [
+            _reported(result, result.started - (run.started or result.started), lengths)
+            for result in results
+            if _earns_a_row(result)
+        ]
+        secs = (run.ended or self._db.now()) - run.started if run.started else 0.0
+        found = Waterfall(run, _state(run, results), secs, _in_order(bars))
+        if run.ended is not None:
+            if len(self._ended) >= _REMEMBERED:
+                del self._ended[next(iter(self._ended))]
+            self._ended[run.id] = found
+        return found
+
+
+def title(fall: Waterfall) -> str:
+    """`testing #5, #6` while it goes, and `test of #5, #6` afterwards."""
+    run = fall.run
+    if run.check is not None:
+        return "check of a branch" if run.chain else f"control of {one_line(run.target)} by itself"
+    if fall.combination:
+        return wording.combination_phrase(fall.combination)
+    who = wording.numbers(run.members) or f"{one_line(run.target)} by itself"
+    return f"{_PURPOSES[run.purpose]} of {who}"
+
+
+def verdict(fall: Waterfall) -> str:
+    """`about 4m left`, `failed unit`, `passed`."""
+    if fall.combination:
+        return wording.time_left(fall.combination.estimate) or "running"
+    if failed := [one_line(bar.name) for bar in fall.bars if bar.state == "failed"]:
+        return (
+            f"{listing(failed)} timed out"
+            if fall.run.how == "timeout"
+            else f"failed {listing(failed)}"
+        )
+    return f"lost: {one_line(fall.run.reason)}" if fall.state == "lost" else fall.state
+
+
+def clock(bar: Bar) -> str:
+    """`25m03s` for a task that is running or has passed; for any other, its state too."""
+    length = durations.elapsed(bar.secs) if bar.secs is not None else None
+    if length and bar.state in ("running", "passed"):
+        return length
+    return f"{bar.state} {length}" if length and bar.state != "replayed" else bar.state
+
+
+def usually(bar: Bar) -> str:
+    if bar.usual is None or bar.state == "replayed":
+        return ""
+    return f"{'slow, ' if bar.overdue else ''}usually {durations.elapsed(round(bar.usual))}"
+
+
+def the_rest(fall: Waterfall, shown: Sequence[Bar]) -> str | None:
+    """`+14 more: 9 passed, 5 waiting`."""
+    names = {bar.name for bar in shown}
+    states = [bar.state for bar in fall.bars if bar.name not in names]
+    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+    return f"+{len(states)} more: {counts}" if states else None
+
+
+def _live_bars(progress: Progress, age: float, lengths: estimates.Lengths) -> list[Bar]:
+    bars = {o.task: _reported(o, o.began, lengths) for o in progress.outcomes if _earns_a_row(o)}
+    for task in progress.tasks:
+        past = lengths.get(task.name, ())
+        bar = Bar(task.name, task.state, usual=forecast.usual(past))
+        if task.started:
+            secs = max(0.0, progress.seen - task.started)
+            bar = bar._replace(start=max(0.0, age - secs), secs=secs if bar.is_going else None)
+            if past and task.state == "running":
+                bar = bar._replace(overdue=estimates.countdown(past, secs).overdue)
+        bars.setdefault(task.name, bar)
+    for planned in progress.plan.tasks:
+        if bars[planned.name].state == "waiting":
+            before = (bars[n].expected_end for n in planned.needs + planned.after if n in bars)
+            bars[planned.name] = bars[planned.name]._replace(start=max([age, *before]))
+    return list(bars.values())
+
+
+def _reported(report: Result | Outcome, start: float, lengths: estimates.Lengths) -> Bar:
+    usual = forecast.usual(lengths.get(report.task, ()))
+    return Bar(report.task, report.state, max(0.0, start), report.secs, usual)
+
+
+def _earns_a_row(report: Result | Outcome) -> bool:
+    """Set-up does so only by failing or taking time."""
+    return report.task != policy.SETUP or report.state == "failed" or report.secs >= 1
+
+
+def _state(run: Run, results: list[Result]) -> str:
+    if run.how == "timeout" or any(result.state == "failed" for result in results):
+        return "failed"
+    if run.how == "finished":
+        return "passed"
+    return run.how or ("cancelled" if run.cancelled else "queued")
+
+
+def _in_order(bars: list[Bar]) -> tuple[Bar, ...]:
+    """By start, to the second: a finer key would let rows trade places as their times firm up."""
+
+    def place(bar: Bar) -> tuple[int, int]:
+        if bar.state == "replayed":
+            return 2, 0
+        return (1, 0) if bar.state == "waiting" or bar.start is None else (0, round(bar.start))
+
+    return tuple(sorted(bars, key=place))
