@@ -94,12 +94,13 @@ class Belief:
         return any(not outsiders.isdisjoint(group) for group in self._groups.get(task, ()))
 
     def _in_doubt(self, failure: Result) -> set[int]:
-        members = failure.combination.members
-        if group := set(members) - self._cleared.get(failure.task, set()):
-            return group
-        evidence = self._evidence
-        if not self.bits.keys() >= set(members) or failure not in evidence.failures(members):
+        evidence, (base, members) = self._evidence, failure.combination
+        on_tip = base == evidence.facts.tip
+        if on_tip and failure not in evidence.failures(members):
             return set()
+        group = set(members) - self._cleared.get(failure.task, set())
+        if group or not on_tip or not self.bits.keys() >= set(members):
+            return group
         # Each has passed elsewhere, so they fail together: only a passing prefix clears anyone.
         for count in range(len(members) - 1, 0, -1):
             if evidence.has_passed_task(members[:count], failure.task):

@@ -9,9 +9,9 @@ from sluice.planner.model import Going, Members, Start
 from sluice.planner.options import LOOKAHEAD, Options
 from sluice.planner.worth import Option, Portfolio, Stake
 
-UNDER_WAY = 0.002
+UNDER_WAY = 0.016
 """The worth of a run's having started, for each submission queued. It stops near ties churning."""
-START_UP = 0.02
+START_UP = 0.04
 """More of the same, divided by the gate's length in seconds: short gates feel start-up most."""
 NEGLIGIBLE = 1e-6
 LAG = 0.5
@@ -83,29 +83,34 @@ class _Search:
         self.candidates = sorted(priced, key=lambda pair: -pair[0])
 
     def improve(self, chosen: list[Option], slots: int) -> list[Option]:
-        unchanged = 0
-        while True:
-            while len(chosen) < slots and (
-                extra := self._best(chosen, self._portfolio(chosen), 0.0)
-            ):
-                chosen.append(extra)
-                unchanged = 0
-            if unchanged >= len(chosen):
-                break
-            current, *chosen = chosen
-            if current.run in self.fixed and current.stakes:
-                chosen.append(current)
-                unchanged += 1
-                continue
-            portfolio = self._portfolio(chosen)
-            gain = portfolio.gain(current) + (self.loyalty if isinstance(current.run, Going) else 0)
-            better = self._best(chosen, portfolio, max(gain, 0.0)) if len(chosen) < slots else None
-            if better or gain > 0 and (current.stakes or current.bonus > 0):
-                chosen.append(better or current)
-                unchanged = 0 if better else unchanged + 1
-            else:
-                unchanged = 0
+        chosen = self._filled(chosen, slots)
+        while (step := self._step(chosen, slots)) is not None:
+            chosen = self._filled(step, slots)
         return chosen
+
+    def _filled(self, chosen: list[Option], slots: int) -> list[Option]:
+        while len(chosen) < slots and (extra := self._best(chosen, 0.0)):
+            chosen = [*chosen, extra]
+        return chosen
+
+    def _step(self, chosen: list[Option], slots: int) -> list[Option] | None:
+        """`chosen` with one run swapped or dropped, the least useful first; None if none gains."""
+        trials = []
+        for option in chosen:
+            if not (option.stakes and option.run in self.fixed):
+                rest = [other for other in chosen if other is not option]
+                trials.append((self._worth(option, rest), rest))
+        for worth, rest in sorted(trials, key=lambda trial: trial[0]):
+            if worth <= 0:
+                return rest
+            if len(rest) < slots and (better := self._best(rest, worth)):
+                return [*rest, better]
+        return None
+
+    def _worth(self, option: Option, rest: list[Option]) -> float:
+        gain = self._portfolio(rest).gain(option)
+        is_useful = option.stakes or option.bonus > 0
+        return gain + self.loyalty if is_useful and isinstance(option.run, Going) else gain
 
     def last_resort(self, under_way: list[Option], slots: int) -> list[Option]:
         """Belief may see no worth in any run. The shortest gate always gets the queue somewhere."""
@@ -116,8 +121,9 @@ class _Search:
     def _portfolio(self, chosen: list[Option]) -> Portfolio:
         return Portfolio([*self.settled, *(stake for option in chosen for stake in option.stakes)])
 
-    def _best(self, chosen: list[Option], portfolio: Portfolio, floor: float) -> Option | None:
+    def _best(self, chosen: list[Option], floor: float) -> Option | None:
         """The run that adds most to `chosen`, if that is more than `floor`."""
+        portfolio = self._portfolio(chosen)
         taken = {option.members for option in chosen}
         busy = {task for option in chosen for task in option.colliding}
         best = None

@@ -28,6 +28,7 @@ class Evidence:
         self._results: dict[Members, list[Result]] = {}
         for result in facts.results:
             self._results.setdefault(result.combination.members, []).append(result)
+        self._lacking: dict[Members, tuple[str, ...]] = {}
         self.suspects: list[Suspect] = []
         for entry in facts.queue:
             bases = entry.former_tips | {facts.tip}
@@ -77,14 +78,15 @@ class Evidence:
                 return []
         return standing
 
-    def lacking(self, members: Members) -> list[str]:
+    def lacking(self, members: Members) -> tuple[str, ...]:
         """The tasks that a gate would run; every known one while the plan is unknown."""
-        plan = self.plan(members)
-        passed = {result.task for result in self.results(members) if result.passed}
-        names = [name for name in self.facts.tasks if plan is None or name in plan]
-        if plan and len(names) < len(plan):
-            names += sorted(plan.difference(names))
-        return [name for name in names if name not in passed]
+        if members not in self._lacking:
+            plan = self.plan(members)
+            names = [name for name in self.facts.tasks if plan is None or name in plan]
+            names += sorted(plan.difference(names)) if plan else ()
+            passed = {result.task for result in self.results(members) if result.passed}
+            self._lacking[members] = tuple(name for name in names if name not in passed)
+        return self._lacking[members]
 
     def has_passed(self, members: Members) -> bool:
         return self.plan(members) is not None and not self.lacking(members)

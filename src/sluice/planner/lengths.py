@@ -1,8 +1,8 @@
 """How long tasks take: from history, else from the results at hand, else a guess."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from sluice.planner.model import Facts
+from sluice.planner.model import Facts, Going
 
 FIRST_GUESS = 10.0
 SHORTEST = 0.001
@@ -19,7 +19,7 @@ class Lengths:
         # A task that has never ended is likely to go on for as long again.
         oldest = max((facts.now - run.task_started for run in facts.going), default=0.0)
         self._guess = max(FIRST_GUESS / max(len(facts.tasks), 1), 2 * oldest)
-        self._jobs = facts.jobs
+        self._facts = facts
         self.gate = self.of(facts.tasks or self._known or ("",))
         """One full, passing run."""
 
@@ -29,4 +29,15 @@ class Lengths:
     def of(self, names: Iterable[str]) -> float:
         """One run of these tasks."""
         lengths = [self.task(name) for name in names]
-        return max(sum(lengths) / self._jobs, *lengths, SHORTEST)
+        return max(sum(lengths) / self._facts.jobs, *lengths, SHORTEST)
+
+    def elapsed(self, run: Going, tasks: Sequence[str]) -> float:
+        """How far `run` has got with the `tasks` that it has left."""
+        facts = self._facts
+        since_last = facts.now - run.task_started
+        if facts.jobs == 1 or not tasks:
+            return since_last
+        # They may have been going beside those that have ended.
+        ended = [result.task for result in facts.results if result.run == run.run]
+        head_start = self.of([*ended, *tasks]) - self.of(tasks)
+        return max(since_last, facts.now - run.started - head_start)

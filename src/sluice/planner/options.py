@@ -19,25 +19,25 @@ T = TypeVar("T")
 LOOKAHEAD = 256
 """Submissions considered in a round, however long the queue."""
 MOST_STRETCHES = 32
-MOST_CUTS = 24
+MOST_CUTS = 16
 """Prefixes considered along the line or through a pool, besides those that end a stretch."""
-MOST_HUNTS = 6
+MOST_HUNTS = 5
 """Pools probed in a round, and tasks of one run that are valued for what they tell."""
 
 # Worth is counted in submissions landed now. These were fitted with bench/scheduling.py.
-HORIZON = 1.5
+HORIZON = 0.75
 """Gate lengths over which an outcome loses all but 1/e of its worth."""
-BIT = 0.2
+BIT = 0.5
 """One bit about a culprit, for each submission that waits on it."""
 BIT_GROWTH = 0.3
 """A bit about a longer task is worth more, by this power of its length."""
-UNBLOCKS = 0.7
+UNBLOCKS = 0.55
 """The gate that ends a stretch, for each submission behind it."""
-CONVICTS = 0.3
+CONVICTS = 0.4
 """A culprit's failure in its exact position, for each submission behind it."""
-EMPTIES = 0.1
+EMPTIES = 0.6
 """A gate that reaches the end of the queue, for each submission in its stretch."""
-SLOT = 0.01
+SLOT = 0.02
 """The cost of a slot for one gate length, for each submission in the queue."""
 DEFERRED = 0.9
 """What is left of a run's worth for each stretch ahead of it that has yet to pass."""
@@ -69,6 +69,8 @@ class Options:
         self.waiting = len(waiting)
         self.numbers = [entry.number for entry in waiting[:LOOKAHEAD]]
         self.belief = Belief(evidence, self.numbers)
+        self._pools = [pool for pools in self.belief.pools.values() for pool in pools]
+        self._unplanned = [task for task in self.belief.pools if task not in self.facts.tasks]
         self.line: dict[Members, Position] = {}
         self.convictions: dict[Members, Conviction] = {}
         self._lay_line()
@@ -87,7 +89,7 @@ class Options:
         tasks = run.tasks
         if tasks is None:
             tasks = tuple(self.evidence.with_needs(self._gate(members).tasks))
-        elapsed = self.facts.now - run.task_started
+        elapsed = self.lengths.elapsed(run, tasks)
         return self._price(run, members, tasks, elapsed, exact=base == self.facts.tip)
 
     def fresh(self) -> Iterator[Option]:
@@ -141,8 +143,7 @@ class Options:
     def _probes(self) -> Iterator[Start]:
         """Cuts through each pool, leaving out whoever else might fail the same task."""
         line = next(reversed(self.line), ())
-        pools = [pool for pools in self.belief.pools.values() for pool in pools]
-        for pool in sorted(pools, key=lambda pool: pool.chance(pool.mask))[:MOST_HUNTS]:
+        for pool in sorted(self._pools, key=lambda pool: pool.chance(pool.mask))[:MOST_HUNTS]:
             others = sum(other.mask for other in self.belief.pools[pool.task]) - pool.mask
             members = tuple(n for n in line if not self.belief.bits[n] & others)
             cuts = [i + 1 for i, n in enumerate(members) if self.belief.bits[n] & pool.mask]
@@ -150,7 +151,7 @@ class Options:
                 yield self._probe(members[:count], pool.task)
 
     def _probe(self, members: Members, task: str) -> Start:
-        if task not in self.facts.tasks or self.evidence.lacking(members) == [task]:
+        if task not in self.facts.tasks or self.evidence.lacking(members) == (task,):
             return self._gate(members)
         return Start(members, (task,), "probe")
 
@@ -173,9 +174,10 @@ class Options:
         bonus = -SLOT * self.waiting * remaining / self.lengths.gate
         if exact and position and set(tasks).issuperset(self.evidence.lacking(members)):
             chance = self._chance(mask)
-            stakes.append(
-                Stake(promptness, position.stretch, position.rung, chance, position.urgency)
-            )
+            if chance:
+                stakes.append(
+                    Stake(promptness, position.stretch, position.rung, chance, position.urgency)
+                )
             if position.rung < self.facts.batch:
                 last = chance - self._chance(mask | 1 << mask.bit_length())
             else:
@@ -202,7 +204,7 @@ class Options:
     ) -> Iterator[Stake]:
         """What each task's result will tell about the last pool that the run cuts."""
         reached = 1.0
-        tasks = [*(task for task in self.belief.pools if task not in self.facts.tasks), *tasks]
+        tasks = [*self._unplanned, *tasks]
         for count, task in enumerate(tasks[:MOST_HUNTS], 1):
             if members not in self.line and self.belief.explains(members, task):
                 return
@@ -213,7 +215,8 @@ class Options:
             reached *= prod(other.chance(mask) for other in others)
             promptness = self._promptness(_remaining(self.lengths.of(tasks[:count]), elapsed))
             rung, chance = (pool.mask & mask).bit_count(), pool.chance(mask)
-            yield Stake(promptness * reached, pool, rung, chance, self._bit_worth(pool))
+            if reached and chance:
+                yield Stake(promptness * reached, pool, rung, chance, self._bit_worth(pool))
             reached *= chance
 
     def _bit_worth(self, pool: Pool) -> float:
@@ -226,7 +229,7 @@ class Options:
         return position.mask if position else self.belief.mask(members)
 
     def _chance(self, mask: int) -> float:
-        return prod(self.belief.chance(mask, task) for task in self.belief.pools)
+        return prod([pool.chance(mask) for pool in self._pools if pool.mask & mask])
 
     def _promptness(self, wait: float) -> float:
         return exp(-wait / (HORIZON * self.lengths.gate))
