@@ -40,6 +40,10 @@ def test_a_run_that_holds_a_culprit_is_cancelled():
     )
 
 
+def test_a_gate_stays_when_part_of_its_plan_is_left_to_a_later_run():
+    assert plan(facts(1, plans={(1,): ["unit", "new policy"]}, going=[running(7, 1, at=0.1)])) == []
+
+
 @pytest.mark.parametrize("slots", [0, 1])
 def test_runs_finish_when_their_slots_are_taken_away(slots):
     assert plan(facts(5, going=[running(7, 1), running(8, 1, 2)], slots=slots)) == []

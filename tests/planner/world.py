@@ -29,7 +29,7 @@ class Check:
     length: float
     needs: tuple[str, ...] = ()
     flaky: bool = False
-    """Fails on about one tree in three, but never twice with the same last member."""
+    """Fails on about one tree in three, but never twice on one tree or last member."""
     collides: bool = False
     uses_database: bool = False
 
@@ -290,8 +290,9 @@ class World:
     def _passes_now(self, run, task):
         check, tree = self.checks[task], self.tree(run.combination)
         victim = run.combination.members[-1:] or run.combination.base
-        if check.flaky and sum(tree) % 3 == 0 and (victim, task) not in self._flaked:
-            self._flaked.add((victim, task))
+        marks = {(victim, task), (tree, task)}
+        if check.flaky and sum(tree) % 3 == 0 and self._flaked.isdisjoint(marks):
+            self._flaked |= marks
             return False
         return not (
             self.is_broken(tree, task)

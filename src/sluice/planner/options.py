@@ -1,16 +1,13 @@
-"""The runs worth considering, each with what it stands to achieve.
-
-They lie along the *line*: the queue as it will land if the best guess at each culprit is right.
-A culprit or a full batch ends a *stretch* of the line, and each stretch needs a gate of its own.
-"""
+"""The runs worth considering along the line, each with what it stands to achieve."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from math import exp, prod
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from sluice.planner.belief import Belief, Pool
 from sluice.planner.evidence import Evidence
 from sluice.planner.lengths import Lengths
+from sluice.planner.line import lay_line
 from sluice.planner.model import Going, Members, Start
 from sluice.planner.worth import Option, Stake
 
@@ -18,7 +15,6 @@ T = TypeVar("T")
 
 LOOKAHEAD = 256
 """Submissions considered in a round, however long the queue."""
-MOST_STRETCHES = 32
 MOST_CUTS = 16
 """Prefixes considered along the line or through a pool, besides those that end a stretch."""
 MOST_HUNTS = 5
@@ -39,27 +35,6 @@ EMPTIES = 0.6
 """A gate that reaches the end of the queue, for each submission in its stretch."""
 SLOT = 0.02
 """The cost of a slot for one gate length, for each submission in the queue."""
-DEFERRED = 0.9
-"""What is left of a run's worth for each stretch ahead of it that has yet to pass."""
-
-
-class Position(NamedTuple):
-    """A prefix of the line."""
-
-    mask: int
-    stretch: int
-    rung: int
-    """Its length within its stretch."""
-    urgency: float
-    """1 if it could land as soon as it passed."""
-    ends_stretch: bool = False
-
-
-class Conviction(NamedTuple):
-    """A culprit in its exact position."""
-
-    task: str
-    urgency: float
 
 
 class Options:
@@ -71,10 +46,10 @@ class Options:
         self.belief = Belief(evidence, self.numbers)
         self._pools = [pool for pools in self.belief.pools.values() for pool in pools]
         self._unplanned = [task for task in self.belief.pools if task not in self.facts.tasks]
-        self.line: dict[Members, Position] = {}
-        self.convictions: dict[Members, Conviction] = {}
-        self._lay_line()
-        self._colliding = {n for n, task in self.facts.tasks.items() if task.sharing == "collides"}
+        self.line, self.convictions = lay_line(evidence, self.belief)
+        self._colliding = frozenset(
+            n for n, task in self.facts.tasks.items() if task.sharing == "collides"
+        )
 
     def settled(self) -> list[Stake]:
         """The gates that have passed, and wait only for the stretches ahead."""
@@ -86,9 +61,10 @@ class Options:
 
     def going(self, run: Going) -> Option:
         base, members = run.combination
-        tasks = run.tasks
-        if tasks is None:
-            tasks = tuple(self.evidence.with_needs(self._gate(members).tasks))
+        if run.tasks is None:
+            tasks = self.evidence.with_needs(self._gate(members).tasks)
+        else:
+            tasks = [task for task in self.evidence.with_needs(run.tasks) if task in run.tasks]
         elapsed = self.lengths.elapsed(run, tasks)
         return self._price(run, members, tasks, elapsed, exact=base == self.facts.tip)
 
@@ -99,28 +75,6 @@ class Options:
             if not decided and self.evidence.can_build(members):
                 tasks = self.evidence.with_needs(start.tasks)
                 yield self._price(start, members, tasks)
-
-    def _lay_line(self) -> None:
-        culprits, parents = self.belief.culprits(), self.evidence.parents
-        members: Members = ()
-        mask = stretch = rung = 0
-        urgency = 1.0
-        for number, bit in self.belief.bits.items():
-            task, held = culprits.get(bit), (*members, number)
-            orphan = number in parents and parents[number] not in members
-            accused = task and not orphan and not self.evidence.has_passed_task(held, task)
-            if rung and (accused or orphan or rung == self.facts.batch):
-                self.line[members] = self.line[members]._replace(ends_stretch=True)
-                stretch, rung = stretch + 1, 0
-                urgency *= 1.0 if self.evidence.has_passed(members) else DEFERRED
-            if stretch > MOST_STRETCHES or held in self.facts.unbuildable:
-                return
-            if task and accused:
-                self.convictions[held] = Conviction(task, urgency)
-                urgency *= 1.0 if self.evidence.failures(held) else DEFERRED
-            elif not orphan:
-                members, mask, rung = held, mask | bit, rung + 1
-                self.line[members] = Position(mask, stretch, rung, urgency)
 
     def _gates(self) -> Iterator[Start]:
         ends = [members for members, position in self.line.items() if position.ends_stretch]
@@ -172,7 +126,9 @@ class Options:
         promptness = self._promptness(remaining)
         behind = self.waiting - mask.bit_length()
         bonus = -SLOT * self.waiting * remaining / self.lengths.gate
-        if exact and position and set(tasks).issuperset(self.evidence.lacking(members)):
+        # A task outside the policy's own, such as trying a new policy, gets a run of its own.
+        left_out = set(self.evidence.lacking(members)).difference(tasks)
+        if exact and position and self.facts.tasks.keys().isdisjoint(left_out):
             chance = self._chance(mask)
             if chance:
                 stakes.append(
@@ -191,11 +147,7 @@ class Options:
             # With nothing left to pass ahead of it, it alone holds up the queue.
             weight = UNBLOCKS if urgency == 1 else CONVICTS * urgency
             bonus += promptness * weight * guilty * (behind + 1)
-        colliding = (
-            frozenset(self._colliding.intersection(self.evidence.with_needs(tasks)))
-            if self._colliding
-            else frozenset()
-        )
+        colliding = self._colliding.intersection(tasks)
         decisive = exact and (position is not None or members in self.convictions)
         return Option(run, members, stakes, bonus, colliding, decisive)
 
@@ -204,7 +156,7 @@ class Options:
     ) -> Iterator[Stake]:
         """What each task's result will tell about the last pool that the run cuts."""
         reached = 1.0
-        tasks = [*self._unplanned, *tasks]
+        tasks = list(dict.fromkeys((*self._unplanned, *tasks)))
         for count, task in enumerate(tasks[:MOST_HUNTS], 1):
             if members not in self.line and self.belief.explains(members, task):
                 return
@@ -222,7 +174,9 @@ class Options:
     def _bit_worth(self, pool: Pool) -> float:
         first_place = (pool.mask & -pool.mask).bit_length() - 1
         share = self.lengths.task(pool.task) / self.lengths.gate
-        return BIT * (self.waiting - first_place) * float(share**BIT_GROWTH)
+        # Where nearly every commit is tested anyway, the gates find the culprits.
+        need = min((self.facts.batch - 1) / 4, 1.0)
+        return BIT * need * (self.waiting - first_place) * float(share**BIT_GROWTH)
 
     def _mask(self, members: Members) -> int:
         position = self.line.get(members)
