@@ -87,3 +87,11 @@ class Agent:
 
 def context(reply):
     return reply.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def with_remote(project, tmp_path, check):
+    """A shared store needs one."""
+    project.git("init", "-q", "--bare", str(tmp_path / "origin"))
+    project.git("remote", "add", "origin", str(tmp_path / "origin"))
+    project.policy(f'[tasks.unit]\nrun = "{check}"\n[branches.main]\nremote = "origin"')
+    project.git("push", "-q", "origin", "main")

@@ -179,6 +179,8 @@ def _inside(script, result):
     os.chdir(script["worktree"])
     listed = subprocess.check_output(["git", "worktree", "list", "--porcelain"], text=True)
     model = MockModel(script["model"])
+    # Where there is no namespace, this keeps the clients off the network: the mock refuses it.
+    os.environ.update(HTTPS_PROXY=model.url, NO_PROXY="127.0.0.1,localhost")
     prepare = {"claude": _claude, "codex": _codex, "gemini": _gemini}[script["client"]]
     program, headless = prepare(re.findall(r"^worktree (.*)", listed, re.MULTILINE), model.url)
     try:

@@ -14,7 +14,7 @@ import pytest
 
 from sluice.sessions import health, hook, ledger, outcomes, stdin
 from tests.project import Project
-from tests.sessions.agent import BASE, CLIENTS, Agent
+from tests.sessions.agent import BASE, CLIENTS, Agent, with_remote
 
 
 def kinds(agent):
@@ -150,10 +150,7 @@ def test_a_newer_ledger_is_left_alone(claude):
 
 
 def test_a_shared_store_that_says_nothing_costs_only_the_queue_rows(project, tmp_path):
-    project.git("init", "-q", "--bare", str(tmp_path / "origin"))
-    project.git("remote", "add", "origin", str(tmp_path / "origin"))
-    project.policy('[tasks.unit]\nrun = "true"\n[branches.main]\nremote = "origin"')
-    project.git("push", "-q", "origin", "main")
+    with_remote(project, tmp_path, "true")
     agent = Agent(project)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         project.env = {"SLUICE_STORE": f"postgresql://u@127.0.0.1:{silent.getsockname()[1]}/db"}

@@ -10,8 +10,9 @@ from sluice.runs import locks
 from sluice.sessions import health, outcomes
 from sluice.sessions.signals import WAKE_UP
 from sluice.store.records import Conflict, Failure
+from tests.postgres import Server
 from tests.project import eventually
-from tests.sessions.agent import BASE, Agent, context
+from tests.sessions.agent import BASE, Agent, context, with_remote
 
 WOKEN = f"<task-notification>\n</task-notification>\n{WAKE_UP}"
 SANDBOXED = {"CODEX_SESSION_ID": "s1", "CODEX_SANDBOX_NETWORK_DISABLED": "1"}
@@ -176,3 +177,22 @@ def test_a_sandboxed_submit_that_waits_gets_a_driver(sandboxed):
     assert "landed" in work.sluice("submit", env=SANDBOXED).stdout
     work.sluice("hook", "codex", input=sandboxed.payload("SessionEnd"))
     eventually(lambda: not locks.is_held(lock))
+
+
+def test_an_outcome_on_a_shared_store_is_given_at_the_next_prompt(project, tmp_path):
+    with_remote(project, tmp_path, "test ! -e feature.txt")
+    work = project.branch("feature")
+    agent = Agent(work)
+    agent.prompt(10)
+    agent.stop(20)
+
+    def next_prompt():
+        agent.turn += 1
+        return work.sluice("hook", "claude", input=agent.payload("UserPromptSubmit")).stdout
+
+    with Server() as server:
+        work.env = {"SLUICE_STORE": server.new_database(), "CLAUDE_CODE_SESSION_ID": "s1"}
+        work.sluice("submit", "--no-wait")
+        # A busy machine may miss the hook's deadline, and then a later prompt must bring it.
+        assert "#1 feature \\u00b7 failed unit" in eventually(next_prompt)
+        assert next_prompt() == ""

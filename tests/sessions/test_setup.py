@@ -71,6 +71,9 @@ def test_setup_is_idempotent_and_remove_restores_every_byte(project, home, clien
     [
         "",
         CONFIG,
+        CONFIG.rstrip(),
+        CONFIG + "\n\n",
+        "# Nothing yet\n",
         CONFIG.replace("\n", "\r\n"),
         CONFIG + '\n[sandbox_workspace_write]\nwritable_roots = ["/data"] # big\n\n[tui]\na = 1\n',
         CONFIG + "sandbox_workspace_write.network_access = true\n\n[tui]\na = 1\n",

@@ -16,6 +16,7 @@ from sluice.sessions.settings_file import SettingsFile
 from sluice.text import one_line
 
 _RECENT_SECS = 24 * 3600
+_JUST_NOW_SECS = 600  # the hooks are the user's, so they meet plain folders as a matter of course
 _ADVICE = {
     "not-a-repository": "that is harmless, unless the agent was meant to be in one",
     "bad-payload": "if it comes back, the client may be newer than this sluice",
@@ -33,7 +34,8 @@ def problems(repo: Repository) -> list[SluiceError]:
 
 def _faults(repo: Repository) -> Iterator[SluiceError]:
     for path, fault in faults.left(repo).items():
-        if (age := time.time() - fault.at) < _RECENT_SECS:
+        recent = _JUST_NOW_SECS if fault.kind == "not-a-repository" else _RECENT_SECS
+        if (age := time.time() - fault.at) < recent:
             said = f"`sluice hook {fault.client}` met a fault {durations.rough(age)} ago"
             message = "; ".join(filter(None, [f"{said}: {fault.message}", _ADVICE.get(fault.kind)]))
             mend = ["sluice setup --help"] if fault.kind == "usage" else []

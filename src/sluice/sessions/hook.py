@@ -81,6 +81,8 @@ class _Call:
             news = outcomes.unseen(book, self.session, look.submissions)
             self._record(book, self._is_own_work(book, news))
             outcomes.claim(book, self.session, news, "wake" if woken else "prompt", self.now)
+            ended = [each for each in look.submissions if each.ended is not None]
+            outcomes.claim(book, self.session, ended, "prompt", self.now)  # old news, left untold
             return news
 
         news = self._transact(begin)
@@ -180,15 +182,9 @@ class _Call:
             if not queue.is_shared():
                 return True
             with ledger.reading(self.repo) as book:
-                for event in book.newest_first(self.session):
-                    if event.kind == "outcome.ready":
-                        if not book.find(self.session, "outcome.seen", event.key):
-                            return True
-                    elif event.kind == "turn.started" and event.cause == "prompt":
-                        break
+                return outcomes.has_word(book, self.session)
         except ledger.UNREADABLE:
-            pass  # the write that follows meets the same fault, and reports it
-        return False
+            return False  # the write that follows meets the same fault, and reports it
 
     def _look(self, progress: bool = False) -> Look:
         """Read the queue, and start the driver if there is work for one."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from sluice.git.repository import Repository
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 MOST_NUDGES = 8
 """In one turn. An agent that only ever fails again must come back to its operator."""
+_LATELY = 100  # events
 _MOST_REPORTS = 3
 _MOST_LINES, _MOST_COLUMNS = 20, 160
 
@@ -54,6 +56,13 @@ def _wake(repo: Repository, client: str, session: str, submission: "Submission")
         clients.load(client).wake(repo, session, name(submission))
     except OSError as error:
         faults.leave(repo, client, error, "wake")
+
+
+def has_word(book: Ledger, session: str) -> bool:
+    """Whether the newest outcomes that the driver announced include one that is yet to be told."""
+    lately = [*islice(book.newest_first(session), _LATELY)]
+    ready = {event.key for event in lately if event.kind == "outcome.ready"}
+    return any(not book.find(session, "outcome.seen", key) for key in ready)
 
 
 def may_wake(book: Ledger, session: str, now: float) -> bool:

@@ -108,6 +108,8 @@ def set_up(installation: "Installation") -> None:
     elif installation.state_dir:
         settings.include(roots, installation.state_dir)
     if not installation.removing:
+        if settings.get("disableAllHooks"):
+            installation.note("No hook runs until you turn `disableAllHooks` off.")
         installation.note("Start Claude Code again to load the hooks.")
 
 

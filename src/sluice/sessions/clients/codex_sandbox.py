@@ -34,9 +34,10 @@ def set_up(installation: Installation, home: str) -> None:
     else:
         installation.note("Run this in each repository too, so that the sandbox can submit there.")
     if config.unwrap() != tomlkit.parse(file.text).unwrap():
-        file.text = tomlkit.dumps(config)
-        if installation.removing:  # tomlkit leaves the blank line that it put above the table
-            file.text = file.text.rstrip("\n") + "\n" * bool(config)
+        # The file keeps its ending: tomlkit would leave the blank line that it puts above a table.
+        ending = file.text[len(file.text.rstrip("\n")) :] if file.text else "\n"
+        edited = tomlkit.dumps(config).rstrip("\n")
+        file.text = edited and edited + ending
 
     rules = installation.open(os.path.join(home, "rules", "sluice.rules"))
     if installation.removing:

@@ -42,6 +42,8 @@ def read(payload: Payload) -> Signal | None:
 
 
 def answer(payload: Payload, reply: Reply, repo: Repository) -> str:
+    if reply.bounce:  # a message would be drawn twice, once in place of the reason and askew
+        return shared.answer(payload, reply._replace(message=""))
     # The hook's name is drawn straight after its message.
     return shared.answer(payload, reply._replace(message=reply.message and f"{reply.message}\n"))
 
@@ -66,4 +68,6 @@ def hooks(command: str) -> dict[str, dict[str, Any]]:
 
 def set_up(installation: "Installation") -> None:
     if not installation.removing:
+        if installation.settings.get("hooksConfig", "enabled") is False:
+            installation.note("No hook runs until you set `hooksConfig.enabled` to true.")
         installation.note("Start Gemini CLI again to load the hooks. Give each agent a worktree.")
