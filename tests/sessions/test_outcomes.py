@@ -43,6 +43,14 @@ def test_bounces_in_a_row_are_one_turn_and_come_to_an_end(agent):
     assert "#9 feature · failed" in context(agent.prompt(100))
 
 
+def test_two_tools_that_bounce_one_stop_leave_one_turn(agent):
+    agent.prompt(10)
+    agent.outcome(11, 12)
+    agent.bounced(21, "Run the linter first.\n" + agent.stop(20)["reason"])
+    agent.stop(30, retry=True)
+    assert agent.clock(99) == (20, True)
+
+
 def test_a_second_copy_of_a_bounced_stop_does_not_end_the_turn(claude):
     claude.prompt(10)
     claude.outcome(11, 12, "conflict", conflict=Conflict(("app.py",), ()))

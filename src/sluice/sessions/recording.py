@@ -34,6 +34,8 @@ class Recent(NamedTuple):
 def recent(newest_first: Iterable[Event]) -> Recent:
     found = Recent()
     for event in this_generation(newest_first):
+        if found.start and event.cause == "stop_remediation":
+            continue  # a client may join sluice's bounce and another tool's into one prompt
         if found.start and event.kind in ("turn.started", "turn.completed"):
             return found._replace(previous=event if event.kind == "turn.completed" else None)
         if event.kind == "turn.started":
