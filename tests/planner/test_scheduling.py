@@ -22,6 +22,13 @@ def test_a_culprit_is_hunted_with_the_task_that_failed():
     assert sum(start.tasks[0] == "unit" for start in starts) >= 3
 
 
+def test_a_group_that_lost_a_member_does_not_hide_a_later_failure():
+    queue = [Entry(number, 0) for number in range(2, 18)]
+    state = facts(queue, failed(1, 2), failed(*range(2, 18), at=20), slots=1)
+    (start,) = plan(state)
+    assert len(start.members) <= 10
+
+
 def test_testing_goes_past_a_culprit_before_it_is_settled():
     tasks = {"unit": Task(10.0), "e2e": Task(10.0)}
     state = facts(4, passed(1), failed(1, 2), plans={(1,): tasks}, tasks=tasks)

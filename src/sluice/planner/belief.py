@@ -54,8 +54,10 @@ class Belief:
                 failures.append(result)
         self._groups: dict[str, list[set[int]]] = {name: [] for name in evidence.facts.tasks}
         doubts = [(failure.task, self._in_doubt(failure)) for failure in failures]
-        for task, group in sorted(doubts, key=lambda doubt: len(doubt[1])):
-            # A smaller group inside it explains a failure already.
+        # A smaller group inside it explains a failure already. One that may have lost its culprit
+        # explains nothing about those who remain, so it comes last.
+        doubts.sort(key=lambda doubt: (not evidence.places.keys() >= doubt[1], len(doubt[1])))
+        for task, group in doubts:
             groups = self._groups.setdefault(task, [])
             if group and all(group.isdisjoint(other) for other in groups):
                 groups.append(group)

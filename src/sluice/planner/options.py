@@ -64,7 +64,10 @@ class Options:
         if run.tasks is None:
             tasks = self.evidence.with_needs(self._gate(members).tasks)
         else:
-            tasks = [task for task in self.evidence.with_needs(run.tasks) if task in run.tasks]
+            # Price it as it was priced when chosen, or a task runner's hidden needs would make
+            # every going run look worse than a fresh copy of itself.
+            wanted = [t for t in run.tasks if not self.evidence.has_passed_task(members, t)]
+            tasks = [t for t in self.evidence.with_needs(wanted or run.tasks) if t in run.tasks]
         elapsed = self.lengths.elapsed(run, tasks)
         return self._price(run, members, tasks, elapsed, exact=base == self.facts.tip)
 
@@ -102,7 +105,8 @@ class Options:
             members = tuple(n for n in line if not self.belief.bits[n] & others)
             cuts = [i + 1 for i, n in enumerate(members) if self.belief.bits[n] & pool.mask]
             for count in _thinned(cuts):
-                yield self._probe(members[:count], pool.task)
+                if not self.evidence.has_passed_task(members[:count], pool.task):
+                    yield self._probe(members[:count], pool.task)
 
     def _probe(self, members: Members, task: str) -> Start:
         if task not in self.facts.tasks or self.evidence.lacking(members) == (task,):
