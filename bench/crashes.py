@@ -1,4 +1,4 @@
-"""The long forms of the fault trials. Each ends by auditing the promises, and fails if one broke."""
+"""The long forms of the fault trials. Each audits the promises, and fails if one broke."""
 
 import sys
 from pathlib import Path

@@ -5,7 +5,7 @@ import statistics
 import peer
 from rig import Sluice, filled, medians, quiet, scratch, timed
 
-ROUNDS = 9
+ROUNDS = 7
 
 
 def main():
@@ -34,9 +34,8 @@ def main():
             print(f"land, {kind}  {name:16}{median * 1000:6.0f} ms  {ratio:.2f}x")
         quiet()
         slow, fast = medians([theirs.status, local.status], 30)
-        print(
-            f"status      mergetrain {slow * 1000:.0f} ms, sluice {fast * 1000:.0f} ms  {slow / fast:.2f}x"
-        )
+        print(f"status      {'mergetrain':16}{slow * 1000:6.0f} ms")
+        print(f"status      {'sluice':16}{fast * 1000:6.0f} ms  {slow / fast:.2f}x")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,8 @@ def eight_at_once(project):
     project.commit({}, "Add the sluice policy")
 
     def edited(path, old, new):
-        assert old in (text := (project.path / path).read_text())
+        text = (project.path / path).read_text()
+        assert old in text
         return {path: text.replace(old, new, 1)}
 
     def sound(name):

@@ -1,4 +1,4 @@
-"""The real command with real git and sleeping checks, beside its simulated time on the same work."""
+"""The real command, with real git and sleeping checks, beside its simulated time."""
 
 import subprocess
 import sys

@@ -17,7 +17,8 @@ LINE = "a line of output of about the length that a test runner prints, with a t
 _MEASURE = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (1024 ** (1 + (sys.platform == "darwin"))))
+unit = 1024 if sys.platform == "darwin" else 1
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / unit / 1024)
 """
 
 

@@ -26,7 +26,7 @@ def main(files=100_000, count=8):
             needed = git_alone(project, folder / f"plain{checked_out}")
             gap = statistics.median(gaps)
             print(
-                f"target {'checked out' if checked_out else 'not checked out'}: {gap * 1000:.0f} ms;"
+                f"target {'' if checked_out else 'not '}checked out: {gap * 1000:.0f} ms;"
                 f" git checkout and clean {needed * 1000:.0f} ms  {gap / needed:.2f}x"
             )
 

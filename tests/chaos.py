@@ -73,8 +73,10 @@ def role_of(process):
         return "driver"
     if "submit" in words:
         return "submitter"
+    # Killed inside a ref update, git leaves a lock that sluice reports and will not remove.
     if (
         words[:1] == ["git"]
+        and "update-ref" not in words
         and "sluice" in " ".join(parent.cmdline())
         and "-c" not in parent.cmdline()
     ):

@@ -81,6 +81,13 @@ def test_a_stale_lock_is_reported_and_left_alone(project, testing, barrier):
     assert states(project, [1]) == ["landed"]
 
 
+def test_a_lock_left_on_sluices_own_pin_is_no_obstacle(project):
+    branch = project.policy(policy(unit="true")).branch("a")
+    project.write({f".git/refs/sluice/pins/{branch.tip('HEAD')}.lock": ""})
+
+    assert branch.json("submit")["state"] == "landed"
+
+
 def test_the_checkouts_are_removed(project, testing, barrier, home):
     shutil.rmtree(home / ".cache/sluice")
     barrier.open()

@@ -45,6 +45,12 @@ def test_a_failure_says_all_that_an_agent_needs(project):
     assert "bad.txt" not in project.files()
 
 
+def test_a_failure_names_files_as_they_are_in_the_agents_worktree(project):
+    project.policy(policy(unit='! ls "$(pwd -P)"/bad* 2>/dev/null'))
+
+    assert project.branch("bad").json("submit", code=1)["failure"]["tail"] == "bad.txt"
+
+
 def test_of_two_that_fail_only_together_the_later_is_blamed(project):
     project.policy(policy(unit="! { test -e a.txt && test -e b.txt; }"))
     for name in "ab":

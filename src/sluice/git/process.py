@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
 
 # Git exports these to hooks and aliases, and they would aim every call at the caller's worktree.
-_REPOSITORY_VARIABLES = (
+REPOSITORY_VARIABLES = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_ATTR_SOURCE",
     "GIT_AUTHOR_DATE",
@@ -66,7 +66,7 @@ class Reply(NamedTuple):
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
+    kept = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
     # Without the first, a mere `git status` takes the index lock from under the user.
     return {**kept, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(extra or {})}
 

@@ -1,9 +1,10 @@
 """Reads refs, and pins commits so that garbage collection leaves them alone."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 
-from sluice.git.process import call, git
+from sluice.git.process import GitError, call, git
 from sluice.git.repository import Repository
 
 PINS = "refs/sluice/pins/"
@@ -48,23 +49,33 @@ def branches(repo: Repository) -> list[str]:
 
 
 def pin(repo: Repository, commits: Iterable[str]) -> None:
-    loose = {commit for commit in commits if not _loose(repo.common_dir, PINS + commit)}
-    _update(repo, [f"update {PINS}{commit} {commit}" for commit in loose])
+    lacking = {commit for commit in commits if not _loose(repo.common_dir, PINS + commit)}
+    _update(repo, "update {ref} {commit}\n", lacking)
 
 
-def unpin(repo: Repository, commits: Iterable[str]) -> None:
-    _update(repo, [f"delete {PINS}{commit}" for commit in commits])
+def unpin(repo: Repository, commits: Collection[str]) -> None:
+    _update(repo, "delete {ref}\n", commits)
 
 
 def pinned(repo: Repository) -> set[str]:
     return set(resolve_all(repo, [PINS]).values())
 
 
-def _update(repo: Repository, commands: list[str]) -> None:
-    if commands:
-        # Two processes may pin one commit at once, and git waits only 100 ms for a ref's lock.
-        patient = ("-c", "core.filesRefLockTimeout=3000", "-c", "core.hooksPath=/dev/null")
-        git(repo.common_dir, *patient, "update-ref", "--stdin", input="\n".join([*commands, ""]))
+def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
+    if not commits:
+        return
+    script = "".join(command.format(ref=PINS + commit, commit=commit) for commit in commits)
+    # Two processes may pin one commit at once, and git waits only 100 ms for a ref's lock.
+    patient = ("-c", "core.filesRefLockTimeout=3000", "-c", f"core.hooksPath={os.devnull}")
+    for _ in range(2):
+        reply = call(repo.common_dir, *patient, "update-ref", "--stdin", input=script, ok=(0, 128))
+        if not reply.code:
+            return
+        # Only sluice writes these refs, so a lock that outlasts the wait is that of a killed git.
+        for commit in commits:
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(repo.common_dir, f"{PINS}{commit}.lock"))
+    raise GitError("update-ref", reply.err)
 
 
 def _loose(folder: str, ref: str) -> str:

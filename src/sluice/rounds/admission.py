@@ -56,6 +56,7 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
         with opening.for_reading(repo) as db:
             _check_parent(db, submission)
     db = opening.for_writing(repo)
+    repo.make_state_dir()  # from the worktree, whose place git does not always record
     try:
         if base == commit:
             return db, _nothing_new(db, submission, request.check, tip.commit)

@@ -3,7 +3,7 @@
 from sluice.policy import NEW_POLICY, SETUP
 from sluice.rounds.keys import task_key
 from sluice.runners import output
-from sluice.runs import slots
+from sluice.runs import checkouts, slots
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Ending, Outcome
 from sluice.store import history, runs
@@ -25,7 +25,8 @@ class Harvester:
     def collect(self, now: float, ending: Ending | None) -> None:
         db, run = self._db, self._run
         outcomes = [o for o in self._folder.outcomes() if o.task not in self._stored]
-        if not (outcomes or ending):
+        # Only the ending, a moment later, tells which limit the run went past.
+        if not ending and (not outcomes or any(outcome.timed_out for outcome in outcomes)):
             return
         overlapped = slots.overlapped(self._folder.path)
         results = [self._result(outcome, now, overlapped, ending) for outcome in outcomes]
@@ -59,7 +60,8 @@ class Harvester:
         run, task, tail = self._run, outcome.task, ""
         if outcome.state == "failed":
             tail = output.tail(self._folder.plan(), self._folder.log, task)
-            if outcome.timed_out and end and end.reason:
+            tail = checkouts.without_root(tail)
+            if outcome.timed_out and end:
                 tail = f"{tail}\nsluice: {end.reason}".lstrip()
         counts = not run.trial and task != SETUP
         return Result(
@@ -71,7 +73,7 @@ class Harvester:
             ended=now,
             secs=outcome.secs,
             exit_code=outcome.exit_code,
-            timed_out=outcome.timed_out,
+            timed_out=bool(outcome.timed_out and end and end.secs >= run.timeout),
             overlapped=overlapped,
             flaked=outcome.flaked,
             tail=tail,

@@ -9,6 +9,7 @@ checkouts-1/NAME-HASH/   repository   the path of its git folder
 
 import json
 import os
+import re
 import time
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
@@ -56,6 +57,11 @@ def pool_dir(common_dir: str) -> str:
     # Build tools choke on odd characters in a path.
     label = "".join(c for c in label if c.isascii() and c.isalnum())[:24] or "repository"
     return os.path.join(_pools(), f"{label}-{locks.name_for(path)}")
+
+
+def without_root(output: str) -> str:
+    """With paths made relative, or an agent would go and edit the file in the checkout."""
+    return re.sub(re.escape(os.path.realpath(_pools())) + r"/[^/]+/[^/]+/tree/", "", output)
 
 
 def claim(common_dir: str) -> Checkout:

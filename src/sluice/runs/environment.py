@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from sluice import host
 from sluice.errors import SluiceError
 from sluice.git import repository
-from sluice.git.process import _REPOSITORY_VARIABLES
+from sluice.git.process import REPOSITORY_VARIABLES
 
 _NAMES = """
 PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TMP TEMP
@@ -26,7 +26,7 @@ _USUAL_PREFIXES = ("LC_", "PIP_", "UV_", "NPM_CONFIG_", "npm_config_", "YARN_", 
 _UNUSUAL = ("UV_PROJECT_ENVIRONMENT", "PIP_TARGET", "npm_config_local_prefix")
 _SECRET_ENDINGS = ("_PUBLISH_TOKEN", "_PUBLISH_PASSWORD")
 _ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
-_NEVER = ("SLUICE_STORE", *_REPOSITORY_VARIABLES)
+_NEVER = ("SLUICE_STORE", *REPOSITORY_VARIABLES)
 
 
 def for_checks(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
