@@ -82,7 +82,8 @@ environments = ["sys_platform != 'win32' and python_version >= '3.11'"]"""
     answer = adopt(project, files | {"src/thing.py": "WORKS = True"})
     assert ("uv sync" in answer["policy"]) == (tool == "uv")
     project.branch("good").sluice("submit")
-    project.branch("again").sluice("submit")
+    if tool == "uv":  # which, unlike pip, would not build it again unasked
+        project.branch("again").sluice("submit")
     dropped = {"pyproject.toml": settings.replace('"pathspec"', "")}
     failure = project.branch("bad", dropped).json("check", code=1)["failure"]
     assert "No module named 'pathspec'" in failure["tail"]

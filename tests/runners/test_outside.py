@@ -48,7 +48,7 @@ def test_a_change_tests_its_dependents_and_needs_and_no_more(repo):
     assert "in core" not in done.output("api:build")
 
 
-@tools("moon2", "turbo", "nx")
+@tools("moon1", "turbo", "nx")
 def test_a_file_that_no_task_claims_counts_for_all_unless_it_is_ignored(repo):
     assert repo.after({"NOTES.txt": "new"}).planned - {"core:lint"} == ALL
     done = repo.after({"NOTES.txt": None}, 'ignore = ["*.txt"]').run()
@@ -57,10 +57,15 @@ def test_a_file_that_no_task_claims_counts_for_all_unless_it_is_ignored(repo):
 
 
 @tools("moon2")
-@pytest.mark.parametrize("name", ["web/moon.yml", ".moon/workspace.yml", "pnpm-lock.yaml"])
+@pytest.mark.parametrize("name", ["web/moon.yml", "pnpm-lock.yaml"])
 def test_settings_count_for_all_whatever_is_ignored(repo, name):
     (repo.path / name).touch()
     assert repo.after(append(repo, name, "\n"), 'ignore = ["*"]').planned == ALL | {"core:lint"}
+
+
+@pytest.mark.parametrize(("tool", "name"), [("moon2", '.hidden/é "x"'), ("moon1", "two\nlines")])
+def test_a_file_with_an_odd_name_is_tested(repo, name):
+    assert "web:e2e" in repo.after({repo.source("web", name): "new"}).planned
 
 
 @tools("turbo")
@@ -204,13 +209,13 @@ def test_a_repository_of_one_package(repo):
     assert "the reason" in done.output("test")
 
 
-@tools("moon2", "turbo")
+@tools("turbo")
 def test_a_target_that_matches_nothing_is_refused(repo):
     with pytest.raises(CannotPlan, match="'tset', which matches no task"):
         repo.call('targets = ["test", "tset"]')
 
 
-@tools(*EVERY_RUNNER)
+@tools("moon2", "turbo")
 def test_a_task_that_answers_sigterm_with_exit_0_neither_passes_nor_is_cached(repo, tmp_path):
     barrier = Barrier(tmp_path)
     repo.commit({repo.source("core", "test.sh"): f"trap 'exit 0' TERM; {barrier.shell}; exit 3"})

@@ -23,7 +23,8 @@ USUAL_TARGETS = ("build", "lint", "check", "typecheck", "type-check", "check-typ
 
 _SETTINGS = re.compile(
     # At the root: these runners' settings, and what fixes the versions of all that is installed.
-    r"\.moon/.*|turbo\.jsonc?|nx\.json|\.prototools|package\.json|pnpm-workspace\.yaml"
+    r"\.moon/.*|\.config/moon/.*|turbo\.jsonc?|nx\.json|\.config/sluice\.toml"
+    r"|\.prototools|package\.json|pnpm-workspace\.yaml"
     r"|[^/]*[.-]lock(b|\.json|\.yaml)?|npm-shrinkwrap\.json|go\.(work\.)?sum"
     # A project's moon settings can change the needs of any other project's tasks.
     r"|(.*/)?moon\.(ya?ml|jsonc?|pkl|hcl|toml)"

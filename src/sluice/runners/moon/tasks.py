@@ -1,6 +1,5 @@
 """Asks moon for its tasks, and plans those that a combination affects."""
 
-import json
 import os
 import re
 import shutil
@@ -31,7 +30,7 @@ class _Task(NamedTuple):
 def plan(workspace: Workspace) -> Plan:
     require_settings(workspace, ".moon", ".config/moon")
     moon = Tool("moon", workspace, SETTINGS)
-    version = moon.version((1, 30), 2)
+    version = moon.version((1, 32), 2)
     old = version.startswith("1.")
     # Whatever `keep` or `setup` left there could replay a task behind sluice's back.
     shutil.rmtree(cache_folder(workspace), ignore_errors=True)
@@ -41,13 +40,14 @@ def plan(workspace: Workspace) -> Plan:
         return {task["target"]: task for of in answer["tasks"].values() for task in of.values()}
 
     def affected(changed: list[str]) -> set[str]:
-        found = query("--affected", "--downstream", "deep", input=json.dumps({"files": changed}))
+        lines = "\n".join(filter(_is_listable, changed))
+        found = query("--affected", "--downstream", "deep", input=lines) if lines else {}
         return found.keys() | {name for name in tasks if tasks[name].in_ci == "always"}
 
     with moon.asking(version):
         # Only the graph lists internal tasks, and only the query expands inputs.
         answer = moon.json("task-graph", "--json")
-        nodes = answer["graph"]["nodes"] if old else answer["data"].values()
+        nodes = answer["data"].values() if "data" in answer else answer["graph"]["nodes"]
         tasks = {node["target"]: _task(node) for node in nodes}
         graph = {name: PlannedTask(name, tasks[name].needs) for name in sorted(tasks)}
         usual = [n for n, t in tasks.items() if t.in_ci not in (False, "skip") and not t.internal]
@@ -108,10 +108,17 @@ def _inputs(tasks: list[dict[str, Any]]) -> Callable[[str], bool]:
 
     def covers(path: str) -> bool:
         parts = path.split("/")
+        if "node_modules" in parts or not _is_listable(path):
+            return False
         folders = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
         return any(p.match(path) for folder in folders for p in by_folder.get(folder, ()))
 
     return covers
+
+
+def _is_listable(path: str) -> bool:
+    """moon reads changed files as lines of UTF-8, or as JSON if they begin with a brace."""
+    return path.isprintable() and path == path.strip() and not path.startswith("{")
 
 
 def _carriers(graph: Graph, tested: set[str], internal: set[str], names: set[str]) -> set[str]:
