@@ -15,11 +15,11 @@ from rig import TOOLS, Project, Sluice, scratch, timed
 from tests.policies import outcomes
 
 SDIST = "toolz==1.2.0"
-PINS_THE_FLAG = """\
-from toolz.utils import no_default
+USES_HELPER = """\
+from toolz.itertoolz import _get
 
-def test_flag():
-    assert no_default == "__no__default__"
+def test_helper():
+    assert _get(5, [], None) is None
 """
 BROKEN = "def test_broken():\n    assert False\n"
 
@@ -41,7 +41,7 @@ def eight_at_once(project):
     def edited(path, old, new):
         text = (project.path / path).read_text()
         assert old in text
-        return {path: text.replace(old, new, 1)}
+        return {path: text.replace(old, new)}
 
     def sound(name):
         return {f"toolz/tests/test_{name}.py": f"def test_{name}():\n    assert sum([1, 2]) == 3\n"}
@@ -50,14 +50,14 @@ def eight_at_once(project):
         "one": sound("one"),
         "retitle": edited("README.rst", "Toolz", "Tools"),
         "break-count": edited("toolz/itertoolz.py", "sum(1 for i in seq)", "sum(2 for i in seq)"),
-        "rename-flag": edited("toolz/utils.py", "'__no__default__'", "'__none__'"),
+        "rename-helper": edited("toolz/itertoolz.py", "_get(", "_get_or("),
         "two": sound("two"),
-        "pin-flag": {"toolz/tests/test_flag.py": PINS_THE_FLAG},
+        "use-helper": {"toolz/tests/test_helper.py": USES_HELPER},
         "retitle-again": edited("README.rst", "Toolz", "Toolbox"),
         "three": sound("three"),
     }
     worktrees = {name: project.branch(name, files) for name, files in branches.items()}
-    for name in ("rename-flag", "pin-flag"):
+    for name in ("rename-helper", "use-helper"):
         assert worktrees[name].json("check")["state"] == "passed"
     waiters = {name: worktree.spawn("submit") for name, worktree in worktrees.items()}
     for waiter in waiters.values():
@@ -68,7 +68,7 @@ def eight_at_once(project):
         *["landed"] * 3,
         "failed",
     ]
-    assert {ended["rename-flag"], ended["pin-flag"]} == {"landed", "failed"}
+    assert {ended["rename-helper"], ended["use-helper"]} == {"landed", "failed"}
     assert {ended["retitle"], ended["retitle-again"]} == {"landed", "conflict"}
     print(
         subprocess.check_output(
