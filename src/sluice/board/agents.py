@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sluice import durations
 from sluice.git.repository import Repository
 from sluice.sessions import drawing, outcomes, roster
 from sluice.sessions.roster import Session
@@ -45,12 +46,12 @@ class Agent(NamedTuple):
     def client(self) -> str:
         return one_line(self.session.client)
 
-    @property
-    def turn(self) -> str:
+    def clock(self, in_full: bool = False) -> str:
+        """`turn 4m12s`, and in full how much of that was spent waiting on the queue."""
         if (turn := self.session.turn) is None:
             return ""
         which = "last turn" if self.session.activity == "idle" else "turn"
-        return f"{which} {drawing.turn_clock(turn)}"
+        return f"{which} {drawing.turn_clock(turn) if in_full else durations.elapsed(turn.elapsed)}"
 
     @property
     def work(self) -> str:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from sluice.board.agents import Agent
+from sluice.store.records import Submission, Worker
 from sluice.text import one_line
 from sluice.views import waterfall, wording
 from sluice.views.branch import Branch, Standing
@@ -39,6 +40,8 @@ class Snapshot(NamedTuple):
     now: float
     lanes: tuple[Lane, ...] = ()
     agents: tuple[Agent, ...] = ()
+    hosts: tuple[Worker, ...] = ()
+    """Those that serve a shared queue."""
     trouble: str | None = None
     """Why the store cannot be read. The rest is then as it was last seen."""
 
@@ -49,6 +52,12 @@ class Snapshot(NamedTuple):
     @property
     def live(self) -> list[Standing]:
         return [each for lane in self.lanes for each in lane.branch.queue + lane.branch.checks]
+
+    @property
+    def outcomes(self) -> list[Submission]:
+        """Of every target, newest first."""
+        ended = (each for lane in self.lanes for each in lane.branch.outcomes)
+        return sorted(ended, key=lambda submission: submission.ended or 0, reverse=True)
 
     def alerts(self) -> list[Alert]:
         found = [Alert(f"{self.trouble}; trying again")] if self.trouble else []
@@ -69,6 +78,6 @@ class Snapshot(NamedTuple):
     def summary(self) -> str:
         """`5 in the queue · 2 runs · 3 agents`."""
         queued = sum(len(lane.branch.queue) for lane in self.lanes)
-        counts = ((len(self.going), "run"), (len(self.agents), "agent"))
+        counts = ((len(self.going), "run"), (len(self.agents), "agent"), (len(self.hosts), "host"))
         things = (f"{count} {thing}{'s' * (count > 1)}" for count, thing in counts if count)
-        return wording.joined(f"{queued} in the queue" if queued else "idle", *things)
+        return wording.joined(f"{queued or 'nothing'} in the queue", *things)

@@ -10,7 +10,7 @@ from sluice.board import agents
 from sluice.board.snapshot import Lane, Snapshot
 from sluice.errors import SluiceError
 from sluice.git.repository import Repository
-from sluice.store import local, opening, schema, targets
+from sluice.store import local, opening, schema, targets, workers
 from sluice.store.database import Database, Unavailable
 from sluice.text import one_line
 from sluice.views import lookup
@@ -118,8 +118,13 @@ class Source:
         with db.reading():
             names = dict.fromkeys([*self._targets, *targets.every(db)])
             branches = [reader.branch(name, _OUTCOMES) for name in names]
-            sessions = agents.read(self._repo, db, branches)
-            return Snapshot(self.snapshot.name, db.now(), tuple(map(Lane.of, branches)), sessions)
+            return Snapshot(
+                name=self.snapshot.name,
+                now=db.now(),
+                lanes=tuple(map(Lane.of, branches)),
+                agents=agents.read(self._repo, db, branches),
+                hosts=tuple(workers.serving(db)),
+            )
 
 
 def explain(fault: Exception) -> str:

@@ -70,7 +70,7 @@ def _evidence(
         bar = bars.get(failure.task or "")
         if bar is None and failure.task == policy.SETUP and fall.bars:
             bar = Bar(policy.SETUP, "passed", secs=0.0)  # too brief to have earned a row
-        if bar:
+        if bar and bar.state != "unfinished":
             side = "With" if submission.number in fall.run.members else "Without"
             exhibits.append(Exhibit(f"{side} {name}", fall, bar))
     return tuple(sorted(exhibits, key=lambda exhibit: exhibit.caption.startswith("Without")))

@@ -22,6 +22,7 @@ _PURPOSES = {"gate": "test", "probe": "probe", "repeat": "repeat", "control": "c
 class Bar(NamedTuple):
     name: str
     state: str
+    """As in a run's progress; or `unfinished`, if the run ended without it."""
     start: float | None = None
     """Seconds into the run. For a task that waits, the soonest that it could start."""
     secs: float | None = None
@@ -83,12 +84,15 @@ class Archive:
         if known := self._ended.get(run.id):
             return known
         lengths = history.lengths(self._db, run.target)
-        results = [r for r in runs.results_of(self._db, [run.id]) if r.state != "absent"]
+        every = runs.results_of(self._db, [run.id])
+        results = [result for result in every if result.state != "absent"]
         bars = [
             _reported(result, result.started - (run.started or result.started), lengths)
             for result in results
             if _earns_a_row(result)
         ]
+        reported = {result.task for result in every}
+        bars += [Bar(task, "unfinished") for task in run.tasks or () if task not in reported]
         secs = (run.ended or self._db.now()) - run.started if run.started else 0.0
         found = Waterfall(run, _state(run, results), secs, _in_order(bars))
         if run.ended is not None:

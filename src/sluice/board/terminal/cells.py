@@ -13,7 +13,7 @@ from sluice.views.waterfall import Bar, Waterfall
 
 # Only the terminal's own sixteen colours, which its user has chosen to suit their background.
 _MARKS = {
-    "waiting": ("·", "dim"),
+    "waiting": ("◌", "dim"),
     "queued": ("○", ""),
     "testing": ("●", "cyan"),
     "running": ("●", "cyan"),
@@ -30,6 +30,7 @@ _MARKS = {
 }
 _OTHER = ("–", "dim")
 _LONGEST_NAME, _SHORTEST_BAR = 24, 8
+_WRAPPER = Console()  # rich asks for one in order to wrap; nothing is printed on it
 GAP = "  "
 
 
@@ -101,6 +102,11 @@ def wrapped(text: str, width: int, indent: str, style: str = "") -> Sequence[Tex
     ]
 
 
+def marked(state: str, text: str, width: int, style: str) -> list[Text]:
+    first, *rest = wrapped(text, width, GAP, style)
+    return [Text.assemble(mark(state), first[1:]), *rest]
+
+
 def _track(bar: Bar, span: float, width: int) -> Text:
     if bar.start is None or bar.state == "replayed":
         return Text(" " * width)
@@ -113,6 +119,3 @@ def _track(bar: Bar, span: float, width: int) -> Text:
     dotted = max(0, column(bar.expected_end) - start - solid)
     colour = "yellow" if bar.overdue else tone(bar.state)
     return fit(Text.assemble(" " * start, ("━" * solid, colour), ("╌" * dotted, "dim")), width)
-
-
-_WRAPPER = Console()  # rich asks for one in order to wrap; nothing is printed on it

@@ -8,10 +8,20 @@ from rich.text import Text
 
 from sluice.board.agents import Agent
 from sluice.board.snapshot import NO_TARGET, NO_WORK, Lane, Snapshot
-from sluice.board.terminal.cells import GAP, fit, mark, spread, task_rows, tone, widest, wrapped
+from sluice.board.terminal.cells import (
+    GAP,
+    fit,
+    mark,
+    marked,
+    spread,
+    task_rows,
+    tone,
+    widest,
+    wrapped,
+)
 from sluice.text import one_line
 from sluice.views import waterfall, wording
-from sluice.views.branch import Branch, Standing
+from sluice.views.branch import Standing
 from sluice.views.waterfall import Waterfall
 
 WIDEST = 120
@@ -28,6 +38,10 @@ class Detail(NamedTuple):
     agents: int
     airy: bool = True
 
+    @property
+    def gap(self) -> list[Text]:
+        return [Text()] if self.airy else []
+
 
 _ALL = sys.maxsize
 EVERYTHING = Detail(_ALL, _ALL, _ALL, _ALL, _ALL)
@@ -38,6 +52,7 @@ _TIERS = (
     Detail(10, 4, 5, 4, 10),
     Detail(8, 4, 4, 3, 10),
     Detail(8, 4, 4, 3, 8, airy=False),
+    Detail(8, 4, 4, 2, 8, airy=False),
     Detail(6, 4, 3, 2, 6, airy=False),
     Detail(8, 4, 0, 4, 8, airy=False),
     Detail(6, 3, 0, 3, 5, airy=False),
@@ -45,12 +60,11 @@ _TIERS = (
     Detail(3, 2, 0, 1, 3, airy=False),
     Detail(2, 1, 0, 1, 2, airy=False),
 )
-_HUGE = 200  # a window this tall may have room for everything
 
 
 def fitted(snapshot: Snapshot, width: int, height: int) -> list[Text]:
     """In a window too small for the least detail, these are more lines than fit."""
-    for detail in (EVERYTHING, *_TIERS) if height >= _HUGE else _TIERS:
+    for detail in (EVERYTHING, *_TIERS):
         if _fewest_lines(snapshot, detail) <= height:
             found = lines(snapshot, width, detail)
             if len(found) <= height:
@@ -63,13 +77,15 @@ def lines(snapshot: Snapshot, width: int, detail: Detail) -> list[Text]:
     name = Text.assemble(("sluice", "bold cyan"), " ", (snapshot.name, "bold"))
     found = [spread(name, Text(snapshot.summary(), "dim"), width)]
     alerts = snapshot.alerts()
-    for alert in alerts[: detail.outcomes + 1]:
-        first, *rest = wrapped(alert.text, width, GAP, "yellow")
-        found += [Text.assemble(mark("stuck"), first[1:]), *rest]
+    for alert in (shown := _first(alerts, detail.outcomes)):
+        found += marked("stuck", alert.text, width, "yellow")
+    found += _more(len(alerts) - len(shown), "that need you")
     for lane in snapshot.lanes:
         found += _lane(lane, width, detail)
-    if not snapshot.lanes:
+    if not (snapshot.lanes or snapshot.trouble):
         found += [Text(), *wrapped(NO_TARGET, width, "")]
+    if snapshot.outcomes:
+        found += _outcomes(snapshot, width, detail)
     if snapshot.agents:
         found += _agents(snapshot.agents, width, detail)
     for line in found:
@@ -79,31 +95,27 @@ def lines(snapshot: Snapshot, width: int, detail: Detail) -> list[Text]:
 
 def _fewest_lines(snapshot: Snapshot, detail: Detail) -> int:
     """Counting is far cheaper than drawing, and rules out most tiers."""
-    count = min(len(snapshot.agents), detail.agents)
+    count = min(len(snapshot.agents), detail.agents) + min(len(snapshot.outcomes), detail.outcomes)
     for branch, falls in snapshot.lanes:
-        count += min(len(branch.queue), detail.queue) + min(len(branch.outcomes), detail.outcomes)
+        count += min(len(branch.queue), detail.queue)
         count += sum(2 + min(len(fall.bars), detail.tasks) for fall in falls[: detail.runs])
     return count
 
 
 def _lane(lane: Lane, width: int, detail: Detail) -> Iterator[Text]:
     branch, target = lane.branch, lane.branch.target
-    gap = [Text()] * detail.airy
     title = Text.assemble((one_line(target.name), "bold"), (f" {(target.tip or '')[:10]}", "dim"))
     if target.paused:
         title.append(" paused", "bold yellow")
-    yield from [*gap, _rule(title, wording.queue_size(branch), width)]
+    yield from _heading(title, wording.queue_size(branch), width, detail)
     if target.serial:
         yield from wrapped(wording.serial_phrase(target.serial), width, GAP, "dim")
-    if not (branch.queue or branch.checks or branch.outcomes):
+    if not (branch.queue or branch.checks):
         yield from wrapped(NO_WORK, width, GAP, "dim")
     yield from _queue(branch.queue + branch.checks, width, detail)
     for fall in lane.falls[: detail.runs]:
-        yield from [*gap, *_run(fall, width, detail)]
+        yield from [*detail.gap, *_run(fall, width, detail)]
     yield from _more(len(lane.falls) - detail.runs, "running")
-    if branch.outcomes:
-        yield from gap if branch.queue or lane.falls else ()
-        yield from _outcomes(branch, width, detail)
 
 
 def _queue(standings: Sequence[Standing], width: int, detail: Detail) -> Iterator[Text]:
@@ -139,19 +151,20 @@ def _run(fall: Waterfall, width: int, detail: Detail) -> Iterator[Text]:
     yield from task_rows(fall, detail.tasks, width, GAP * 2)
 
 
-def _outcomes(branch: Branch, width: int, detail: Detail) -> Iterator[Text]:
-    shown = branch.outcomes[: detail.outcomes]
+def _outcomes(snapshot: Snapshot, width: int, detail: Detail) -> Iterator[Text]:
+    yield from _heading(Text("outcomes", "bold"), "", width, detail)
+    shown = snapshot.outcomes[: detail.outcomes]
     labels = widest(map(wording.label, shown), width // 3)
     for submission in shown:
         label = fit(Text(wording.label(submission)), labels)
         row = Text.assemble(GAP * 2, mark(submission.state), " ", label, GAP)
         style = "dim" if submission.state == "landed" else tone(submission.state)
         row.append(wording.outcome_phrase(submission), style)
-        yield spread(row, Text(wording.ago(submission.ended or 0, branch.now), "dim"), width)
+        yield spread(row, Text(wording.ago(submission.ended or 0, snapshot.now), "dim"), width)
 
 
 def _agents(agents: Sequence[Agent], width: int, detail: Detail) -> Iterator[Text]:
-    yield from [*[Text()] * detail.airy, _rule(Text("agents", "bold"), "", width)]
+    yield from _heading(Text("agents", "bold"), "", width, detail)
     shown = _first(agents, detail.agents)
     places = widest((agent.place for agent in shown), width // 5)
     clients = widest((agent.client for agent in shown), 8)
@@ -161,7 +174,7 @@ def _agents(agents: Sequence[Agent], width: int, detail: Detail) -> Iterator[Tex
         row += fit(Text(agent.client, "dim"), clients) + GAP
         row += fit(Text(agent.doing, tone(agent.state)), doings) + GAP
         row.append(agent.work, "dim")
-        yield spread(row, Text(agent.turn), width)
+        yield spread(row, Text(agent.clock(in_full=width == WIDEST)), width)
     yield from _more(len(agents) - len(shown), "agents")
 
 
@@ -174,7 +187,7 @@ def _more(count: int, what: str) -> list[Text]:
     return [Text(f"      +{count} more {what}", "dim")] if count > 0 else []
 
 
-def _rule(title: Text, note: str, width: int) -> Text:
+def _heading(title: Text, note: str, width: int, detail: Detail) -> list[Text]:
     note = note and f" {note}"
     rule = "─" * (width - title.cell_len - len(note) - 1)
-    return fit(Text.assemble(title, " ", (rule + note, "dim")), width)
+    return [*detail.gap, fit(Text.assemble(title, " ", (rule + note, "dim")), width)]

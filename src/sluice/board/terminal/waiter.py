@@ -4,9 +4,8 @@ from typing import TextIO
 
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.live import Live
-from rich.text import Text
 
-from sluice.board.terminal.cells import GAP, console_on, mark, task_rows, wrapped
+from sluice.board.terminal.cells import GAP, console_on, marked, task_rows, wrapped
 from sluice.board.terminal.frame import WIDEST
 from sluice.views import waterfall, wording
 from sluice.views.branch import Standing
@@ -43,11 +42,10 @@ class _Lines:
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         standing, width = self._standing, min(options.max_width - 1, WIDEST)
-        first, *rest = wrapped(wording.headline(standing), width, GAP, "bold")
-        yield from [Text.assemble(mark(standing.submission.state), first[1:]), *rest]
+        yield from marked(standing.submission.state, wording.headline(standing), width, "bold")
         if combination := standing.combination:
             yield from wrapped(wording.progress_line(combination), width, GAP)
-            most = max(0, min(_MOST_TASKS, console.height - 8))
+            most = max(0, min(_MOST_TASKS, console.height - 6))
             yield from task_rows(waterfall.going(combination), most, width, GAP)
         if why := wording.reason(standing):
             yield from wrapped(why, width, GAP, "dim")

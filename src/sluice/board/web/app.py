@@ -18,8 +18,9 @@ from sluice.board.web.hub import Hub
 from sluice.board.web.pages import front, run, shell, submission, timeline, trends
 from sluice.board.web.pages.shell import Page, Query, number_in
 from sluice.errors import SluiceError
-from sluice.runs.folder import RunFolder
+from sluice.store.records import Run
 from sluice.views import logs
+from sluice.views.branch import Reader
 from sluice.views.window import Pager
 
 _PAGES: Mapping[str, Callable[[Source, Query], Page]] = {
@@ -48,7 +49,7 @@ def build(hub: Hub, access: Access) -> ASGIApp:
 class _Site:
     def __init__(self, hub: Hub, access: Access) -> None:
         self._hub, self._access = hub, access
-        self._pagers: dict[tuple[str, float, str | None], Pager] = {}
+        self._pagers: dict[tuple[int, float, str | None], Pager] = {}
         self._paging = Lock()
 
     async def events(self, _: Request) -> Response:
@@ -73,20 +74,20 @@ class _Site:
     async def log(self, request: Request) -> Response:
         query = request.query_params
 
-        def find(source: Source) -> tuple[RunFolder, float, bool]:
-            found = run.find(source, query)
-            return logs.folder_of(source.store.reader, found), found.assigned, found.ended is None
+        def find(source: Source) -> tuple[Reader, Run]:
+            return source.store.reader, run.find(source, query)
 
         try:
-            folder, assigned, growing = await self._hub.ask(("/log", query.get("id")), find)
-            key = folder.path, assigned, query.get("task")
+            reader, found = await self._hub.ask(("/log", query.get("id")), find)
+            folder = logs.folder_of(reader, found)
+            key = found.id, found.assigned, query.get("task")
             if key not in self._pagers and len(self._pagers) >= _MOST_PAGERS:
                 self._pagers.clear()
             pager = self._pagers.setdefault(key, Pager(folder, query.get("task")))
             window = await run_in_threadpool(self._window, pager, query)
         except FAULTS as fault:
             return JSONResponse({"error": explain(fault)}, _status(fault))
-        return JSONResponse({**window, "growing": growing})
+        return JSONResponse({**window, "growing": found.ended is None})
 
     def _window(self, pager: Pager, query: Query) -> dict[str, object]:
         with self._paging:

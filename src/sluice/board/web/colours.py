@@ -1,6 +1,7 @@
 """A log's lines as HTML, in the page's own eight colours, which are legible in light and dark."""
 
 import colorsys
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -12,6 +13,7 @@ from sluice.board.web.markup import Html, join, tag
 from sluice.text import with_colours
 
 _NAMES = ("grey", "red", "green", "yellow", "blue", "magenta", "cyan", "")
+_ABSURD = re.compile(r"\x1b\[[0-9;:]{100,}m")  # rich would fail to read so long a number
 _HUES = ("red", "yellow", "green", "cyan", "blue", "magenta")
 
 
@@ -22,7 +24,7 @@ def lines(output: Iterable[str]) -> Html:
 def _line(line: str) -> Html:
     if "\x1b" not in line:
         return join(line)
-    text, parts, done = Text.from_ansi(line), [], 0
+    text, parts, done = Text.from_ansi(_ABSURD.sub("", line)), [], 0
     for start, end, style in text.spans:
         parts += [text.plain[done:start], tag(_selector(style), text.plain[start:end])]
         done = end

@@ -45,7 +45,8 @@ def tasks(fall: Waterfall, most: int, chosen: str | None = None) -> Html | None:
     """A run by itself, on an axis of its own."""
     start = start_of(fall)
     axis = Axis(start, start + fall.span, now=start + fall.secs if fall.combination else None)
-    return tag("div.chart", _task_rows(fall, axis, most, chosen)) if fall.bars else None
+    terse = ".terse" if all(len(bar.name) <= 9 for bar in fall.bars) else ""
+    return tag(f"div.chart{terse}", _task_rows(fall, axis, most, chosen)) if fall.bars else None
 
 
 def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
@@ -58,7 +59,7 @@ def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
 
 
 def legend() -> Html:
-    keys = {"running": "so far", "usual": "usual length", "passed": "passed", "failed": "failed"}
+    keys = {"running": "so far", "usual": "expected", "passed": "passed", "failed": "failed"}
     swatches = (
         tag("span", tag("svg.track", tag(f"rect.{kind}", width="100%")), meaning)
         for kind, meaning in keys.items()
@@ -68,7 +69,10 @@ def legend() -> Html:
 
 def _run_rows(fall: Waterfall, axis: Axis, is_open: bool) -> Html:
     start = start_of(fall)
-    usual = axis.box("usual", start, start + fall.span) if fall.combination else None
+    is_expected_to_go_on = fall.combination and fall.span > fall.secs
+    usual = (
+        axis.box("usual", start + fall.secs, start + fall.span) if is_expected_to_go_on else None
+    )
     title = waterfall.title(fall)
     summary = tag(
         "summary.row",
@@ -104,7 +108,7 @@ def _boxes(bar: Bar, axis: Axis, origin: float) -> Iterator[Html]:
     if bar.start is None or bar.state == "replayed":
         return
     start = origin + bar.start
-    if bar.usual and (bar.is_going or bar.state == "waiting"):
-        yield axis.box("usual", start, start + bar.usual)
+    if bar.expected_end > (so_far := bar.start + (bar.secs or 0)):
+        yield axis.box("usual", origin + so_far, origin + bar.expected_end)
     if bar.secs is not None:
         yield axis.box("overdue" if bar.overdue else bar.state, start, start + bar.secs)

@@ -20,8 +20,11 @@ _QUEUE_UNFOLDED, _TASKS, _OUTCOMES = 10, 8, 12
 
 def page(source: Source, query: Query) -> Page:
     snapshot = source.snapshot
+    if snapshot.trouble and not snapshot.lanes:
+        return Page.of("Queue")
     lanes = [_lane(lane) for lane in snapshot.lanes] or parts.empty(NO_TARGET)
-    side = tag("div.stack", _agents(snapshot.agents), _outcomes(snapshot))
+    hosts = tag("p.remark", wording.hosts_line(list(snapshot.hosts))) if snapshot.hosts else None
+    side = tag("div.stack", _agents(snapshot.agents), _outcomes(snapshot), hosts)
     return Page.of(
         "Queue",
         tag("h1.unseen", "Queue"),
@@ -58,11 +61,11 @@ def _lane(lane: Lane) -> Html:
     first, rest = rows[:_QUEUE_UNFOLDED], rows[_QUEUE_UNFOLDED:]
     folded = rest and tag("details", tag("summary.rest", f"+{len(rest)} more"), tag("ol", rest))
     return parts.section(
-        [tag("span.target", one_line(target.name)), parts.commit(target.tip), paused],
+        [one_line(target.name), parts.commit(target.tip), paused],
         tag("p.remark", wording.serial_phrase(target.serial)) if target.serial else None,
         tag("div.card.queue", tag("ol", first), folded) if rows else parts.empty(NO_WORK),
         (run_card(fall, _TASKS) for fall in lane.falls),
-        aside=tag("span", wording.queue_size(branch)),
+        aside=tag("span", wording.queue_size(branch)) if branch.queue else None,
         id=f"target-{one_line(target.name)}",
     )
 
@@ -100,7 +103,11 @@ def _agents(agents: Sequence[Agent]) -> Html:
             icon(agent.state),
             tag("span.who", tag("span.name", agent.place), tag("small", agent.client)),
             tag(f"span.state.{agent.state}", agent.doing),
-            tag("p", tag("span", agent.turn), href and tag("a", agent.work, href=href)),
+            tag(
+                "p",
+                tag("span", agent.clock(), title=agent.clock(in_full=True)),
+                href and tag("a", agent.work, href=href),
+            ),
             id=f"agent-{one_line(agent.session.id)}",
         )
 
@@ -109,8 +116,7 @@ def _agents(agents: Sequence[Agent]) -> Html:
 
 
 def _outcomes(snapshot: Snapshot) -> Html:
-    ended = [each for lane in snapshot.lanes for each in lane.branch.outcomes]
-    ended.sort(key=lambda submission: submission.ended or 0, reverse=True)
+    ended = snapshot.outcomes
     rows = (
         tag(
             "li",

@@ -10,7 +10,7 @@ from sluice.errors import SluiceError
 from sluice.store import submissions
 from sluice.store.records import Conflict, Submission
 from sluice.text import one_line
-from sluice.views import story, waterfall, wording
+from sluice.views import logs, story, waterfall, wording
 from sluice.views.branch import Standing
 from sluice.views.story import Exhibit, Story
 
@@ -27,13 +27,13 @@ def page(source: Source, query: Query) -> Page:
     submission = standing.submission
     told = story.read(db, source.store.archive, snapshot.going, submission)
     going = standing.combination and front.run_card(waterfall.going(standing.combination), _TASKS)
+    log, runs = _log(source, submission, told), _runs(told, snapshot.now)
     return Page.of(
         wording.label(submission),
         _subject(standing, snapshot.now),
         _verdict(submission, told),
         going,
-        _runs(told, snapshot.now),
-        _log(submission, told),
+        [log, runs] if submission.failure else [runs, log],
     )
 
 
@@ -70,7 +70,6 @@ def _verdict(submission: Submission, told: Story) -> Html | None:
         failure and tag("p", wording.explanation(submission, failure)),
         conflict and _conflict(submission, conflict),
         tag("div.evidence", map(_exhibit, told.evidence)) if told.evidence else None,
-        tag("pre.output", failure.tail, tabindex=0) if failure and failure.tail else None,
         tag("div.steps", tag("h3", "Next"), steps),
         id="verdict",
     )
@@ -105,8 +104,16 @@ def _runs(told: Story, now: float) -> Html | None:
     return parts.section("Runs", charts.timeline(told.timeline, now, ()), aside=earlier, id="runs")
 
 
-def _log(submission: Submission, told: Story) -> Html | None:
-    if told.deciding is None:
-        return None
-    task = told.deciding.failed_task if submission.failure else None
-    return run.log(told.deciding, task, parts.run_address(told.deciding.run))
+def _log(source: Source, submission: Submission, told: Story) -> Html | None:
+    """The store keeps the end of a failure's output, for when the log itself cannot be had."""
+    fall, failure, remark = told.deciding, submission.failure, None
+    if fall:
+        try:
+            logs.folder_of(source.store.reader, fall.run)
+            task = fall.failed_task if failure else None
+            return run.log(fall, task, parts.run_address(fall.run))
+        except SluiceError as refusal:
+            remark = tag("p.remark.sentence", parts.prose(refusal.message))
+    tail = tag("pre.card.output", failure.tail, tabindex=0) if failure and failure.tail else None
+    title = "The end of the output" if tail else "Log"
+    return parts.section(title, tail, remark, id="tail") if tail or remark else None

@@ -12,7 +12,7 @@ from sluice.text import one_line
 from sluice.views import timeline, trends, wording
 from sluice.views.trends import Landings, TaskTrend
 
-_FEWEST_COLUMNS = 24
+_FEWEST_COLUMNS = 16
 
 
 def page(source: Source, query: Query) -> Page:
@@ -66,7 +66,7 @@ def _time_to_land(target: str, landings: Landings, now: float) -> Html:
             f"A bar for each landing, from {first} to {last}. The dashes mark the median.",
         ),
     )
-    return parts.section(["Time to land on ", tag("span.target", one_line(target))], card)
+    return parts.section(f"Time to land on {one_line(target)}", card)
 
 
 def _task_lengths(tasks: list[TaskTrend]) -> Html:
