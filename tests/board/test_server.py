@@ -1,12 +1,18 @@
 """The server's safeguards, and its answers to bad input."""
 
+import asyncio
 import json
 import re
 import shutil
+from contextlib import closing
 
 import psutil
 
-from tests.board.rig import Server
+from sluice.board import source
+from sluice.board.web.hub import Hub
+from sluice.git import repository
+from sluice.store import opening, targets
+from tests.board.rig import Server, Session
 from tests.fleet import REMOTE, Host, publish
 from tests.policies import NO_BAD_FILES, outcomes, policy, submit_together
 from tests.postgres import PASSWORD
@@ -93,6 +99,45 @@ def test_a_check_has_a_row_and_a_page(project, barrier):
 
     assert 'href="submission?n=-1"' in server.get()
     assert "0/1 tasks" in server.get("submission?n=-1")
+    assert "check of a" in server.get("timeline")
+
+
+def test_twenty_pages_share_one_read_and_one_drawing(project, monkeypatch):
+    monkeypatch.setattr(source, "_BEAT", 3600)
+    project.policy(policy(unit="true")).sluice("pause")
+    drawn_from = []
+
+    def draw(given):
+        drawn_from.append(given.snapshot)
+
+    async def browse(hub):
+        streams = [hub.events() for _ in range(20)]
+        for command in ("resume", "pause"):
+            await asyncio.gather(*map(anext, streams))
+            await asyncio.gather(*(hub.ask("front", draw) for _ in streams))
+            with db.writing():
+                targets.change(db, "main", paused=command == "pause")
+
+    repo = repository.find(project.path)
+    with opening.for_writing(repo) as db, closing(Hub(repo)) as hub:
+        asyncio.run(browse(hub))
+
+    assert [each.lanes[0].branch.target.paused for each in drawn_from] == [True, False]
+
+
+def test_a_failing_target_calls_for_a_hand_and_a_mended_branch_no_longer_does(project):
+    project.policy(policy(unit="test -e mended"))
+    agent = Session(worktree := project.branch("a")).begin_turn()
+    agent.sluice("submit", code=2)
+    agent.end_turn()
+    server = Server(project)
+
+    assert re.search(r"<title>\(2\).*main fails unit by itself.*has stopped", server.get())
+    assert server.get("submission?n=1").count("unit failed after") == 2
+
+    worktree.commit({"mended": ""})
+    worktree.sluice("submit")
+    assert "Needs you" not in server.get()
 
 
 def test_a_shared_store_shows_another_hosts_run_and_may_come_and_go(project, home, barrier):

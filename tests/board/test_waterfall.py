@@ -48,6 +48,7 @@ def test_each_state_has_its_words_and_its_place():
     assert [bar.name for bar in fall.notable(2)] == ["slow", "late"]
     rest = waterfall.the_rest(fall, fall.notable(4))
     assert rest == "+4 more: 2 passed, 1 ended, 1 waiting"
+    assert waterfall.the_rest(fall, fall.notable(7)) == "+1 more waiting"
 
 
 def test_the_timeline_shows_the_latest_stretch_of_work_unless_asked_for_more():

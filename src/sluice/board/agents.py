@@ -11,6 +11,7 @@ from sluice.sessions import drawing, outcomes, roster
 from sluice.sessions.roster import Session
 from sluice.store import submissions
 from sluice.store.database import Database
+from sluice.store.records import Submission
 from sluice.text import one_line
 from sluice.views import wording
 from sluice.views.branch import Branch, Standing
@@ -68,7 +69,14 @@ def read(repo: Repository, db: Database, branches: Sequence[Branch]) -> tuple[Ag
     live = {s.submission.number: s for branch in branches for s in branch.queue + branch.checks}
     agents = []
     for session in roster.sessions(repo, time.time()):
-        own = submissions.of_session(db, session.id, 1)
-        agents.append(Agent(session, live.get(own[0].number, Standing(own[0])) if own else None))
+        newest = _newest(db, session)
+        agents.append(Agent(session, newest and live.get(newest.number, Standing(newest))))
     states = list(_DOING)
     return tuple(sorted(agents, key=lambda a: (states.index(a.state), a.place, a.session.id)))
+
+
+def _newest(db: Database, session: Session) -> Submission | None:
+    """Its own, unless that failed and someone else has since submitted the branch."""
+    own = next(iter(submissions.of_session(db, session.id, 1)), None)
+    later = submissions.newest_of(db, own.branch) if own and outcomes.needs_work(own) else None
+    return later if own and later and later.submitted > own.submitted else own

@@ -12,6 +12,7 @@ from sluice.views.waterfall import Waterfall
 NO_TARGET = "There is no target yet. `sluice init` writes the policy."
 NO_AGENT = "No agent session is live. `sluice setup CLIENT` installs the hooks."
 NO_WORK = "Nothing is waiting. `sluice submit` queues a branch."
+_NEWS_SECS = 3600  # the target may be mended from outside, with no outcome to say so
 
 
 class Lane(NamedTuple):
@@ -22,8 +23,10 @@ class Lane(NamedTuple):
 
     @classmethod
     def of(cls, branch: Branch) -> "Lane":
-        checks = [check.combination for check in branch.checks if check.combination]
-        return cls(branch, tuple(map(waterfall.going, (*branch.combinations, *checks))))
+        checks = (
+            waterfall.going(c.combination, c.submission) for c in branch.checks if c.combination
+        )
+        return cls(branch, (*map(waterfall.going, branch.combinations), *checks))
 
 
 class Alert(NamedTuple):
@@ -65,7 +68,9 @@ class Snapshot(NamedTuple):
             if branch.target.hold and branch.queue:
                 name, hold = one_line(branch.target.name), one_line(branch.target.hold)
                 found.append(Alert(f"{name} is held: {hold}"))
-            newest = branch.outcomes[0] if branch.outcomes else None
+            newest = next(
+                (s for s in branch.outcomes if self.now - (s.ended or 0) < _NEWS_SECS), None
+            )
             if newest and newest.failure and newest.failure.cause != "submission":
                 said = wording.joined(wording.label(newest), wording.outcome_phrase(newest))
                 found.append(Alert(said, newest.number))

@@ -10,6 +10,7 @@ from sluice.board import agents
 from sluice.board.snapshot import Lane, Snapshot
 from sluice.errors import SluiceError
 from sluice.git.repository import Repository
+from sluice.sessions import ledger
 from sluice.store import local, opening, schema, targets, workers
 from sluice.store.database import Database, Unavailable
 from sluice.text import one_line
@@ -17,12 +18,10 @@ from sluice.views import lookup
 from sluice.views.branch import Reader
 from sluice.views.waterfall import Archive
 
-POLL_SECS = 0.2
-"""How often to call `refresh`."""
 FAULTS = (SluiceError, sqlite3.Error, OSError)
 """All that reading the queue can raise."""
 
-_BEAT = 1.0
+_POLL, _BEAT = 0.2, 1.0
 _POLICY_SECS = 15.0  # finding the policy's targets takes several calls of git
 _OUTCOMES = 12
 _TIMEOUT = 2.0
@@ -45,6 +44,7 @@ class Source:
         self._store: Store | None = None
         self._next_beat = time.monotonic() + _BEAT
         self._policy_due = 0.0
+        self._heard = self._last_hook()
         self.changes = 0
         """Grows whenever the store is seen to have changed."""
         self.snapshot = Snapshot(one_line(_name_of(repo)), time.time())
@@ -60,8 +60,12 @@ class Source:
             raise Unavailable("store", self.snapshot.trouble or "", ["sluice doctor"])
         return self._store
 
+    def pause(self) -> float:
+        """How long to wait before the next `refresh`, so that the clocks tick evenly."""
+        return max(0.0, min(_POLL, self._next_beat - time.monotonic()))
+
     def refresh(self) -> bool:
-        """Read again if the store has changed or the clocks have moved on, and say if it did."""
+        """Read again if anything has changed or the clocks have moved on, and say if it did."""
         now = time.monotonic()
         if on_beat := now >= self._next_beat:
             self._next_beat = now + _BEAT - (now - self._next_beat) % _BEAT
@@ -69,7 +73,8 @@ class Source:
             return False
         try:
             changed = self._has_changed(on_beat)
-            if not (changed or on_beat):
+            heard, self._heard = self._heard, self._last_hook()
+            if not (changed or on_beat or heard != self._heard):
                 return False
             self.changes += changed
             self.snapshot = self._read()
@@ -91,7 +96,7 @@ class Source:
         if self._store is None or self._file != self._identify():
             self._open()
             return True
-        if on_beat and not targets.every(self._store.db):
+        if on_beat and not (self._store.db.shared or targets.every(self._store.db)):
             # This may be the empty stand-in for a store whose tables had yet to be made.
             self._open()
             return bool(targets.every(self._store.db))
@@ -107,6 +112,11 @@ class Source:
         """Changes when the store's file is created, or removed and made again."""
         with suppress(FileNotFoundError):
             return os.stat(os.path.join(self._repo.state_dir, local.FILE)).st_ino
+        return None
+
+    def _last_hook(self) -> int | None:
+        with suppress(OSError):
+            return os.stat(f"{ledger.path(self._repo)}-wal").st_mtime_ns
         return None
 
     def _read(self) -> Snapshot:

@@ -1,12 +1,12 @@
 """Watch every queue, run and agent, live, in the terminal or a browser. It changes nothing."""
 
-import os
 import sys
 from argparse import ArgumentTypeError, Namespace
 from contextlib import closing
 
 from sluice.cli import overview
 from sluice.cli.arguments import Parser
+from sluice.cli.ticker import can_redraw
 from sluice.errors import Exit, SluiceError
 from sluice.git import repository
 
@@ -32,7 +32,7 @@ def run(args: Namespace) -> int:
     from sluice.board.terminal import screen
 
     with closing(Source(repository.find())) as source:
-        if sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown"):
+        if can_redraw(sys.stdout):
             screen.watch(source)
         else:
             screen.print_once(source)

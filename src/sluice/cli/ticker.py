@@ -18,8 +18,11 @@ class Ticker(Protocol):
 
 
 def ticker_for(stream: TextIO) -> Ticker:
-    redraws = stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-    return LiveTicker(stream) if redraws else LineTicker(stream)
+    return LiveTicker(stream) if can_redraw(stream) else LineTicker(stream)
+
+
+def can_redraw(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
 
 
 class LiveTicker:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from sluice import durations, forecast, policy
 from sluice.runs.model import Outcome
-from sluice.store import history, runs
+from sluice.store import history, runs, submissions
 from sluice.store.database import Database
-from sluice.store.records import Result, Run
+from sluice.store.records import Result, Run, Submission
 from sluice.text import listing, one_line
 from sluice.views import estimates, wording
 from sluice.views.branch import Combination
@@ -47,6 +47,8 @@ class Waterfall(NamedTuple):
     bars: tuple[Bar, ...]
     combination: Combination | None = None
     """Only while it is going."""
+    check: Submission | None = None
+    """The `sluice check` that it serves."""
 
     @property
     def span(self) -> float:
@@ -58,19 +60,22 @@ class Waterfall(NamedTuple):
     def failed_task(self) -> str | None:
         return next((bar.name for bar in self.bars if bar.state == "failed"), None)
 
-    def notable(self, most: int) -> list[Bar]:
-        """The failed and the running before the rest, and of each kind the longest."""
-        ranked = sorted(
+    def by_notice(self) -> list[Bar]:
+        """The failed and the running before the rest, and of each kind the longest first."""
+        return sorted(
             self.bars, key=lambda bar: (_NOTICE.get(bar.state, 9), -(bar.secs or bar.usual or 0))
         )
-        chosen = {bar.name for bar in ranked[:most]}
+
+    def notable(self, most: int) -> list[Bar]:
+        """The first few by notice, in their own order."""
+        chosen = {bar.name for bar in self.by_notice()[:most]}
         return [bar for bar in self.bars if bar.name in chosen]
 
 
-def going(combination: Combination) -> Waterfall:
+def going(combination: Combination, check: Submission | None = None) -> Waterfall:
     progress, age = combination.progress, combination.age
     bars = _live_bars(progress, age, combination.lengths) if progress else []
-    return Waterfall(combination.run, "testing", age, _in_order(bars), combination)
+    return Waterfall(combination.run, "testing", age, _in_order(bars), combination, check)
 
 
 class Archive:
@@ -94,7 +99,8 @@ class Archive:
         reported = {result.task for result in every}
         bars += [Bar(task, "unfinished") for task in run.tasks or () if task not in reported]
         secs = (run.ended or self._db.now()) - run.started if run.started else 0.0
-        found = Waterfall(run, _state(run, results), secs, _in_order(bars))
+        check = submissions.get(self._db, run.check) if run.check else None
+        found = Waterfall(run, _state(run, results), secs, _in_order(bars), check=check)
         if run.ended is not None:
             if len(self._ended) >= _REMEMBERED:
                 del self._ended[next(iter(self._ended))]
@@ -105,8 +111,8 @@ class Archive:
 def title(fall: Waterfall) -> str:
     """`testing #5, #6` while it goes, and `test of #5, #6` afterwards."""
     run = fall.run
-    if run.check is not None:
-        return "check of a branch" if run.chain else f"control of {one_line(run.target)} by itself"
+    if fall.check and run.chain:
+        return wording.label(fall.check)
     if fall.combination:
         return wording.combination_phrase(fall.combination)
     who = wording.numbers(run.members) or f"{one_line(run.target)} by itself"
@@ -135,7 +141,7 @@ def clock(bar: Bar) -> str:
 
 
 def usually(bar: Bar) -> str:
-    if bar.usual is None or bar.state == "replayed":
+    if bar.usual is None or bar.state == "replayed" or (bar.usual < 0.5 and not bar.overdue):
         return ""
     return f"{'slow, ' if bar.overdue else ''}usually {durations.elapsed(round(bar.usual))}"
 
@@ -144,6 +150,8 @@ def the_rest(fall: Waterfall, shown: Sequence[Bar]) -> str | None:
     """`+14 more: 9 passed, 5 waiting`."""
     names = {bar.name for bar in shown}
     states = [bar.state for bar in fall.bars if bar.name not in names]
+    if len(set(states)) == 1:
+        return f"+{len(states)} more {states[0]}"
     counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
     return f"+{len(states)} more: {counts}" if states else None
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 from rich.text import Text
 
-from sluice.board.source import POLL_SECS, Source
+from sluice.board.source import Source
 from sluice.board.terminal import frame
 from sluice.board.terminal.cells import console_on, fit
 from sluice.errors import SluiceError
@@ -60,7 +60,7 @@ class _Screen:
         while True:
             if self._source.refresh() or stale:
                 self._draw()
-            ready = select.select([*keyboard, signals], [], [], POLL_SECS)[0]
+            ready = select.select([*keyboard, signals], [], [], self._source.pause())[0]
             stale = bool(ready)
             if signals in ready:
                 self._drawn = []

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar, cast
 
-from sluice.board.source import POLL_SECS, Source
+from sluice.board.source import Source
 from sluice.board.web.pages import front, shell
 from sluice.git.repository import Repository
 
@@ -66,19 +66,14 @@ class Hub:
                 told = shown
                 self._news = json.dumps({"badge": shell.badge(self._source.snapshot)})
                 self._ring()
-            await asyncio.sleep(POLL_SECS)
+            await asyncio.sleep(self._source.pause())
 
     def _look(self) -> object:
         """Whatever moves on any page moves the store, a run's clock, or the front page."""
         self._refresh()
-        source = self._source
-        if source.snapshot.going:
-            return source.changes, source.snapshot.now, source.snapshot.trouble
-        return (
-            source.changes,
-            self._once(front.page, lambda _: front.page(source, {})),
-            source.snapshot.trouble,
-        )
+        snapshot = self._source.snapshot
+        face = snapshot.now if snapshot.going else self._once("face", lambda s: front.page(s, {}))
+        return self._source.changes, snapshot.trouble, face
 
     def _refresh(self) -> None:
         if self._source.refresh():

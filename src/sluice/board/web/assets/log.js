@@ -1,5 +1,5 @@
 // <run-log src="…">: opens at the log's end, follows it, and fetches more as it is scrolled.
-// It holds only a few windows at a time, however long the log is.
+// It holds only a few parts at a time, however long the log is.
 
 import { get } from "./connection.js";
 import { parse } from "./morph.js";
@@ -8,7 +8,7 @@ const MOST_CHARACTERS = 500_000;
 const NEAR = 600;
 
 class RunLog extends HTMLElement {
-  #windows = [];
+  #parts = [];
   #work = Promise.resolve();
   #isQueued = false;
   #isOver = false;
@@ -29,9 +29,10 @@ class RunLog extends HTMLElement {
     this.view.ariaLabel = this.ariaLabel;
     this.unfinished = add(this.view, "span");
     this.view.onscroll = () => {
-      this.#following = Boolean(this.#windows.at(-1)?.at_end) && this.#below() < 8;
+      this.#following = Boolean(this.#parts.at(-1)?.at_end) && this.#below() < 8;
       this.catchUp();
     };
+    new ResizeObserver(() => this.#keepingPlace(() => {})).observe(this.view);
     this.catchUp();
   }
 
@@ -40,7 +41,7 @@ class RunLog extends HTMLElement {
     this.#isQueued = true;
     this.#queue(() => {
       this.#isQueued = false;
-      return this.#windows.length ? this.#extend() : this.#open("");
+      return this.#parts.length ? this.#extend() : this.#open("");
     });
   }
 
@@ -50,25 +51,25 @@ class RunLog extends HTMLElement {
   }
 
   async #open(edge) {
-    const window = await this.#fetch(edge);
-    for (const old of this.#windows.splice(0)) old.element.remove();
+    const part = await this.#fetch(edge);
+    for (const old of this.#parts.splice(0)) old.element.remove();
     this.#following = !edge;
-    this.#append(window);
+    this.#append(part);
     if (edge) this.view.scrollTop = 0;
     this.#describe();
-    if (!window.lines && !(window.at_start && window.at_end)) this.catchUp();
+    if (!part.lines && !(part.at_start && part.at_end)) this.catchUp();
   }
 
   async #extend() {
-    const [first, last] = [this.#windows[0], this.#windows.at(-1)];
+    const [first, last] = [this.#parts[0], this.#parts.at(-1)];
     if (this.#below() < NEAR && !(last.at_end && this.#isOver)) {
-      const window = await this.#fetch(`after=${last.end}`);
+      const part = await this.#fetch(`after=${last.end}`);
       // A log may grow faster than anyone could read it; then only its end matters.
-      if (this.#following && !window.at_end) return this.#open("");
-      this.#append(window);
-      if (!window.at_end) this.catchUp();
+      if (this.#following && !part.at_end) return this.#open("");
+      this.#append(part);
+      if (!part.at_end) this.catchUp();
     }
-    if (this.view.scrollTop < NEAR && !first.at_start && first === this.#windows[0]) {
+    if (this.view.scrollTop < NEAR && !first.at_start && first === this.#parts[0]) {
       this.#prepend(await this.#fetch(`before=${first.start}`));
       this.catchUp();
     }
@@ -76,40 +77,43 @@ class RunLog extends HTMLElement {
   }
 
   async #fetch(edge) {
-    const window = await (await get(`${this.getAttribute("src")}&${edge}`)).json();
-    this.classList.toggle("refused", Boolean(window.error));
-    if (window.error) throw new Error((this.status.textContent = window.error));
-    return { ...window, element: markup(window.lines) };
+    const part = await (await get(`${this.getAttribute("src")}&${edge}`)).json();
+    this.classList.toggle("refused", Boolean(part.error));
+    if (part.error) throw new Error((this.status.textContent = part.error));
+    return { ...part, element: markup(part.lines) };
   }
 
-  #append(window) {
-    const last = this.#windows.at(-1);
-    if (last && !window.lines) Object.assign(last, { end: window.end, at_end: window.at_end });
-    else this.#windows.push(window), this.unfinished.before(window.element);
-    if (window.unfinished !== this.shownUnfinished) {
-      this.unfinished.replaceChildren(markup((this.shownUnfinished = window.unfinished)));
+  #append(part) {
+    const last = this.#parts.at(-1);
+    if (last && !part.lines) Object.assign(last, { end: part.end, at_end: part.at_end });
+    else {
+      this.#parts.push(part);
+      this.unfinished.before(part.element);
     }
-    this.#isOver = !window.growing;
-    this.#keepingPlace(() => this.#trim(() => this.#windows.shift()));
+    if (part.unfinished !== this.shownUnfinished) {
+      this.unfinished.replaceChildren(markup((this.shownUnfinished = part.unfinished)));
+    }
+    this.#isOver = !part.growing;
+    this.#keepingPlace(() => this.#trim(() => this.#parts.shift()));
   }
 
-  #prepend(window) {
-    this.#keepingPlace(() => this.view.prepend(window.element));
-    this.#windows.unshift(window);
+  #prepend(part) {
+    this.#keepingPlace(() => this.view.prepend(part.element));
+    this.#parts.unshift(part);
     this.#trim(() => {
       this.unfinished.replaceChildren((this.shownUnfinished = ""));
-      return this.#windows.pop();
+      return this.#parts.pop();
     });
   }
 
   #trim(take) {
-    let size = this.#windows.reduce((sum, window) => sum + window.lines.length, 0);
-    while (size > MOST_CHARACTERS && this.#windows.length > 2) {
-      const window = take();
-      window.element.remove();
-      size -= window.lines.length;
-      this.#windows[0].at_start &&= window.start > this.#windows[0].start;
-      this.#windows.at(-1).at_end &&= window.end < this.#windows.at(-1).end;
+    let size = this.#parts.reduce((sum, part) => sum + part.lines.length, 0);
+    while (size > MOST_CHARACTERS && this.#parts.length > 2) {
+      const part = take();
+      part.element.remove();
+      size -= part.lines.length;
+      this.#parts[0].at_start &&= part.start > this.#parts[0].start;
+      this.#parts.at(-1).at_end &&= part.end < this.#parts.at(-1).end;
     }
   }
 
@@ -125,7 +129,7 @@ class RunLog extends HTMLElement {
   }
 
   #describe() {
-    const isEmpty = !this.shownUnfinished && !this.#windows.some((window) => window.lines);
+    const isEmpty = !this.shownUnfinished && !this.#parts.some((part) => part.lines);
     if (this.#isOver) this.status.textContent = isEmpty ? "No output" : "Ended";
     else if (isEmpty) this.status.textContent = "No output yet";
     else this.status.textContent = this.#following ? "Following" : "Still running";

@@ -41,12 +41,12 @@ def percent(fraction: float) -> str:
     return f"{min(1, max(0, fraction)):.2%}"
 
 
-def tasks(fall: Waterfall, most: int, chosen: str | None = None) -> Html | None:
+def tasks(fall: Waterfall, bars: Sequence[Bar], chosen: str | None = None) -> Html | None:
     """A run by itself, on an axis of its own."""
     start = start_of(fall)
     axis = Axis(start, start + fall.span, now=start + fall.secs if fall.combination else None)
-    terse = ".terse" if all(len(bar.name) <= 9 for bar in fall.bars) else ""
-    return tag(f"div.chart{terse}", _task_rows(fall, axis, most, chosen)) if fall.bars else None
+    terse = ".terse" if all(len(bar.name) <= 9 for bar in bars) else ""
+    return tag(f"div.chart{terse}", _task_rows(fall, axis, bars, chosen)) if fall.bars else None
 
 
 def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
@@ -82,12 +82,13 @@ def _run_rows(fall: Waterfall, axis: Axis, is_open: bool) -> Html:
         tag(f"span.note.{fall.state}", waterfall.verdict(fall)),
     )
     whole = tag("a.row.rest", f"Run {fall.run.id} and its log", href=run_address(fall.run))
-    rows = _task_rows(fall, axis, _TASKS_IN_A_TIMELINE)
+    rows = _task_rows(fall, axis, fall.notable(_TASKS_IN_A_TIMELINE))
     return tag("details", summary, rows, whole, id=f"run-{fall.run.id}", open=is_open)
 
 
-def _task_rows(fall: Waterfall, axis: Axis, most: int, chosen: str | None = None) -> Iterator[Html]:
-    bars = fall.notable(most)
+def _task_rows(
+    fall: Waterfall, axis: Axis, bars: Sequence[Bar], chosen: str | None = None
+) -> Iterator[Html]:
     for bar in bars:
         name = one_line(bar.name)
         yield tag(

@@ -15,14 +15,14 @@ from sluice.views.branch import Standing
 from sluice.views.estimates import Estimate
 from sluice.views.waterfall import Waterfall
 
-_QUEUE_UNFOLDED, _TASKS, _OUTCOMES = 10, 8, 12
+_QUEUE, _TASKS, _OUTCOMES = 12, 8, 12
 
 
 def page(source: Source, query: Query) -> Page:
     snapshot = source.snapshot
     if snapshot.trouble and not snapshot.lanes:
         return Page.of("Queue")
-    lanes = [_lane(lane) for lane in snapshot.lanes] or parts.empty(NO_TARGET)
+    lanes = [_lane(lane, "all" in query) for lane in snapshot.lanes] or parts.empty(NO_TARGET)
     hosts = tag("p.remark", wording.hosts_line(list(snapshot.hosts))) if snapshot.hosts else None
     side = tag("div.stack", _agents(snapshot.agents), _outcomes(snapshot), hosts)
     return Page.of(
@@ -40,7 +40,7 @@ def run_card(fall: Waterfall, most: int) -> Html:
     return tag(
         "article.card.run",
         tag("header", heading, tag("p.progress", wording.progress_line(fall.combination))),
-        charts.tasks(fall, most),
+        charts.tasks(fall, fall.notable(most)),
         id=f"going-{fall.run.id}",
     )
 
@@ -54,16 +54,17 @@ def _alerts(alerts: list[Alert]) -> Html | None:
     return tag("section.alerts", tag("h2", "Needs you"), rows, id="alerts") if alerts else None
 
 
-def _lane(lane: Lane) -> Html:
+def _lane(lane: Lane, in_full: bool) -> Html:
     branch, target = lane.branch, lane.branch.target
     paused = tag("span.pill.overdue", icon("idle"), "paused") if target.paused else None
-    rows = list(_queue(branch.queue + branch.checks))
-    first, rest = rows[:_QUEUE_UNFOLDED], rows[_QUEUE_UNFOLDED:]
-    folded = rest and tag("details", tag("summary.rest", f"+{len(rest)} more"), tag("ol", rest))
+    standings = branch.queue + branch.checks
+    shown = standings if in_full else standings[:_QUEUE]
+    hidden = len(standings) - len(shown)
+    more = tag("a.rest", f"+{hidden} more", href="./?all") if hidden else None
     return parts.section(
         [one_line(target.name), parts.commit(target.tip), paused],
         tag("p.remark", wording.serial_phrase(target.serial)) if target.serial else None,
-        tag("div.card.queue", tag("ol", first), folded) if rows else parts.empty(NO_WORK),
+        tag("div.card.queue", tag("ol", _queue(shown)), more) if shown else parts.empty(NO_WORK),
         (run_card(fall, _TASKS) for fall in lane.falls),
         aside=tag("span", wording.queue_size(branch)) if branch.queue else None,
         id=f"target-{one_line(target.name)}",

@@ -14,6 +14,8 @@ from sluice.views import waterfall, wording
 from sluice.views.waterfall import Waterfall
 
 _MOST_MEMBERS = 20
+_IN_VIEW = 11
+"""With more tasks than these the list scrolls, so those that matter go first."""
 
 
 def page(source: Source, query: Query) -> Page:
@@ -36,7 +38,7 @@ def page(source: Source, query: Query) -> Page:
         holds=held,
     )
     line = fall.combination and tag("p.progress", wording.progress_line(fall.combination))
-    chart = charts.tasks(fall, len(fall.bars), task)
+    chart = charts.tasks(fall, fall.bars if len(fall.bars) <= _IN_VIEW else fall.by_notice(), task)
     tasks = tag("div.card.run.whole", line and tag("header", line), chart, id="tasks")
     return Page.of(
         f"Run {run.id}",

@@ -26,7 +26,8 @@ def page(source: Source, query: Query) -> Page:
         standing = Standing(found)
     submission = standing.submission
     told = story.read(db, source.store.archive, snapshot.going, submission)
-    going = standing.combination and front.run_card(waterfall.going(standing.combination), _TASKS)
+    shown = standing.combination and standing.combination.run.id
+    going = (front.run_card(fall, _TASKS) for fall in snapshot.going if fall.run.id == shown)
     log, runs = _log(source, submission, told), _runs(told, snapshot.now)
     return Page.of(
         wording.label(submission),
