@@ -170,7 +170,8 @@ def kills_around_landing(folder, home, steps, whens=("before", "after")):
 
 def crowd(folder, agents, each, seed):
     """Agents submit, ask, withdraw and resubmit, all at once. Returns how submissions ended."""
-    arena, rng = Arena(folder, pause=0), random.Random(seed)
+    # The more agents share the cores, the longer a check must be for a withdrawal to beat it.
+    arena, rng = Arena(folder, pause=agents / 12), random.Random(seed)
     project = arena.project
     names = arena.branches(rng.random() > 0.03 for _ in range(agents * each))
 

@@ -22,6 +22,8 @@ from sluice.store import opening, submissions, workers
 from sluice.store import targets as stored
 from sluice.store.local import FILE, Local
 
+HARMLESS = ("hook-not-a-repository",)
+"""Shown, but no reason to fail: the hooks are the user's, and meet plain folders too."""
 _STALE_SECS = 60
 _LEAST_FREE_BYTES = 1 << 30
 _NOT_PROGRAMS = """

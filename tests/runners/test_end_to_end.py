@@ -33,6 +33,17 @@ def test_a_pass_lands_and_a_break_is_blamed_on_the_dependents_task(repo):
     assert "build: " not in own
 
 
+@pytest.mark.parametrize("tool", ["turbo"])
+def test_a_timeout_fails_only_the_task_that_hung(repo):
+    settings = (repo.path / POLICY).read_text()
+    repo.policy(f'{settings}[branches.main]\ntimeout = "12s"\n')
+    hang = {repo.source("core"): "v2", repo.source("web", "e2e.sh"): "sleep 100"}
+
+    failure = repo.branch("hang", hang).json("submit", code=1)["failure"]
+
+    assert (failure["task"], failure["timed_out"]) == ("web:e2e", True)
+
+
 def the_runner(repo, home):
     """The program itself, under any npm wrapper."""
     found = [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from sluice.runs import launch, wake
+from sluice.runs import bell, launch, wake
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Job
 from sluice.runs.slots import Slots
@@ -43,10 +43,8 @@ class Rig:
         self.common_dir = str(project.path / ".git")
         self.launcher = launch.Launcher()
         self.slots = Slots(self.common_dir, 4)
-        fifo = Path(wake.fifo_path(self.common_dir))
-        fifo.parent.mkdir(exist_ok=True)
-        os.mkfifo(fifo)
-        self.news = os.open(fifo, os.O_RDWR)
+        Path(self.common_dir, "sluice").mkdir(exist_ok=True)
+        self.news = bell.install(wake.bell_of(self.common_dir))
 
     def __enter__(self):
         return self

@@ -1,5 +1,6 @@
 import json
 import os
+import select
 import signal
 import sys
 
@@ -7,7 +8,7 @@ import psutil
 import pytest
 
 from sluice.runners.protocol import Mark, Plan, PlannedTask
-from sluice.runs import launch, slots, verdict, wake
+from sluice.runs import bell, launch, slots, verdict, wake
 from sluice.runs.model import Outcome
 from tests.project import Barrier, eventually, processes_under
 from tests.runs.rig import command, is_running
@@ -140,7 +141,7 @@ def test_nothing_runs_on_when_one_of_the_pair_is_killed(rig, tmp_path, home, vic
     barrier.wait()
     os.read(rig.news, 100)
     supervisor_and_job(home)[victim].send_signal(number)
-    assert os.read(rig.news, 100)
+    assert select.select([rig.news], [], [], 60)[0]
     assert not launch.is_alive(run.path)
     assert daemons.running() == [False, False]
     assert (launch.clear_up(run.path).how, run.states) == ("lost", {"setup": "passed"})
@@ -200,8 +201,8 @@ def test_a_driver_is_started_only_if_none_listens(rig, tmp_path, monkeypatch):
         lambda *_: ["sh", "-c", 'exec "$0" -c "$1" >> "$2"', sys.executable, script, seen],
     )
     assert wake.wake_driver(rig.common_dir)
-    os.unlink(wake.fifo_path(rig.common_dir))
-    os.mkfifo(wake.fifo_path(rig.common_dir))
+    bell.remove(wake.bell_of(rig.common_dir))
+    os.close(bell.install(wake.bell_of(rig.common_dir)))
     assert not wake.wake_driver(rig.common_dir, start=False)
     assert not wake.wake_driver(rig.common_dir)
     report = eventually(lambda: seen.exists() and seen.read_text())

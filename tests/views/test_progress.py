@@ -77,6 +77,14 @@ def test_without_notes_a_task_is_named_without_a_time(project, slow, barrier, da
     assert slow.json("wait")["state"] == "landed"
 
 
+def test_a_running_queue_keeps_only_plain_files_in_the_git_folder(project, slow, barrier):
+    slow.sluice("submit", "--no-wait")
+    barrier.wait()
+
+    state = (project.path / ".git/sluice").rglob("*")
+    assert [path for path in state if path.is_symlink() or path.is_fifo()] == []
+
+
 def test_time_left_needs_history_and_never_sticks_at_zero(project, tmp_path):
     first, second = Barrier(tmp_path, "first"), Barrier(tmp_path, "second")
     project.policy(policy(unit=f"if [ -e b.txt ]; then {second.shell}; else {first.shell}; fi"))

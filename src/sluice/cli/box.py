@@ -1,6 +1,5 @@
 """Show an agent session's status box."""
 
-import gc
 import time
 from argparse import Namespace
 
@@ -24,5 +23,4 @@ def run(args: Namespace) -> int:
         print_json(box.document(repo, shown))
     else:
         print("\n".join(drawing.frame(drawing.rows(repo, shown))) or drawing.NO_SESSION)
-    gc.freeze()  # spares the collections at exit, a tenth of the whole time
     return 0

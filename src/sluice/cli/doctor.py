@@ -21,8 +21,9 @@ def run(args: Namespace) -> int:
         for area, found in findings
         for p in found
     ]
+    ok = all(problem["kind"] in doctor.HARMLESS for problem in problems)
     if args.json:
-        print_json({"schema": "sluice/doctor@1", "ok": not problems, "problems": problems})
+        print_json({"schema": "sluice/doctor@1", "ok": ok, "problems": problems})
     else:
         for area, found in findings:
             if not found:
@@ -31,7 +32,7 @@ def run(args: Namespace) -> int:
                 print(f"{area:11}{one_line(problem.message)}")
                 for step in _steps(problem.next):
                     print(f"{'':11}next: {one_line(step)}")
-    return Exit.REFUSED if problems else Exit.OK
+    return Exit.OK if ok else Exit.REFUSED
 
 
 def _steps(steps: tuple[str, ...]) -> list[str]:

@@ -1,6 +1,5 @@
 """Called by an agent client, with its payload on standard input. Always exits 0."""
 
-import gc
 import time
 
 from sluice.errors import SluiceError
@@ -19,5 +18,4 @@ def main(argv: list[str]) -> int:
         return 0
     if answer := hook.respond(client, raw, now):
         print(answer)
-    gc.freeze()  # spares the collections at exit, a tenth of the whole time
     return 0

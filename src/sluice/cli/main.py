@@ -4,6 +4,7 @@ A command is a module of this package with `configure(parser)` and `run(args) ->
 too short of time for argparse has `main(argv) -> int` instead.
 """
 
+import gc
 import io
 import os
 import sys
@@ -56,6 +57,7 @@ def main() -> int:
         from sluice.cli.output import report
 
         return report(error, as_json="--json" in argv)
+    gc.freeze()  # spares the collections at exit, a tenth of a hook's time
     return code
 
 

@@ -23,7 +23,6 @@ _LOG_BYTES = 1 << 20
 def configure(parser: Parser) -> None:
     parser.add_argument("--until-empty", action="store_true", help="stop when there is no work")
     parser.add_argument("--detached", action="store_true", help=SUPPRESS)
-    parser.add_argument("--linger", type=float, default=_LINGER, help=SUPPRESS)
     parser.add_json()
 
 
@@ -50,7 +49,7 @@ def run(args: Namespace) -> int:
         elif not args.detached:
             _print_outcome(submission)
 
-    linger = args.linger if args.detached else 0 if args.until_empty else float("inf")
+    linger = _LINGER if args.detached else 0 if args.until_empty else float("inf")
     terms = driver.Terms(not args.detached, linger, on_outcome, log)
     # The driver speaks for the repository, not for the worktree that it was started in.
     whole = Repository(repo.common_dir, repo.common_dir, None)

@@ -1,6 +1,5 @@
 """Print one line with the turn clock and this session's progress. Always exits 0."""
 
-import gc
 import time
 from contextlib import suppress
 
@@ -28,5 +27,4 @@ def main(argv: list[str]) -> int:
             session = caller.session_meant(repo, now)
         if line := drawing.status_line(repo, box.read(repo, session, now)):
             print(line)
-    gc.freeze()  # spares the collections at exit, a tenth of the whole time
     return 0

@@ -34,14 +34,16 @@ class Repository(NamedTuple):
         # After `git init --separate-git-dir`, git keeps no record of where the worktree is.
         main = self.worktree if self.git_dir == self.common_dir else None
         if main and main != self.main_worktree():
-            draft = os.path.join(self.state_dir, f"main-worktree.{os.getpid()}")
-            os.symlink(main, draft)
+            with open(draft := f"{self.state_dir}/main-worktree.{os.getpid()}", "wb") as file:
+                file.write(os.fsencode(main))
             os.replace(draft, os.path.join(self.state_dir, "main-worktree"))
         return self.state_dir
 
     def main_worktree(self) -> str | None:
         """The folder whose `.git` is the common folder or points to it, if one is known."""
-        for folder in (os.path.dirname(self.common_dir), f"{self.state_dir}/main-worktree"):
+        pointer = os.path.join(self.state_dir, "main-worktree")
+        noted = [_follow(pointer)] if os.path.isfile(pointer) else []
+        for folder in (os.path.dirname(self.common_dir), *noted):
             if points_to(folder, self.common_dir):
                 return os.path.realpath(folder)
         return None

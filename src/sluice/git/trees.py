@@ -1,6 +1,7 @@
 """Reads what commits hold and how they differ."""
 
 import os
+import stat
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -80,4 +81,10 @@ def uncommitted(worktree: str) -> list[str]:
     listed = git(
         worktree, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"
     )
-    return [entry[3:] for entry in listed.split("\0") if entry]
+    paths = [entry[3:] for entry in listed.split("\0") if entry]
+    # A sandbox may mask files by mounting a device over them.
+    return [path for path in paths if not _is_device(os.path.join(worktree, path))]
+
+
+def _is_device(path: str) -> bool:
+    return os.path.exists(path) and stat.S_ISCHR(os.stat(path).st_mode)

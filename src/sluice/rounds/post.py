@@ -1,4 +1,4 @@
-"""The driver's post: the lock that makes it the only one, and the FIFO that wakes it."""
+"""The driver's post: the lock that makes it the only one, and the bell that wakes it."""
 
 import fcntl
 import os
@@ -8,20 +8,21 @@ from contextlib import suppress
 
 from sluice.errors import SluiceError
 from sluice.git.repository import Repository
-from sluice.runs import wake
+from sluice.runs import bell, wake
 
 _STEP_DOWN = b"q"
 
 
 def is_manned(repo: Repository) -> bool:
-    """Whether a driver is listening. Unlike a poke, asking does not wake it."""
-    return _send(repo, b"")
+    """Whether a driver is listening. Unlike a ring, asking does not wake it."""
+    return bell.ring(wake.bell_of(repo.common_dir), b"")
 
 
 class Post:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._path = os.path.join(repo.make_state_dir(), "driver.lock")
+        self._bell = wake.bell_of(repo.common_dir)
         self._lock = self._fifo = -1
         self.relieved = False
         """A driver in the foreground has asked to take over."""
@@ -31,7 +32,8 @@ class Post:
         self._lock = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
         patience = time.monotonic() + 0.5
         while not self._try_lock():
-            if not foreground and is_manned(self._repo):
+            # Another user's driver cannot be heard from here, and finds the work on its timer.
+            if not foreground and (is_manned(self._repo) or time.monotonic() > patience + 5):
                 os.close(self._lock)
                 return False
             if os.pread(self._lock, 16, 0) == b"foreground" and time.monotonic() > patience:
@@ -39,15 +41,12 @@ class Post:
                 message = "another `sluice run` is already running this queue in the foreground"
                 raise SluiceError("already-running", message, ["sluice overview"])
             if foreground:
-                _send(self._repo, _STEP_DOWN)
+                bell.ring(self._bell, _STEP_DOWN)
             time.sleep(0.01)
         with suppress(OSError):  # a full disk must not keep the queue from being looked after
             os.ftruncate(self._lock, 0)
             os.pwrite(self._lock, b"foreground" if foreground else b"detached", 0)
-        with suppress(FileExistsError):
-            os.mkfifo(wake.fifo_path(self._repo.common_dir))
-        # Open for writing too, or it would read as ended whenever no poker had it open.
-        self._fifo = os.open(wake.fifo_path(self._repo.common_dir), os.O_RDWR | os.O_NONBLOCK)
+        self._fifo = bell.install(self._bell)
         return True
 
     @property
@@ -56,11 +55,16 @@ class Post:
         return not os.fstat(self._lock).st_nlink or not os.path.exists(self._path)
 
     def wait(self, timeout: float, also: list[int]) -> None:
+        if not (bell.leads_to(self._bell, self._fifo) or self.is_gone):  # the cache was cleared
+            old, self._fifo = self._fifo, bell.install(self._bell)
+            os.close(old)
         select.select([self._fifo, *also], [], [], timeout)
         with suppress(BlockingIOError):
             self.relieved |= _STEP_DOWN in os.read(self._fifo, 1 << 16)
 
     def leave(self) -> None:
+        if bell.leads_to(self._bell, self._fifo):
+            bell.remove(self._bell)
         os.close(self._fifo)
         os.close(self._lock)
 
@@ -70,15 +74,3 @@ class Post:
         except BlockingIOError:
             return False
         return True
-
-
-def _send(repo: Repository, message: bytes) -> bool:
-    try:
-        fifo = os.open(wake.fifo_path(repo.common_dir), os.O_WRONLY | os.O_NONBLOCK)
-    except OSError:
-        return False
-    with suppress(OSError):
-        if message:
-            os.write(fifo, message)
-    os.close(fifo)
-    return True

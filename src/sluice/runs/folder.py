@@ -14,6 +14,7 @@ JOB = "job.json"
 PLAN = "plan.json"
 OUTCOMES = "outcomes.jsonl"
 BOOKMARK = "bookmark.json"
+CANCEL = "cancel"
 ENDING = "ending.json"
 
 _T = TypeVar("_T")

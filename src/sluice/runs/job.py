@@ -117,7 +117,9 @@ class Work:
             raise NoVerdict("the checkout was removed during the run")
         if outcomes[0].state == "failed" and (full := self._watch.shortage()):
             raise NoVerdict(full)
-        with self._watch.recording():
+        last = outcomes[-1]
+        passed_ago = None if last.state == "failed" else self._age() - last.began - last.secs
+        with self._watch.recording(passed_ago):
             for outcome in outcomes:
                 record.add_outcome(self._folder, outcome)
         wake_driver(self._job.common_dir, start=False)

@@ -5,13 +5,12 @@ import socket
 import subprocess
 from contextlib import ExitStack, suppress
 
-from sluice.runs import disk, locks, record, wake
-from sluice.runs.folder import ENDING, JOB, RunFolder
+from sluice.runs import bell, disk, locks, record, wake
+from sluice.runs.folder import CANCEL, ENDING, JOB, RunFolder
 from sluice.runs.model import Ending, Job
-from sluice.runs.slots import SLOT_LINK, Slot
+from sluice.runs.slots import Slot
 
 ALIVE = "alive"
-CANCEL = "cancel"
 
 
 class Launcher:
@@ -34,11 +33,10 @@ class Launcher:
                 alive = locks.acquire(folder.file(ALIVE))
                 assert alive is not None, f"{run_dir} is in use"
                 ours.callback(os.close, alive)
-                os.mkfifo(folder.file(CANCEL))
                 # Open from now on, so that it keeps a request that the supervisor is not up for.
-                cancel = os.open(folder.file(CANCEL), os.O_RDWR)
+                cancel = bell.install(folder.file(CANCEL))
                 ours.callback(os.close, cancel)
-                os.symlink(slot.path, folder.file(SLOT_LINK))
+                slot.assign_to(folder.path)
                 record.save(folder, JOB, job._asdict())
                 with open(folder.log, "ab"):
                     self._hand_over(folder.path, [alive, cancel, slot.lock])
@@ -86,12 +84,13 @@ def is_alive(run_dir: str) -> bool:
 
 def cancel(run_dir: str) -> None:
     """Ask a run to stop. It has done so when it is no longer alive."""
-    wake.poke(os.path.join(run_dir, CANCEL))
+    bell.ring(os.path.join(run_dir, CANCEL))
 
 
 def clear_up(run_dir: str) -> Ending:
     """How a run that is not alive ended. Whatever it left running is gone on return."""
     folder = RunFolder(os.path.abspath(run_dir))
+    bell.remove(folder.file(CANCEL))
     if ending := folder.ending():
         return ending
 

@@ -15,7 +15,7 @@ from sluice import host
 from sluice.runs import fairness, locks, wake
 from sluice.runs.fairness import Wish
 
-SLOT_LINK = "slot"
+_SLOT = "slot"
 UNSHARED = "unshared"
 PATIENCE = 10.0
 """Seconds that a wish stands without being renewed: a suspended driver must not hold up others."""
@@ -24,6 +24,10 @@ PATIENCE = 10.0
 class Slot:
     def __init__(self, path: str, lock: int) -> None:
         self.path, self.lock = path, lock
+
+    def assign_to(self, run_dir: str) -> None:
+        with open(os.path.join(run_dir, _SLOT), "wb") as file:
+            file.write(os.fsencode(self.path))
 
     def release(self) -> None:
         """Let go in this process. A run that was handed the slot keeps it."""
@@ -165,8 +169,8 @@ class Slots:
 def overlapped(run_dir: str) -> bool:
     """Whether another run may have overlapped this one, so far or up to its end."""
     # In this order, because a run that ends leaves the mark and then gives up its slot.
-    slot = os.path.join(run_dir, SLOT_LINK)
-    with suppress(OSError):
+    with suppress(OSError), open(os.path.join(run_dir, _SLOT), "rb") as file:
+        slot = os.fsdecode(file.read())
         if locks.is_held(slot) and not os.path.getsize(slot):
             return False
     return not os.path.exists(os.path.join(run_dir, UNSHARED))

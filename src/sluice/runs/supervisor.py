@@ -12,8 +12,8 @@ from typing import NamedTuple, NoReturn
 
 from sluice import durations
 from sluice.runners.protocol import NoVerdict
-from sluice.runs import checkouts, disk, record, slots, tree, verdict, watch
-from sluice.runs.folder import ENDING, RunFolder
+from sluice.runs import bell, checkouts, disk, record, slots, tree, verdict, watch
+from sluice.runs.folder import CANCEL, ENDING, RunFolder
 from sluice.runs.job import Work
 from sluice.runs.model import Ending, Job, Outcome
 from sluice.runs.notes import Notes
@@ -54,6 +54,7 @@ def serve() -> None:
     slots.give_back(folder.path, handles.slot, job.common_dir)
     with suppress(OSError):  # with no ending, the run counts as lost
         record.save(folder, ENDING, ending._asdict())
+    bell.remove(folder.file(CANCEL))
     os.close(handles.alive)
     if os.path.isdir(folder.path):
         wake_driver(job.common_dir)
