@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, NoReturn
 
 from sluice.errors import SluiceError
+from sluice.graphs import closure
 from sluice.runners import MODULES
 from sluice.settings import Table, nearest
 
@@ -50,13 +51,7 @@ class Policy(NamedTuple):
 
     def with_needs(self, names: Iterable[str]) -> set[str]:
         """`names`, and every task whose output they use, however indirectly."""
-        found: set[str] = set()
-        pending = list(names)
-        while pending:
-            if (name := pending.pop()) not in found:
-                found.add(name)
-                pending += self.tasks[name].needs
-        return found
+        return set(closure(names, lambda name: self.tasks[name].needs))
 
 
 def check_size(size: int) -> None:

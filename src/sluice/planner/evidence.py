@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from sluice.graphs import closure
 from sluice.planner.model import Combination, Entry, Facts, Members, Result, Task
 
 UNKNOWN_TASK = Task()
@@ -42,17 +43,7 @@ class Evidence:
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """All that runs when `names` do, in order."""
-        order: dict[str, None] = {}
-
-        def add(name: str) -> None:
-            if name not in order:
-                for need in self.task(name).needs:
-                    add(need)
-                order[name] = None
-
-        for name in names:
-            add(name)
-        return list(order)
+        return closure(names, lambda name: self.task(name).needs)
 
     def results(self, members: Members, bases: frozenset[str] | None = None) -> list[Result]:
         """Those of exactly `members`, on the tip unless `bases` are given."""

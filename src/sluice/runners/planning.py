@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterable, Mapping
 
 from sluice import host
+from sluice.graphs import closure
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.relay import say
 
@@ -32,13 +33,7 @@ def make_plan(workspace: Workspace, graph: Graph, wanted: Iterable[str], version
 
 
 def with_needs(graph: Graph, names: Iterable[str]) -> set[str]:
-    found: set[str] = set()
-    pending = list(names)
-    while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            pending += graph[name].needs
-    return found
+    return set(closure(names, lambda name: graph[name].needs))
 
 
 def with_dependents(graph: Graph, names: Iterable[str]) -> set[str]:
@@ -46,20 +41,14 @@ def with_dependents(graph: Graph, names: Iterable[str]) -> set[str]:
     for task in graph.values():
         for need in task.needs:
             dependents[need].append(task.name)
-    mirror = {name: PlannedTask(name, tuple(found)) for name, found in dependents.items()}
-    return with_needs(mirror, (name for name in names if name in graph))
+    return set(closure((name for name in names if name in graph), dependents.__getitem__))
 
 
 def restricted(graph: Graph, kept: Collection[str]) -> Graph:
     """Only the `kept` tasks. One that needed another takes on that one's needs."""
 
     def needs(name: str) -> tuple[str, ...]:
-        seen: set[str] = set()
-        pending = list(graph[name].needs)
-        while pending:
-            if (need := pending.pop()) not in seen:
-                seen.add(need)
-                pending += () if need in kept else graph[need].needs
+        seen = closure(graph[name].needs, lambda need: () if need in kept else graph[need].needs)
         return tuple(sorted(need for need in seen if need in kept))
 
     return {name: PlannedTask(name, needs(name)) for name in sorted(kept)}
