@@ -3,6 +3,7 @@
 import contextlib
 import statistics
 import time
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -58,8 +59,10 @@ def delay(project, wait_for):
     return spread(times)
 
 
-def until_shown(page):
-    return lambda word: page.wait_for_selector(f"text={word}", state="attached")
+def until_shown(page, selector, word):
+    """Looks on every frame. Waiting on a locator would look less and less often."""
+    has = "([where, word]) => document.querySelector(where)?.textContent.includes(word)"
+    page.wait_for_function(has, arg=[selector, word])
 
 
 def idle(folder, browser):
@@ -72,7 +75,7 @@ def idle(folder, browser):
     page.goto(server.url)
     with Terminal(project, "board", size=(100, 40)) as terminal:
         terminal.shows("agents")
-        report("a change shows in the browser", delay(project, until_shown(page)))
+        report("a change shows in the browser", delay(project, partial(until_shown, page, "main")))
         report("a change shows in the terminal", delay(project, terminal.shows))
         costs = shares_of_a_core(
             [server.process, terminal.process], IDLE_SECS, lambda: (terminal.text(), time.sleep(1))
@@ -119,7 +122,8 @@ def first_paints(project, browser):
         "  terminal, from the command to the screen",
         spread([timed(in_terminal) for _ in range(ROUNDS)]),
     )
-    for address in ("", "timeline", "trends", "submission?n=1", "run?id=1"):
+    # The last is one line of plain text: the floor that a new browser process sets.
+    for address in ("", "timeline", "trends", "submission?n=1", "run?id=1", "no/page"):
         report(
             f"  browser, first paint of /{address}", spread([in_browser(address) for _ in range(5)])
         )
@@ -133,7 +137,7 @@ def long_log(project, browser):
 
         def open_log(task=task):
             page.goto(f"{server.url}run?id=1{task and '&task='}{task}", wait_until="commit")
-            page.wait_for_selector(f"run-log >> text={'done' if task == 'task0' else '12 ms'}")
+            until_shown(page, "run-log", "done" if task == "task0" else "12 ms")
 
         with browser.new_page() as page:
             report(

@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shutil
+import signal
 from contextlib import closing
 
 import psutil
@@ -32,6 +33,7 @@ def test_only_the_token_at_a_loopback_name_gets_in(project, home):
         assert "only at 127.0.0.1" in server.get(Host=host, status=403)
         server.get(path="/renew/1", Host=host, status=403)
     assert "sluice" in server.get(Host="localhost:9000")
+    assert server.open(path=f"/{server.token}").headers["location"] == server.url
     assert server.token not in server.get(path="/renew/1")
     for address in ("assets/../app.py", "assets/%2e%2e/app.py", "assets/", "../../README"):
         server.get(address, status=404)
@@ -42,7 +44,10 @@ def test_only_the_token_at_a_loopback_name_gets_in(project, home):
         assert response.headers["referrer-policy"] == "no-referrer"
     [key] = (home / ".cache/sluice").iterdir()
     assert key.stat().st_mode & 0o777 == 0o600
-    server.stop()
+    events = server.open("events")
+    assert events.readline().startswith(b"data: ")
+    server.process.send_signal(signal.SIGINT)
+    assert (server.process.communicate(timeout=30)[1], server.process.returncode) == ("", 130)
     assert not (project.path / ".git/sluice").exists()
 
 

@@ -52,7 +52,16 @@ def tasks(fall: Waterfall, bars: Sequence[Bar], chosen: str | None = None) -> Ht
 def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
     going = any(fall.combination for fall in runs.falls)
     axis = Axis(runs.start, runs.end, runs.ticks(), now if going else None)
-    labels = (tag("text", label, x=axis.at(instant), y="65%") for instant, label in axis.ticks)
+    margin = (axis.end - axis.start) / 20  # on a phone, a label any nearer the edge is cut off
+    labels = (
+        tag(
+            "text" if axis.start + margin < at < axis.end - margin else "text.edge",
+            label,
+            x=axis.at(at),
+            y="65%",
+        )
+        for at, label in axis.ticks
+    )
     scale = tag("div.row.scale", tag("svg.track", labels), aria_hidden="true")
     rows = (_run_rows(fall, axis, fall in opened) for fall in runs.falls)
     return tag("div.card.chart.timeline", scale, rows)

@@ -78,7 +78,7 @@ def _verdict(submission: Submission, told: Story) -> Html | None:
 
 def _conflict(submission: Submission, conflict: Conflict) -> list[Html]:
     others = [tag("a", f"#{n}", href=parts.submission_address(n)) for n in conflict.others]
-    cause = [" It meets the changes of", *([" ", link] for link in others), "."] if others else []
+    cause = [" It clashes with", *([" ", link] for link in others), "."] if others else []
     paths = [one_line(path) for path in conflict.paths[:_MOST_PATHS]]
     if len(conflict.paths) > _MOST_PATHS:
         paths.append(f"+{len(conflict.paths) - _MOST_PATHS} more")
