@@ -68,7 +68,9 @@ class Arena:
 def role_of(process):
     words, parent = process.cmdline(), process.parent()
     if "supervise" in words:
-        return "runner" if "supervise" in parent.cmdline() else "supervisor"
+        # The process that forks the supervisors counts as one, and has no log open.
+        in_a_run = any(file.path.endswith("out.log") for file in parent.open_files())
+        return "runner" if in_a_run else "supervisor"
     if "--detached" in words:
         return "driver"
     if "submit" in words:

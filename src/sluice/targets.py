@@ -72,11 +72,8 @@ def choose(repo: Repository, name: str | None) -> Tip:
 
 def read(repo: Repository, name: str) -> Tip:
     """As last fetched, if the target lives on a remote."""
-    local, origin = f"refs/heads/{name}", f"refs/remotes/origin/{name}"
-    found = refs.resolve_all(repo, [local, origin])
-    here, there = (
-        _tip(repo, name, found[ref]) if ref in found else None for ref in (local, origin)
-    )
+    commits = (refs.resolve(repo, f"refs/{at}/{name}") for at in ("heads", "remotes/origin"))
+    here, there = (_tip(repo, name, commit) if commit else None for commit in commits)
     # A local branch that lags behind the change to `remote` must not start landing by itself.
     remote = (here and here.settings.remote) or (there and there.settings.remote)
     if not remote:
@@ -88,7 +85,12 @@ def read(repo: Repository, name: str) -> Tip:
         quoted = f"{shlex.quote(remote)} {shlex.quote(name)}"
         message = f"{name} lands on the remote {remote}, but this clone has no {remote}/{name}"
         raise SluiceError("no-remote", message, [f"git fetch {quoted}", f"git push {quoted}"])
-    return _tip(repo, name, commit, f"{remote}/{name}")._replace(remote=remote)
+    tip = _tip(repo, name, commit, f"{remote}/{name}")
+    if here and not tip.settings.remote and not trees.contains(repo, commit, here.commit):
+        # Landing there now would leave behind all that has landed here.
+        message = f"the policy that makes {name} land on {remote} has not been pushed there"
+        raise SluiceError("unpushed", message, [shlex.join(["git", "push", remote, name])])
+    return tip._replace(remote=remote)
 
 
 def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | SluiceError]:

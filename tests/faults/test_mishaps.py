@@ -1,6 +1,7 @@
 """What happens to real queues while they run."""
 
 import os
+import random
 import shutil
 import sqlite3
 import stat
@@ -9,11 +10,19 @@ import time
 
 import pytest
 
-from sluice.git import repository
+from sluice.git import refs, repository
 from sluice.rounds import sweep
 from sluice.store import opening
+from tests import chaos
 from tests.policies import NO_BAD_FILES, lines, policy, states, submit_together, why
-from tests.project import SLUICE, Project, eventually, processes_under, stop_processes_under
+from tests.project import (
+    SLUICE,
+    Barrier,
+    Project,
+    eventually,
+    processes_under,
+    stop_processes_under,
+)
 
 
 @pytest.fixture
@@ -237,3 +246,37 @@ def test_doctor_names_a_missing_program_a_damaged_store_and_an_uncommitted_polic
 
     assert kinds == {"policy-uncommitted", "no-program", "store-damaged"}
     assert project.json("status", code=3)["error"]["next"] == ["sluice doctor"]
+
+
+def test_a_commit_that_cannot_be_read_does_not_hold_the_queue(project):
+    project.policy(policy(unit="true")).commit({"f": "1\n2\n3\n4\n"})
+    project.branch("a", {"f": "one\n2\n3\n4\n"}), project.branch("b")
+    project.commit({"f": "1\n2\n3\nfour\n"})
+    blob = project.tip("a:f")
+    (project.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+
+    assert states(project, submit_together(project, "a", "b")) == ["error", "landed"]
+
+
+def test_a_plan_that_was_damaged_while_no_driver_looked(project, tmp_path, home, barrier):
+    setting_up = Barrier(tmp_path, "setup")
+    project.policy(policy(f'setup = "{setting_up.shell}"', unit=barrier.shell))
+    project.branch("a").sluice("submit", "--no-wait")
+    setting_up.wait()
+    assert chaos.kill_one(home, "driver", random.Random(0))
+    setting_up.open()
+    barrier.wait()
+    (project.path / ".git/sluice/runs/1/plan.json").write_text("")
+    barrier.open()
+
+    assert states(project, [1]) == ["landed"]
+
+
+def test_a_commit_that_is_pinned_and_not_yet_stored_is_not_swept(project):
+    repo = repository.find(project.path)
+    refs.pin(repo, [commit := project.branch("a").tip("HEAD")])
+
+    with opening.for_writing(repo) as db:
+        sweep.sweep(repo, db)
+
+    assert refs.pinned(repo) == {commit}

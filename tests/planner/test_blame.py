@@ -39,6 +39,13 @@ def test_other_passes_are_no_control(control):
     assert plan(facts(1, SOUND_TIP, FAILURE, control)) == [CONTROL]
 
 
+def test_a_pass_behind_may_be_a_fix_if_the_tip_last_passed_long_ago():
+    queue = [Entry(1, 0, former_tips=frozenset({"older"}))]
+    results = passed(base="older"), failed(1, at=500, base="older"), passed(at=510)
+    assert plan(facts(queue, *results)) == [REPEAT]
+    assert of_kind(Blame, plan(facts(queue, *results, failed(1, at=520), passed(at=530))))
+
+
 def test_a_pass_behind_is_not_enough_on_a_tip_that_never_passed():
     tasks = {"unit": Task(10.0), "e2e": Task(10.0)}
     actions = plan(facts(2, FAILURE, passed(2, at=30), plans={(2,): tasks}, tasks=tasks))

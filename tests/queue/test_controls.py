@@ -116,3 +116,19 @@ def test_uncommitted_changes_are_named_as_not_included(project):
     assert "not included, because not committed: README, new file" in branch.sluice("submit").stderr
     assert "new file" not in project.files()
     assert (branch.path / "README").read_text() == "edited\n"
+
+
+def test_a_branch_that_was_reset_replaces_what_it_had_queued(project):
+    branch = project.policy(policy(unit="true")).branch("a")
+    project.sluice("pause")
+    branch.sluice("submit", "--no-wait")
+    branch.git("reset", "--hard", "main")
+
+    assert "nothing to land" in branch.sluice("submit").stdout
+    assert states(project, [1]) == ["withdrawn"]
+
+
+def test_the_next_command_submits_the_same_branch_from_anywhere(project):
+    project.policy(policy(unit=NO_BAD_FILES)).branch("bad")
+
+    assert project.json("submit", "bad", code=1)["next"][-1] == "sluice submit bad --to main"

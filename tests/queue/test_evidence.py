@@ -1,5 +1,7 @@
 """Which tasks run, which passes are reused, and which failures count."""
 
+import pytest
+
 from tests.policies import NO_BAD_FILES, lines, outcomes, policy, states, submit_together
 from tests.project import POLICY, Project, eventually
 
@@ -136,3 +138,10 @@ def test_repositories_share_the_hosts_slots(project, tmp_path, host_settings):
 
     assert states(project, numbers[0]) + states(other, numbers[1]) == ["landed"] * 4
     assert lines(tmp_path / "log") == ["in", "out"] * (len(lines(tmp_path / "log")) // 2)
+
+
+@pytest.mark.parametrize(("passes", "code"), [("!= 2", 0), ("= 1", 2)], ids=["flake", "outage"])
+def test_bad_luck_under_a_new_policy_blames_nobody(project, tmp_path, passes, code):
+    text = policy(e2e=f"echo >> {tmp_path}/n; [ $(wc -l < {tmp_path}/n) {passes} ]")
+
+    project.policy(text).branch("a", {POLICY: f"{text}# a comment\n"}).sluice("submit", code=code)

@@ -39,7 +39,8 @@ class Daemons:
 
 
 def supervisor_and_job(home):
-    (supervisor,) = set(processes_under(home)) & set(psutil.Process().children())
+    (nursery,) = set(processes_under(home)) & set(psutil.Process().children())
+    (supervisor,) = nursery.children()
     return supervisor, min(supervisor.children(), key=psutil.Process.create_time)
 
 
@@ -71,6 +72,7 @@ def test_a_cancelled_task_has_no_outcome_however_it_takes_sigterm(rig, tmp_path,
     launch.cancel(run.path)
     assert (rig.finish(run).how, run.states) == ("cancelled", {"setup": "passed"})
     assert rig.slots.available() == 4
+    rig.launcher.close()
     eventually(lambda: not processes_under(home))
 
 
@@ -166,28 +168,25 @@ def test_what_outlives_them_both_is_ended(rig, tmp_path, home, by):
     assert daemons.running() == [False, False]
 
 
-def test_a_spare_takes_the_job_and_a_dead_one_is_replaced(rig, home):
+def test_one_nursery_serves_every_run_and_a_dead_one_is_replaced(rig, home):
     rig.launcher.prepare()
     rig.launcher.prepare()
-    (spare,) = eventually(lambda: processes_under(home))
-    assert rig.run(command("true")).ending().how == "finished"
-    eventually(lambda: not is_running(spare.pid))
-    rig.launcher.prepare()
-    (spare,) = eventually(lambda: processes_under(home))
-    spare.kill()
-    eventually(lambda: not is_running(spare.pid))
+    (nursery,) = eventually(lambda: processes_under(home))
+    runs = [rig.start(command("true")) for _ in range(3)]
+    assert [rig.finish(run).how for run in runs] == ["finished"] * 3
+    eventually(lambda: processes_under(home) == [nursery])
+    nursery.kill()
+    eventually(lambda: not is_running(nursery.pid))
     assert rig.run(command("true")).ending().how == "finished"
 
 
-def test_a_spare_leaves_with_its_driver_and_a_run_stays(rig, tmp_path):
+def test_the_nursery_leaves_with_its_driver_and_a_run_stays(rig, tmp_path, home):
     barrier = Barrier(tmp_path)
     run = rig.start(command(barrier.shell))
     barrier.wait()
-    before = set(psutil.Process().children())
-    rig.launcher.prepare()
-    (spare,) = set(psutil.Process().children()) - before
+    nursery = supervisor_and_job(home)[0].parent()
     rig.launcher.close()
-    eventually(lambda: not is_running(spare.pid))
+    assert not is_running(nursery.pid)
     barrier.open()
     assert rig.finish(run).how == "finished"
 

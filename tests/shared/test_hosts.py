@@ -173,3 +173,22 @@ def test_a_store_that_cannot_be_used_is_an_error_and_never_a_local_queue(project
         connection.execute(f"UPDATE {room}.facts SET value = '99' WHERE name = 'version'")
     done = project.sluice("status", code=2, env={"SLUICE_STORE": postgres_url})
     assert "upgrade sluice" in done.stderr
+
+
+def test_a_host_that_cannot_fetch_gives_way_as_leader_and_as_worker(hosts):
+    broken, good = hosts("true", broken=2, good=1)
+    broken.git("config", "remote.origin.uploadpack", "false")
+    broken.serve(), good.serve()
+
+    assert good.branch("a").json("submit")["state"] == "landed"
+
+
+def test_two_hosts_may_each_have_a_branch_of_one_name(hosts):
+    one, two, three = hosts("true", one=0, two=0, three=0)
+    one.sluice("pause")
+    mine, theirs, unsent = (h.branch("fix", {h.env["SLUICE_HOST"]: ""}) for h in (one, two, three))
+    mine.sluice("submit", "--no-wait"), theirs.sluice("submit", "--no-wait")
+
+    assert unsent.json("withdraw", code=2)["error"]["kind"] == "unknown-submission"
+    assert mine.json("withdraw")["number"] == 1
+    assert theirs.json("status")["state"] == "queued"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.fleet import REMOTE, publish
 from tests.policies import NO_BAD_FILES, lines, policy, states, why
-from tests.project import Project, eventually
+from tests.project import POLICY, Project, eventually
 
 
 @pytest.fixture
@@ -102,3 +102,34 @@ def test_a_remote_that_was_never_fetched_is_an_error(project):
     project.policy(policy(main=REMOTE, unit="true"))
 
     assert project.branch("a").json("submit", code=2)["error"]["kind"] == "no-remote"
+
+
+def test_what_a_rewound_remote_has_lost_is_landed_again(project, remote, barrier):
+    barrier.open()
+    before, branch = remote.tip(), project.branch("a")
+    branch.sluice("submit")
+    remote.git("update-ref", "refs/heads/main", before)
+
+    branch.sluice("submit")
+
+    assert "a.txt" in remote.files()
+
+
+def test_a_push_that_keeps_failing_is_tried_less_and_less(project, remote, barrier, tmp_path):
+    barrier.open()
+    reset = f"echo >> {tmp_path}/tries; echo 'Connection reset by peer' >&2; exit 1; :"
+    project.git("config", "remote.origin.receivepack", reset)
+
+    project.branch("a").sluice("submit", "--timeout", "8s", code=5)
+
+    assert 1 <= len(lines(tmp_path / "tries")) <= 5
+
+
+def test_landing_moves_to_a_remote_only_once_that_has_all_that_landed_here(project):
+    remote = publish(project.policy(policy(unit="true")))
+    project.branch("a", {POLICY: policy(main=REMOTE, unit="true")}).sluice("submit")
+    later = project.branch("b")
+
+    assert later.json("submit", code=2)["error"]["next"] == ["git push origin main"]
+    project.git("push", "origin", "main")
+    assert later.json("submit")["landed_as"] == remote.tip()

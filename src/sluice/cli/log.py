@@ -53,7 +53,7 @@ def _lines(reader: Reader, found: Submission, task: str | None, follow: bool) ->
         reader.db.wait(0.5)
         found = submissions.get(reader.db, found.number) or found
     if not shown:
-        steps = [] if found.ended else [f"sluice log {found.number} --follow"]
+        steps = [] if found.ended else [f"sluice log {wording.handle(found)} --follow"]
         tense = "needed no run" if found.ended else "has had no run yet"
         raise SluiceError("no-run", f"{wording.label(found)} {tense}", steps)
 

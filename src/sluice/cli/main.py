@@ -41,6 +41,7 @@ INTERNAL = ("hook", "supervise")
 
 def main() -> int:
     argv = sys.argv[1:]
+    gc.set_threshold(20_000)  # imports alone would set off dozens of collections that find nothing
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Internal: waits for one run on standard input, which is a socket, and holds it to its end."""
+"""Internal: takes runs from standard input, which is a socket, and forks a supervisor for each."""
 
 import os
 import stat
@@ -11,7 +11,7 @@ def main(argv: list[str]) -> int:
         message = "supervise is started by the queue itself"
         raise SluiceError("usage", message, ["sluice run"], Exit.USAGE)
 
-    from sluice.runs import supervisor
+    from sluice.runs import nursery
 
-    supervisor.serve()
+    nursery.serve()
     return Exit.OK

@@ -2,8 +2,10 @@
 
 from argparse import Namespace
 
+from sluice import host
 from sluice.cli import waiting
 from sluice.cli.arguments import Parser
+from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.rounds import controls
 from sluice.sessions import caller, outcomes
@@ -21,6 +23,9 @@ def run(args: Namespace) -> int:
     repo = repository.find()
     with opening.for_reading(repo) as db:
         submission = lookup.submission(repo, db, args.name)
+        if db.shared and args.name is None and submission.host != host.name():
+            message = f"this host has not submitted {submission.branch}; {submission.host} has"
+            raise SluiceError("unknown-submission", message, [f"sluice status {submission.number}"])
     with opening.for_writing(repo) as db:
         submission = controls.withdraw(repo, db, submission)
     outcomes.mark_seen(repo, submission, caller.identify(repo).session)

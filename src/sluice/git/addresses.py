@@ -2,7 +2,6 @@
 
 import os
 import re
-from urllib.parse import unquote
 
 _ALIASES = {
     "ssh.github.com": "github.com",
@@ -16,6 +15,8 @@ def normalise(url: str, base: str) -> str:
     """`host/path`, or an absolute path; a relative one is taken from `base`."""
     url = re.sub(r"^[\w+.-]+::", "", url)  # the name of a remote helper
     if found := re.fullmatch(rf"([\w+.-]+)://(?:[^/]*@|[^/:]*:\D.*@)?{_HOST}(?::\d*)?(/.*)?", url):
+        from urllib.parse import unquote  # slow, and only a shared queue needs it
+
         path = unquote(re.split("[?#]", found[3] or "")[0])
         return _local(path) if found[1] == "file" else _hosted(found["host"], path)
     # As git has it, a colon before any slash makes it an address for ssh.

@@ -12,15 +12,10 @@ PINS = "refs/sluice/pins/"
 
 def resolve(repo: Repository, ref: str) -> str | None:
     """What a full ref name points to."""
-    loose = _loose(repo.common_dir, ref)
-    if len(loose) in (40, 64) and loose.isalnum():
-        return loose
-    return resolve_all(repo, [ref]).get(ref)
-
-
-def resolve_all(repo: Repository, refs: Iterable[str]) -> dict[str, str]:
-    listed = git(repo.common_dir, "for-each-ref", "--format=%(refname) %(objectname)", "--", *refs)
-    return dict(line.split(" ") for line in listed.split("\n") if line)
+    value = _stored(repo, ref)
+    if value is None or value.startswith("ref: "):
+        return _ask_git(repo, "objectname", ref).get(ref)
+    return value if len(value) in (40, 64) and value.isalnum() else None
 
 
 def current_branch(repo: Repository) -> str | None:
@@ -33,13 +28,16 @@ def current_branch(repo: Repository) -> str | None:
 
 def default_branch(repo: Repository) -> str | None:
     """Origin's default branch, else main, else master."""
-    origin, names = "refs/remotes/origin/", ("main", "master")
-    wanted = [f"{origin}HEAD", *(f"{at}{n}" for n in names for at in ("refs/heads/", origin))]
-    listed = git(repo.common_dir, "for-each-ref", "--format=%(refname) %(symref)", *wanted)
-    found = dict(line.split(" ") for line in listed.split("\n") if line)
-    if found.get(f"{origin}HEAD", "").startswith(origin):
-        return found[f"{origin}HEAD"].removeprefix(origin)
-    return next((ref.rpartition("/")[2] for ref in wanted[1:] if ref in found), None)
+    origin, head = "refs/remotes/origin/", "refs/remotes/origin/HEAD"
+    if (points_to := _stored(repo, head)) is None:
+        points_to = _ask_git(repo, "symref", head).get(head, "")
+    points_to = points_to.removeprefix("ref: ")
+    if points_to.startswith(origin) and resolve(repo, points_to):
+        return points_to.removeprefix(origin)
+    for name in ("main", "master"):
+        if resolve(repo, f"refs/heads/{name}") or resolve(repo, origin + name):
+            return name
+    return None
 
 
 def branches(repo: Repository) -> list[str]:
@@ -57,8 +55,14 @@ def unpin(repo: Repository, commits: Collection[str]) -> None:
     _update(repo, "delete {ref}\n", commits)
 
 
+def pinned_since(repo: Repository, commit: str, instant: float) -> bool:
+    with suppress(FileNotFoundError):
+        return os.path.getmtime(os.path.join(repo.common_dir, PINS + commit)) >= instant
+    return False
+
+
 def pinned(repo: Repository) -> set[str]:
-    return set(resolve_all(repo, [PINS]).values())
+    return set(_ask_git(repo, "objectname", PINS).values())
 
 
 def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
@@ -78,8 +82,30 @@ def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
     raise GitError("update-ref", reply.err)
 
 
+def _ask_git(repo: Repository, field: str, pattern: str) -> dict[str, str]:
+    layout = f"--format=%(refname) %({field})"
+    listed = git(repo.common_dir, "for-each-ref", layout, "--", pattern)
+    return dict(line.split(" ") for line in listed.split("\n") if line)
+
+
+def _stored(repo: Repository, ref: str) -> str | None:
+    """A ref as git's files have it, empty if there is none; None in a reftable repository.
+
+    Every command and every round reads several, and starting git for each would double their time.
+    """
+    # In this order, because git writes a packed ref before it removes the loose one.
+    if loose := _loose(repo.common_dir, ref):
+        return loose
+    if os.path.isdir(os.path.join(repo.common_dir, "reftable")):
+        return None
+    with suppress(FileNotFoundError), open(f"{repo.common_dir}/packed-refs", "rb") as file:
+        packed = file.read()
+        if (end := packed.find(b" %s\n" % os.fsencode(ref))) > 0:
+            return os.fsdecode(packed[packed.rfind(b"\n", 0, end) + 1 : end])
+    return ""
+
+
 def _loose(folder: str, ref: str) -> str:
-    """A ref's own file, which overrides a packed one. Reading it saves starting git."""
     if ".." in ref:
         return ""
     try:

@@ -61,6 +61,14 @@ def tree_of(repo: Repository, commit: str) -> str:
     return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
+def beyond(repo: Repository, commit: str, others: Iterable[str], most: int = 1000) -> list[str]:
+    """`commit` and its ancestors that none of `others` has, newest first."""
+    asked = "".join(f"^{other}\n" for other in others)
+    # Coming after `commit`, --ignore-missing excuses only the others.
+    options = ("--ignore-missing", "--topo-order", f"--max-count={most}", "--stdin")
+    return git(repo.common_dir, "rev-list", commit, *options, "--", input=asked).split()
+
+
 def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[str]) -> list[str]:
     """The values of `key` in the target's own commits that changed `paths` and `since` lacks."""
     # Limited by paths, rev-list drops a merge whose tree is its second parent's, so ask diff-tree.

@@ -5,6 +5,10 @@ from typing import NamedTuple
 from sluice.planner.evidence import Evidence, Proof, Suspect, proof
 from sluice.planner.model import Blame, Members, Result, Start
 
+SHELF_LIFE = 120.0
+"""Seconds for which a tip's pass vouches for it. A tip can go bad by itself, as when a certificate
+expires, and the fix that someone then submits would pass as the control of all those ahead."""
+
 
 class Finding(NamedTuple):
     blame: Blame | None = None
@@ -41,11 +45,14 @@ class _Case:
         healthy_since = _healthy_since(bare)
         passed = suspect.bases.intersection(r.combination.base for r in bare if r.passed)
         sound = passed if healthy_since is not None else frozenset()
-        self.tip_is_sound = self.tip in sound
+        here = [failure for failure in self.failures if failure.combination.base == self.tip]
+        self.tip_is_sound = self.tip in sound and all(_vouched(bare, f) for f in here[-1:])
         self.telling = [
             failure
             for failure in self.failures
-            if failure.combination.base in sound and failure.started >= (healthy_since or 0.0)
+            if failure.combination.base in sound
+            and failure.started >= (healthy_since or 0.0)
+            and _vouched(bare, failure)
         ]
         """Its failures on tips that had no trouble with the task themselves."""
         self.proof = proof(self.telling, self.task)
@@ -145,6 +152,12 @@ class _Case:
     def _errand(self, members: Members, name: str, *, again: bool) -> Start:
         alone = again and self.evidence.task(name).sharing != "safe"
         return Start(members, (name,), "repeat" if members else "control", alone)
+
+
+def _vouched(bare: list[Result], failure: Result) -> bool:
+    """Whether the tip under a failure passed the task shortly before it, or since."""
+    base, since = failure.combination.base, failure.started - SHELF_LIFE
+    return any(r.passed and r.combination.base == base and r.ended >= since for r in bare)
 
 
 def _healthy_since(bare: list[Result]) -> float | None:

@@ -58,11 +58,13 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     db = opening.for_writing(repo)
     repo.make_state_dir()  # from the worktree, whose place git does not always record
     try:
-        if base == commit:
-            return db, _nothing_new(db, submission, request.check, tip.commit)
-        _keep(repo, db, tip, commit)
+        # What was last fetched of a remote may be stale, so there the driver decides.
+        has_it = tip.commit if base == commit and not tip.remote else None
+        if not has_it:
+            _keep(repo, db, tip, commit)
+            submission = _with_parent(repo, db, submission, tip)
         return db, controls.between_landings(
-            repo, db, lambda: _enter(db, submission, request.check)
+            repo, db, lambda: _enter(db, submission, request.check, has_it)
         )
     except BaseException:
         db.close()
@@ -145,45 +147,61 @@ def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
         remote.publish(repo, tip.remote, [commit])
 
 
-def _nothing_new(db: Database, submission: Submission, check: bool, tip: str) -> Submission:
-    now = db.now()
-    submission = submission._replace(submitted=now, ended=now)
-    if check:
-        why = f"nothing was run: {submission.branch} has no commit that {submission.target} lacks"
-        return submission._replace(number=-1, state="passed", why=why, session=None)
-    with db.writing():
-        last = submissions.newest_of(db, submission.branch)
-        same = last and (last.commit, last.target) == (submission.commit, submission.target)
-        if last and same and (last.state == "landed" or last.ended is None):
-            return last
-        number = submissions.next_number(db, check=False)
-        submission = submission._replace(number=number, state="landed", landed_as=tip)
-        stored.add(db, submission.target)
-        submissions.TABLE.insert(db, submission)
-    return submission
+def _with_parent(repo: Repository, db: Database, new: Submission, tip: Tip) -> Submission:
+    """A branch that holds a queued one's commit is stacked on it, whether or not it says so.
+
+    Otherwise that commit would land with it, even once it had been withdrawn.
+    """
+    parent = submissions.get(db, new.after) if new.after else None
+    if new.after is None and submissions.count_live(db):
+        under = trees.beyond(repo, new.commit, [tip.commit])[1:]
+        found = submissions.of_commits(db, new.target, under)
+        parent = next((s for s in found if s.ended is None and s.branch != new.branch), None)
+    if parent is None or parent.ended is not None:
+        return new
+    return new._replace(after=parent.number, first=new.first and parent.first)
 
 
-def _enter(db: Database, new: Submission, check: bool) -> Submission:
+def _enter(db: Database, new: Submission, check: bool, has_it: str | None) -> Submission:
+    """`has_it` is the target's tip, if that has the commit already."""
     schema.version(db)  # the queue may have moved to another store since this one was opened
     new = new._replace(number=submissions.next_number(db, check), submitted=db.now())
-    for old in submissions.live_of(db, new.branch, new.target):
-        # On a shared queue, two clones may each have a branch of this name.
-        if old.is_check != check or (
-            db.shared and old.host != new.host and old.commit != new.commit
-        ):
-            continue
-        same = (old.commit, old.new_policy) == (new.commit, new.new_policy)
-        if same and new.after in (None, old.after):
-            if new.first and not old.first:
-                submissions.change(db, old.number, first=True)
-            return old._replace(first=old.first or new.first)
-        controls.take_out(
-            db, old, "replaced by a newer check" if check else f"replaced by #{new.number}"
+    if check:
+        new = new._replace(after=None)
+    if same := _replace_earlier(db, new):
+        return same
+    if has_it and check:
+        return new._replace(
+            state="passed", why=controls.NOTHING_TO_CHECK, ended=new.submitted, session=None
         )
-    if submissions.count_live(db) >= MOST_QUEUED:
+    if has_it:
+        last = submissions.newest_of(db, new.branch)
+        if last and (last.commit, last.target, last.state) == (new.commit, new.target, "landed"):
+            return last
+        new = new._replace(state="landed", landed_as=has_it, ended=new.submitted)
+    elif submissions.count_live(db) >= MOST_QUEUED:
         message = f"the queue is at its limit of {MOST_QUEUED}; submit again when some have ended"
         raise SluiceError("queue-full", message, ["sluice overview"])
-    new = new._replace(state="queued" if new.after is None else "waiting")
+    elif new.after is not None:
+        new = new._replace(state="waiting")
     stored.add(db, new.target)
     submissions.TABLE.insert(db, new)
     return new
+
+
+def _replace_earlier(db: Database, new: Submission) -> Submission | None:
+    """Take out the branch's live submission, or return it if it is the same as `new`."""
+    for old in submissions.live_of(db, new.branch, new.target):
+        # On a shared queue, two clones may each have a branch of this name.
+        anothers = db.shared and old.host != new.host and old.commit != new.commit
+        if old.is_check != new.is_check or anothers:
+            continue
+        same = (old.commit, old.new_policy) == (new.commit, new.new_policy)
+        if same and new.after in (None, old.after):
+            if new.first and not old.first and new.after == old.after:
+                submissions.change(db, old.number, first=True)
+                return old._replace(first=True)
+            return old
+        successor = "a newer check" if new.is_check else f"#{new.number}"
+        controls.take_out(db, old, f"replaced by {successor}")
+    return None

@@ -72,7 +72,7 @@ class Builder:
         """None if the submission adds nothing."""
         place = built.commit, submission.number
         if place not in self._links:
-            merged = self._merge(built.commit, submission)
+            merged = self._merge(built, submission)
             self._links[place] = merged if isinstance(merged, Conflict) else merged.commit
             if isinstance(merged, Combined):
                 self._trees[merged.commit] = merged.tree
@@ -120,28 +120,40 @@ class Builder:
         tasks = tuple(task for task in policy.tasks if task in needed)
         return Needs(key, tasks + (NEW_POLICY,) * new_policy, input_keys, new_policy)
 
-    def _merge(self, onto: str, submission: Submission) -> Combined | Conflict:
-        s, method = submission, self.tip.settings.land
+    def _merge(self, built: Built, submission: Submission) -> Combined | Conflict:
+        s, onto, method, stacked_on = submission, built.commit, self.tip.settings.land, None
+        if method != "merge" and (stacked_on := self._stacked_on(built, s)) == s.commit:
+            return Combined(onto, trees.tree_of(self._repo, onto))
         trailers = {"Sluice-Branch": s.branch, "Sluice-Commit": s.commit, "Sluice-Agent": s.agent}
         if not s.is_check:
             trailers = {NUMBER_TRAILER: str(s.number), **trailers}
         if s.new_policy:
             trailers["Sluice-New-Policy"] = "not tested under the old policy"
         title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
-        stacked_on = None if method == "merge" else self._stacked_on(s)
         return combine(self._repo, onto, s.commit, method, title, trailers, stacked_on)
 
-    def _stacked_on(self, submission: Submission) -> str | None:
-        """Its parent, or its own branch's last landing: rewritten, they share no commit with it."""
-        if submission.after:
-            parent = submissions.get(self._db, submission.after)
-        else:
-            parent = submissions.last_landed(self._db, submission.branch, submission.target)
-            if not (parent and trees.contains(self._repo, self.tip.commit, parent.landed_as or "")):
-                return None
-        if parent and trees.contains(self._repo, submission.commit, parent.commit):
-            return parent.commit
+    def _stacked_on(self, built: Built, submission: Submission) -> str | None:
+        """The newest of its commits whose work is in `built` already, though squashed or rebased.
+
+        Git cannot tell: it would take a file that the branch added and then removed for unchanged.
+        """
+        db, repo, target = self._db, self._repo, submission.target
+        ahead = submissions.among(db, [link.number for link in built.chain])
+        lately = submissions.landed_since(db, target, submission.submitted)
+        if lately and not self._is_in_tip(max(lately, key=lambda s: s.ended or 0)):
+            lately = []
+        carriers = [s.commit for s in (*ahead.values(), *lately)]
+        if carriers and not trees.beyond(repo, submission.commit, carriers, most=1):
+            return submission.commit
+        own = trees.beyond(repo, submission.commit, [self.tip.commit])
+        for other in submissions.of_commits(db, target, own):
+            if other.number in ahead or self._is_in_tip(other):
+                return other.commit
         return None
+
+    def _is_in_tip(self, submission: Submission) -> bool:
+        landed_as = submission.landed_as if submission.landed_on else None
+        return bool(landed_as and trees.contains(self._repo, self.tip.commit, landed_as))
 
     def _set_tip(self, tip: Tip, new_policy: bool) -> None:
         self.tip, self._needs, policy = tip, {}, tip.policy

@@ -13,6 +13,7 @@ from sluice.store.database import Database
 from sluice.store.records import Submission
 
 T = TypeVar("T")
+NOTHING_TO_CHECK = "nothing was run: the target has all of this branch's work"
 _PATIENCE = 20.0
 
 

@@ -73,7 +73,7 @@ class Driver:
         self, repo: Repository, db: Database, post: Post, launcher: Launcher, terms: Terms
     ) -> None:
         self._repo, self._db, self._post, self._terms = repo, db, post, terms
-        self._hands = Hands(repo, db, launcher, self.now)
+        self._hands = Hands(repo, db, launcher, self.now, terms.log)
         self._leader: Leader | None = None
         self._live: set[int] = set()
         self._behind: set[str] = set()
@@ -110,8 +110,6 @@ class Driver:
                 return
             if not again:
                 self._catch_up()
-                if working:
-                    self._hands.stand_by()
             timeout = 0 if again else _SLOW_TIMER if working else min(_SLOW_TIMER, left)
             post.wait(timeout, self._db.news_descriptors())
 
@@ -125,7 +123,9 @@ class Driver:
         working = _work_in(db, live)
         offer = self._hands.offer(working)
         workers.offer(db, offer)
-        if db.take_lead():
+        if db.shared and self._leader and time.monotonic() < self._leader.rests_until:
+            db.give_up_lead()
+        elif db.take_lead():
             self._leader = self._leader or Leader(self._repo, db, self.now, self._terms.log)
             again = self._leader.lead(live, workers.enlisted(db) if db.shared else [offer])
         self._hands.obey()

@@ -33,7 +33,8 @@ class Habits:
     def tasks(self, planned: Iterable[str]) -> dict[str, Task]:
         """`planned` are the names that a task runner has come up with, if the policy has none."""
         declared = self._policy.tasks if self._policy else {}
-        names = [n for n in dict.fromkeys(declared or planned) if n not in (SETUP, NEW_POLICY)]
+        planned = dict.fromkeys(planned)
+        names = [name for name in declared or planned if name not in (SETUP, NEW_POLICY)]
         failures = [s.failure for s in self._outcomes if s.failure and not s.failure.parent]
         blames = Counter(failure.task for failure in failures if failure.cause == "submission")
         judged = blames.total() + sum(s.landed_on is not None for s in self._outcomes)
@@ -42,7 +43,9 @@ class Habits:
             broken = blames[name] + _ASSUMED_BROKEN / len(names)
             return broken / (judged + _ASSUMED) if judged else None
 
-        return {
+        # Nothing is known of a new policy's tasks, and any of them may be flaky.
+        on_trial = {NEW_POLICY: Task(flaky=True)} if NEW_POLICY in planned else {}
+        known = {
             name: Task(
                 length=self._usual.get(name),
                 failure_rate=failure_rate(name),
@@ -56,6 +59,7 @@ class Habits:
             )
             for name in names
         }
+        return known | on_trial
 
     def length(self, tasks: Iterable[str] | None) -> float | None:
         """How long a run of `tasks` usually takes from its start; with None, a whole run."""

@@ -83,7 +83,7 @@ class Harvester:
         """What a task runner planned for a gate; for any other run, what it did not find."""
         run, plan = self._run, self._folder.plan()
         if plan is None:
-            raise OSError(f"the plan of run {run.id} cannot be read")
+            return None, []  # it was damaged, and another run will have to plan
         names = tuple(task.name for task in plan.tasks)
         if run.tasks is None:
             return names, []

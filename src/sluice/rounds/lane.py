@@ -160,8 +160,10 @@ class Round:
         if (built := self._consider(start.members)) is None:
             return start.members not in facts.unbuildable
         needs = self._builder.needs(built)
-        if start.purpose != "gate" and NEW_POLICY in start.tasks and not needs.new_policy:
-            # Where the policy is unchanged there is nothing to try.
+        tries_nothing = (
+            start.purpose != "gate" and NEW_POLICY in start.tasks and not needs.new_policy
+        )
+        if tries_nothing and not self._stand_in(start):
             now = self._setting.now()
             self._granted.append(Result(combination, NEW_POLICY, True, now, now))
             return True
@@ -169,6 +171,13 @@ class Round:
             return False
         replayed = runs.passes(self._db, [needs.key_of(task) for task in needs.tasks])
         return bool(replayed) or set(needs.tasks) != facts.tasks.keys() or not needs.tasks
+
+    def _stand_in(self, start: Start) -> str | None:
+        """For a new policy's control, the task to run under the old one: that which failed."""
+        head = next(iter(self._queue.values()))
+        if start.members or NEW_POLICY not in start.tasks or head.new_policy:
+            return None
+        return self._record.failed_on_trial()
 
     def _settle(self, verdict: Land | Blame) -> None:
         mover = self._setting.mover
@@ -219,7 +228,11 @@ class Round:
         needs, combination = self._builder.needs(built), Combination(facts.tip, start.members)
         latest = {r.task: r.passed for r in facts.results if r.combination == combination}
         passed = [task for task in latest if latest[task]]
-        job, tasks, trial = orders.assignment(self._setting.repo, tip, built, needs, start, passed)
+        job, tasks, trial = (
+            orders.stand_in(tip, task)
+            if (task := self._stand_in(start))
+            else orders.assignment(self._setting.repo, tip, built, needs, start, passed)
+        )
         head = next(iter(self._queue.values()))
         run = Run(
             id=0,

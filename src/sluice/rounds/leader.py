@@ -2,12 +2,12 @@
 
 import sqlite3
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
 from sluice.errors import SluiceError
-from sluice.git import landing
+from sluice.git import landing, remote
 from sluice.git.repository import Repository
 from sluice.rounds import verdicts
 from sluice.rounds.builder import Builder
@@ -44,6 +44,9 @@ class Leader:
         self._setbacks: dict[Lane, Setback] = {}
         self._served: dict[Lane, float] = {}
         self._seen: set[int] = set()
+        self._faults: Counter[int] = Counter()
+        self.rests_until = 0.0
+        """While it cannot reach the remote, another host may lead instead."""
 
     def lead(self, live: list[Submission], workers: list[Worker]) -> bool:
         """Returns whether something was settled, which calls for another pass at once."""
@@ -91,13 +94,13 @@ class Leader:
     ) -> bool:
         known = self._settings.get(target.name)
         mover = known.mover if known else Mover(self._repo, self._db, target.name)
-        if target.landing and lane.check is None:
-            mover.settle(target.landing)
+        intent = target.landing if lane.check is None else None
+        if intent and (mover.settle(intent) or target.paused):
             return True
         tip = mover.tip(fetch=any(s.number not in self._seen for s in queue))
         if known is None:
             builder = Builder(self._repo, self._db, tip)
-            surveyor = Surveyor(self._repo, self._db, builder)
+            surveyor = Surveyor(self._repo, self._db, builder, self._faults)
             known = Setting(self._repo, self._db, mover, builder, surveyor, self._now)
             self._settings[target.name] = known
         known.builder.move_to(tip)
@@ -130,6 +133,8 @@ class Leader:
         delay = 1 if isinstance(error, landing.Held) else min(60, 2 ** (count - 2))
         numbers = frozenset(s.number for s in queue)
         self._setbacks[lane] = Setback(count, time.monotonic() + delay, numbers)
+        if isinstance(error, remote.Unreachable | remote.Refused) and count > 1:
+            self.rests_until = time.monotonic() + delay
         if isinstance(error, SluiceError | OSError):
             reason = str(error)
             if isinstance(error, SluiceError) and error.kind in ("unknown-branch", "no-remote"):

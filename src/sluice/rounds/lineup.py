@@ -33,10 +33,12 @@ class Lineup(NamedTuple):
 
 
 class Surveyor:
-    def __init__(self, repo: Repository, db: Database, builder: Builder) -> None:
+    def __init__(
+        self, repo: Repository, db: Database, builder: Builder, faults: Counter[int]
+    ) -> None:
         self._repo, self._db, self._builder = repo, db, builder
         self._clashes: dict[tuple[str, int], str] = {}
-        self._faults: Counter[int] = Counter()
+        self._faults = faults
 
     def line_up(self, queue: list[Submission], most: int) -> Lineup:
         lineup, built, barrier = Lineup({}, {}, []), self._builder.bare_tip, None
@@ -100,7 +102,8 @@ class Surveyor:
         if alone is None:
             verdicts.already_there(self._db, submission, tip.commit)
             return None
-        if isinstance(alone, Conflict) and not (submission.after and ahead.chain):
+        is_stacked = any(link.number == submission.after for link in ahead.chain)
+        if isinstance(alone, Conflict) and not is_stacked:
             self._settle_conflict(submission, alone)
             return None
         if merged is None:

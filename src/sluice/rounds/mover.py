@@ -86,12 +86,14 @@ class Mover:
         else:
             self._record(intent, landed=True)
 
-    def settle(self, intent: Landing) -> None:
+    def settle(self, intent: Landing) -> bool:
         """Find out from git whether a landing took place."""
         landing.repair(self._repo)
         self._raise_fence(targets.read(self._repo, self._name))
         tip = self.tip(fetch=True)
-        self._record(intent, trees.contains(self._repo, tip.commit, intent.chain[-1].commit))
+        landed = trees.contains(self._repo, tip.commit, intent.chain[-1].commit)
+        self._record(intent, landed)
+        return landed
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
         """Void any push that a host prepared before it lost the lead."""

@@ -45,3 +45,10 @@ def assignment(
     executed = policy.with_needs(task for task in lacking if task in policy.tasks)
     tasks = tuple(t for t in dict.fromkeys((*start.tasks, *policy.tasks)) if t in executed)
     return Assignment(job, tasks or (SETUP,))
+
+
+def stand_in(tip: Tip, task: str) -> Assignment:
+    """One task on the tip, whose result counts as that of a new policy without the submission."""
+    source, timeout = tip.require_policy().source, tip.settings.timeout
+    job = Job("", tip.commit, tip.commit, source, timeout, only=(task,), fresh=True)
+    return Assignment(job, (NEW_POLICY,), trial=True)

@@ -71,6 +71,11 @@ class Record:
             )
         return found
 
+    def failed_on_trial(self) -> str | None:
+        """The task that last failed under a policy that a submission brings."""
+        results = (r for run in self.runs.values() if run.trial for r in self._results[run.id])
+        return [None, *(result.task for result in results if result.state == "failed")][-1]
+
     def losses(self, submission: Submission) -> list[Run]:
         """Its latest runs, if they were lost one after another. A reboot loses several as one."""
         streak: list[Run] = []

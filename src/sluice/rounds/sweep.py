@@ -18,6 +18,7 @@ RUN_FOLDER_BYTES = 2 << 30
 PIN_SECS = 30 * _DAY
 RESULT_SECS = 90 * _DAY
 _THOROUGH_EVERY = 3600
+_SUBMITTING_SECS = 3600
 
 
 def sweep(repo: Repository, db: Database) -> None:
@@ -25,7 +26,10 @@ def sweep(repo: Repository, db: Database) -> None:
     pinned = refs.pinned(repo)  # read first: a pin made after this is left alone
     live = submissions.live(db)
     in_use = runs.going(db) + runs.uncleared(db) + runs.holding(db, [s.number for s in live])
-    _unpin(repo, db, pinned - submissions.unmerged(db, now - PIN_SECS) - {r.commit for r in in_use})
+    spare = pinned - submissions.unmerged(db, now - PIN_SECS) - {run.commit for run in in_use}
+    # A commit is pinned, and perhaps pushed, before its submission is stored.
+    young = {c for c in spare if refs.pinned_since(repo, c, time.time() - _SUBMITTING_SECS)}
+    _unpin(repo, db, spare - {commit for commit in young if not runs.has_tested(db, commit)})
     _remove_run_folders(repo, {run.id for run in in_use})
 
     stamp = os.path.join(repo.state_dir, "swept")

@@ -3,6 +3,7 @@
 from sluice.errors import SluiceError
 from sluice.planner.model import Blame
 from sluice.policy import NEW_POLICY, SETUP
+from sluice.rounds.controls import NOTHING_TO_CHECK
 from sluice.store import runs, submissions
 from sluice.store.database import Database
 from sluice.store.records import Cause, Failure, Submission
@@ -25,7 +26,8 @@ def blame(db: Database, submission: Submission, action: Blame) -> None:
         timed_out=result.timed_out,
         control=(action.control if cause == "submission" else action.failure).run or None,
     )
-    why = "it failed under the policy that it brings" if shown.task == NEW_POLICY else None
+    on_trial = shown.task == NEW_POLICY and cause == "submission"
+    why = "it failed under the policy that it brings" if on_trial else None
     with db.writing():
         submissions.settle(db, submission.number, "failed", failure=failure, run=shown.run, why=why)
 
@@ -55,8 +57,7 @@ def give_up(db: Database, submission: Submission, why: str, run: int | None = No
 def already_there(db: Database, submission: Submission, tip: str) -> None:
     with db.writing():
         if submission.is_check:
-            why = f"nothing to check: {submission.target} has it already"
-            submissions.settle(db, submission.number, "withdrawn", why=why)
+            submissions.settle(db, submission.number, "passed", why=NOTHING_TO_CHECK)
         else:
             submissions.settle(db, submission.number, "landed", landed_as=tip)
 

@@ -1,6 +1,7 @@
 """This host's part: it starts the runs that were assigned to it, and reports how they went."""
 
-import shutil
+import os
+import time
 from collections.abc import Callable
 
 from sluice import host, targets
@@ -18,9 +19,15 @@ from sluice.store.records import Order, Run, Worker
 
 class Hands:
     def __init__(
-        self, repo: Repository, db: Database, launcher: launch.Launcher, now: Callable[[], float]
+        self,
+        repo: Repository,
+        db: Database,
+        launcher: launch.Launcher,
+        now: Callable[[], float],
+        log: Callable[[str], None],
     ) -> None:
-        self._repo, self._db, self._launcher, self._now = repo, db, launcher, now
+        self._repo, self._db, self._launcher, self._now, self._log = repo, db, launcher, now, log
+        self._rest, self._rests_until = 0.0, 0.0
         self._most = host.settings().max_runs
         self._slots = Slots(repo.common_dir, self._most)
         self._harvesters: dict[int, Harvester] = {}
@@ -28,7 +35,6 @@ class Hands:
         self.busy = False
 
     def collect(self) -> None:
-        self._launcher.reap()
         mine = runs.uncleared(self._db)
         going = [run for run in mine if run.started is not None and self._tend(run)]
         self._harvesters = {r.id: self._harvesters[r.id] for r in going if r.id in self._harvesters}
@@ -37,7 +43,8 @@ class Hands:
     def offer(self, wanted: bool) -> Worker:
         """How many runs of this repository the host can bear, those going included."""
         self._slots.want(wanted and self._most > 0)
-        slots = min(self._most, self._started + self._slots.available())
+        free = 0 if time.monotonic() < self._rests_until else self._slots.available()
+        slots = min(self._most, self._started + free)
         return Worker(self._db.worker, host.name(), slots, host.cores(), 0.0)
 
     def obey(self) -> None:
@@ -54,10 +61,6 @@ class Hands:
         for run in mine:
             if run.started is None and not (run.cancelled or run.ended) and not self._start(run):
                 break  # in turn, or a run that must be alone would never get the host
-
-    def stand_by(self) -> None:
-        if self._most:
-            self._launcher.prepare()
 
     def close(self) -> None:
         self._slots.want(False)
@@ -87,7 +90,10 @@ class Hands:
             with self._db.writing():
                 runs.change(self._db, run.id, started=self._now())
             run_dir = self._repo.run_dir(run.id)
-            shutil.rmtree(run_dir, ignore_errors=True)  # left by a store that was since removed
+            if os.path.exists(run_dir):  # left by a store that was since removed
+                import shutil
+
+                shutil.rmtree(run_dir)
             self._launcher.start(run_dir, self._job(order), slot)
         finally:
             slot.release()
@@ -106,7 +112,12 @@ class Hands:
                 remote.fetch_tip(self._repo, name, run.target)
         except SluiceError as error:
             self._clear(run, "lost", f"{run.host} could not fetch it: {error.message}")
+            # With no runs it would always be the freest host, and be given every one.
+            self._rest = min(60.0, self._rest * 2 or 2.0)
+            self._rests_until = time.monotonic() + self._rest
+            self._log(f"offering no slots for {self._rest:.0f}s: {error.message}")
             return False
+        self._rest = 0.0
         return True
 
     def _job(self, order: Order) -> Job:

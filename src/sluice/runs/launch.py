@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 from sluice.runs import bell, disk, locks, record, wake
 from sluice.runs.folder import CANCEL, ENDING, JOB, RunFolder
-from sluice.runs.model import Ending, Job
+from sluice.runs.model import HANDOVER_BYTES, Ending, Job
 from sluice.runs.slots import Slot
 
 ALIVE = "alive"
@@ -15,13 +15,12 @@ ALIVE = "alive"
 
 class Launcher:
     def __init__(self) -> None:
-        self._spare: socket.socket | None = None
-        self._children: list[subprocess.Popen[bytes]] = []
+        self._nursery: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def prepare(self) -> None:
-        """Have a supervisor do its imports now, and wait for the next run."""
+        """Have the supervisors' imports done now, ahead of the first run."""
         with suppress(OSError):  # `start` will try again, and has a run to report it to
-            self._spare = self._spare or self._spawn()
+            self._connect()
 
     def start(self, run_dir: str, job: Job, slot: Slot) -> None:
         """Hand the job and the slot to a supervisor. If the machine refuses, the run is lost."""
@@ -43,39 +42,35 @@ class Launcher:
             except OSError as error:
                 _write_lost(folder, f"the run could not be started: {error}")
 
-    def reap(self) -> None:
-        self._children = [child for child in self._children if child.poll() is None]
-
     def close(self) -> None:
-        if self._spare:
-            self._spare.close()
-            self._spare = None
-        self.reap()
+        if self._nursery:
+            (process, line), self._nursery = self._nursery, None
+            line.close()
+            process.wait()
 
     def _hand_over(self, run_dir: str, descriptors: list[int]) -> None:
         # A descriptor in a socket's buffer keeps its lock, so the run is never without a holder.
-        message = [os.fsencode(run_dir) + b"\0"]
-        spare, self._spare = self._spare, None
-        if spare:
-            with spare, suppress(ConnectionError):
-                socket.send_fds(spare, message, descriptors)
-                return
-        with self._spawn() as fresh:
-            socket.send_fds(fresh, message, descriptors)
+        message = [os.fsencode(run_dir).ljust(HANDOVER_BYTES, b"\0")]
+        try:
+            socket.send_fds(self._connect(), message, descriptors)
+        except ConnectionError:
+            self.close()
+            socket.send_fds(self._connect(), message, descriptors)
 
-    def _spawn(self) -> socket.socket:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            child = subprocess.Popen(
-                wake.command("supervise"),
-                cwd="/",
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
-        self._children.append(child)
-        return ours
+    def _connect(self) -> socket.socket:
+        if self._nursery is None:
+            ours, theirs = socket.socketpair()
+            with theirs:
+                process = subprocess.Popen(
+                    wake.command("supervise"),
+                    cwd="/",
+                    stdin=theirs.fileno(),
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                )
+            self._nursery = process, ours
+        return self._nursery[1]
 
 
 def is_alive(run_dir: str) -> bool:

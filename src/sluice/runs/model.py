@@ -2,6 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+HANDOVER_BYTES = 4096
+"""A run is handed over as its folder's path, padded to this so that two cannot run together."""
+
 
 class Job(NamedTuple):
     common_dir: str

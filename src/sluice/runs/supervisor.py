@@ -1,6 +1,5 @@
 """Holds one run: its slot, its checkout and its clock, until its last process is gone."""
 
-import gc
 import os
 import resource
 import select
@@ -24,7 +23,7 @@ _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 _HALT_SECS = 2.0
 
 
-class _Handles(NamedTuple):
+class Handles(NamedTuple):
     """The descriptors that the driver hands over."""
 
     alive: int
@@ -32,18 +31,11 @@ class _Handles(NamedTuple):
     slot: int
 
 
-def serve() -> None:
-    """Wait on standard input for a run, or for the driver to go away."""
+def hold(run_dir: str, handles: Handles) -> None:
     adopts = tree.adopt_orphans()
-    _import_ahead()
-    with socket.socket(fileno=os.dup(0)) as driver:
-        message, descriptors, _, _ = socket.recv_fds(driver, 8192, 3)
-    if not message:
-        return
-    handles = _Handles(*descriptors)
-    for descriptor in descriptors:
+    for descriptor in handles:
         os.set_inheritable(descriptor, False)
-    folder = RunFolder(os.fsdecode(message.removesuffix(b"\0")))
+    folder = RunFolder(run_dir)
     if not (job := folder.job()):
         return
     try:
@@ -60,24 +52,14 @@ def serve() -> None:
         wake_driver(job.common_dir)
 
 
-def _import_ahead() -> None:
-    """What the usual job would otherwise import once the clock is running."""
-    from sluice import runners
-
-    runners.load("tasks")
-    for module in ("tomllib", "sluice.runners.planning", "sluice.runners.processes"):
-        __import__(module)
-    gc.freeze()  # or the job's first collection would copy every page that it shares
-
-
 def _redirect(log: str) -> None:
-    with open(os.devnull, "rb") as nothing, open(log, "ab") as output:
-        for source, target in ((nothing, 0), (output, 1), (output, 2)):
-            os.dup2(source.fileno(), target)
+    with open(log, "ab") as output:
+        for target in (1, 2):
+            os.dup2(output.fileno(), target)
 
 
 class _Supervisor:
-    def __init__(self, folder: RunFolder, job: Job, handles: _Handles, adopts: bool) -> None:
+    def __init__(self, folder: RunFolder, job: Job, handles: Handles, adopts: bool) -> None:
         self._folder, self._job, self._handles, self._adopts = folder, job, handles, adopts
         self._began = time.monotonic()
         self._notes = Notes(folder.path)

@@ -49,6 +49,9 @@ class Database:
         """Become, or stay, the one driver that plays rounds on this store."""
         return True
 
+    def give_up_lead(self) -> None:
+        """Let another host's driver take it."""
+
     def close(self) -> None:
         raise NotImplementedError
 

@@ -78,6 +78,10 @@ class Postgres(Database):
         self._leads = self._leads or self.value(f"SELECT pg_try_advisory_lock({~self._lock_id})")
         return self._leads
 
+    def give_up_lead(self) -> None:
+        if self._leads:
+            self._leads = not self.value(f"SELECT pg_advisory_unlock({~self._lock_id})")
+
     def wait(self, timeout: float) -> bool:
         if self._bell is None:
             self._bell = os.pipe()

@@ -48,6 +48,10 @@ def ended_since(db: Database, since: float, most: int) -> list[Run]:
     return TABLE.select(db, "WHERE ended >= ? ORDER BY ended DESC LIMIT ?", since, most)
 
 
+def has_tested(db: Database, commit: str) -> bool:
+    return bool(db.rows('SELECT 1 FROM runs WHERE "commit" = ? LIMIT 1', commit))
+
+
 def planned_for(db: Database, key: str) -> tuple[str, ...] | None:
     """All that a task runner last found a combination to need."""
     where = "WHERE key = ? AND purpose = 'gate' AND trial = 0 AND tasks IS NOT NULL"

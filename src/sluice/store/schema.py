@@ -30,6 +30,7 @@ STEPS = (
     CREATE INDEX submissions_by_end ON submissions (ended);
     CREATE INDEX submissions_by_target ON submissions (target, ended);
     CREATE INDEX submissions_by_branch ON submissions (branch, number);
+    CREATE INDEX submissions_by_commit ON submissions ("commit");
     CREATE INDEX submissions_by_session ON submissions (session, submitted);
 
     CREATE TABLE runs (

@@ -1,7 +1,8 @@
 """Queries on submissions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from sluice import host
 from sluice.store.database import Database, Table, json_record, marks
 from sluice.store.records import Conflict, Failure, State, Submission
 
@@ -47,13 +48,19 @@ def unmerged(db: Database, since: float) -> set[str]:
     }
 
 
-def newest_of(db: Database, branch: str) -> Submission | None:
-    return TABLE.first(db, "WHERE branch = ? AND number > 0 ORDER BY number DESC", branch)
+def newest_of(db: Database, branch: str, check: bool = False) -> Submission | None:
+    """On a shared queue, two hosts may each have a branch of one name. This host's comes first."""
+    own = "host != ?, " if db.shared else ""
+    kind = f"< 0 ORDER BY {own}number" if check else f"> 0 ORDER BY {own}number DESC"
+    hosts = [host.name()] if db.shared else []
+    return TABLE.first(db, f"WHERE branch = ? AND number {kind}", branch, *hosts)
 
 
-def last_landed(db: Database, branch: str, target: str) -> Submission | None:
-    where = "WHERE branch = ? AND target = ? AND landed_on IS NOT NULL ORDER BY number DESC"
-    return TABLE.first(db, where, branch, target)
+def of_commits(db: Database, target: str, commits: Sequence[str]) -> list[Submission]:
+    """In the order of `commits`."""
+    found = TABLE.select(db, f'WHERE "commit" IN ({marks(commits)})', *commits)
+    found = [s for s in found if s.target == target and not s.is_check]
+    return sorted(found, key=lambda s: (commits.index(s.commit), -s.number))
 
 
 def of_session(db: Database, session: str, most: int = 20) -> list[Submission]:

@@ -36,8 +36,7 @@ def submission(repo: Repository, db: Database, name: str | None) -> Submission:
 
 def check(repo: Repository, db: Database) -> Submission:
     branch = _current_branch(repo)
-    where = "WHERE branch = ? AND number < 0 ORDER BY number"
-    if found := submissions.TABLE.first(db, where, branch):
+    if found := submissions.newest_of(db, branch, check=True):
         return found
     raise SluiceError("unknown-submission", f"{branch} has not been checked", ["sluice check"])
 

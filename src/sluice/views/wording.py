@@ -144,8 +144,7 @@ def explanation(submission: Submission, failure: Failure) -> str:
 
 def next_steps(submission: Submission) -> list[str]:
     failure, target = submission.failure, shlex.quote(submission.target)
-    which = "--check" if submission.is_check else submission.number
-    again = f"sluice {'check' if submission.is_check else 'submit'} --to {target}"
+    again = f"sluice check --to {target}" if submission.is_check else _resubmit(submission)
     upstream = f"{submission.remote}/{submission.target}" if submission.remote else None
     merge = f"git merge {shlex.quote(upstream)}" if upstream else f"git merge {target}"
     if submission.conflict:
@@ -155,9 +154,22 @@ def next_steps(submission: Submission) -> list[str]:
     if failure and submission.run:
         task = failure.task or ""
         option = "--task=" if task.startswith("-") else "--task "
-        log = f"sluice log {which} {option}{shlex.quote(task)}"
+        log = f"sluice log {handle(submission)} {option}{shlex.quote(task)}"
         return [log, merge, again] if failure.ahead else [log, again]
     return ["sluice doctor", again] if failure or submission.state == "error" else []
+
+
+def handle(submission: Submission) -> str:
+    """What `sluice log` takes to mean it."""
+    return "--check" if submission.is_check else str(submission.number)
+
+
+def _resubmit(submission: Submission) -> str:
+    """It names the branch, since that need not be the current one."""
+    options = ["--to", submission.target, *["--new-policy"] * submission.new_policy]
+    branch = submission.branch
+    words = [*options, "--", branch] if branch.startswith("-") else [branch, *options]
+    return shlex.join(["sluice", "submit", *words])
 
 
 def branch_report(branch: Branch) -> list[str]:
