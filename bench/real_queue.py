@@ -7,7 +7,7 @@ from statistics import geometric_mean, mean
 
 import simulator
 from rig import Project, live_in, scratch
-from scheduling import Adapter
+from scheduling import sluice as planner
 
 from sluice.git import repository
 from sluice.store import opening, submissions
@@ -57,7 +57,7 @@ def main(seeds=3):
     ratios = []
     for title, (count, rate, broken) in simulator.WORKLOADS.items():
         works = [simulator.workload(min(count, MOST), rate, broken, seed) for seed in range(seeds)]
-        simulated = mean(simulator.simulate(work, Adapter()).time_to_land for work in works)
+        simulated = mean(simulator.simulate(work, planner).time_to_land for work in works)
         measured = mean(map(real, works))
         ratios.append(measured / simulated)
         print(
