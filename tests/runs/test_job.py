@@ -122,7 +122,7 @@ def test_a_check_that_is_killed_from_outside_is_lost(rig, policy):
     assert "failed" not in run.states.values()
 
 
-@pytest.mark.parametrize("victim", ["for-each-ref", "read-tree"])
+@pytest.mark.parametrize("victim", ["for-each-ref", "checkout"])
 def test_a_git_that_is_killed_loses_the_run(rig, tmp_path, monkeypatch, victim):
     script = f'case " $* " in *" {victim} "*) kill -9 $$;; esac; exec {shutil.which("git")} "$@"'
     (tmp_path / "git").write_text(f"#!/bin/sh\n{script}\n")

@@ -13,7 +13,7 @@ from sluice.git.process import GitError, Reply
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
 _SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
-_ATTRIBUTES = r"\x00100\d{3} blob \w+\t(?:[^\0]*/)?\.gitattributes(?=\0)"
+_ATTRIBUTES = r"\.gitattributes(?=\0)"  # a plain start makes the search fast
 
 
 class _Place(NamedTuple):
@@ -69,7 +69,9 @@ def _fill(
     listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
     submodules = {path: pinned for pinned, path in re.findall(_SUBMODULE, listing)}
     # Git rewrites no file for a change of attributes, and empties no submodule that has gone.
-    shape = "\0".join([*re.findall(_ATTRIBUTES, listing), *submodules, place.lender.conversions])
+    ends = (found.end() for found in re.finditer(_ATTRIBUTES, listing))
+    attributes = [listing[listing.rindex("\0", 0, end) + 1 : end] for end in ends]
+    shape = "\0".join([*attributes, *submodules, place.lender.conversions])
     _update_files(place, commit, keep, os.fsencode(shape))
     for folder in re.findall(_FOLDER, listing):
         # `git clean` passes over a repository that a check made in a tracked folder.
@@ -90,9 +92,10 @@ def _update_files(place: _Place, commit: str, keep: Sequence[str], shape: bytes)
     with suppress(FileNotFoundError):
         _copy(saved, index)
     place.git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
-    said = place.git("read-tree", "--reset", "-u", commit).err
+    # Unlike read-tree, checkout looks at the files in several threads.
+    said = place.git("checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit).err
     if "unable to unlink" in said:  # which git takes lightly
-        raise GitError("read-tree", said)
+        raise GitError("checkout", said)
     _copy(index, saved)
 
 
