@@ -1,7 +1,8 @@
-"""A real project with its own pytest suite: toolz, unpacked from its sdist in a scratch folder.
+"""Real projects with their own pytest suites, unpacked from their sdists in a scratch folder.
 
-First eight worktrees submit at once under the policy that `sluice init` writes. Then the
-suite is the check in a burst beside mergetrain, with sluice's default settings.
+First, eight worktrees of toolz submit at once under the policy that `sluice init` writes. Then
+a CPU-bound part of more-itertools' suite is the check in a burst
+beside mergetrain, with sluice's default settings.
 """
 
 import subprocess
@@ -14,18 +15,19 @@ from rig import TOOLS, Project, Sluice, scratch, timed
 
 from tests.policies import outcomes
 
-SDIST = "toolz==1.2.0"
+SDISTS = ("toolz==1.2.0", "more-itertools==11.2.1")
 USES_HELPER = """\
 from toolz.itertoolz import _get
 
 def test_helper():
     assert _get(5, [], None) is None
 """
+PART = "tests --ignore tests/test_recipes.py -k 'not concurrent'"
 BROKEN = "def test_broken():\n    assert False\n"
 
 
-def unpack(folder):
-    [archive] = (TOOLS / "sdist").glob("toolz-*.tar.gz")
+def unpack(folder, name):
+    [archive] = (TOOLS / "sdist").glob(f"{name}-*.tar.gz")
     with tarfile.open(archive) as tar:
         tar.extractall(folder, filter="data")
     project = Project(folder / archive.name.removesuffix(".tar.gz"))
@@ -79,25 +81,23 @@ def eight_at_once(project):
 
 def beside_the_peer(make, broken):
     with scratch() as folder:
-        queue = make(unpack(folder))
+        queue = make(unpack(folder, "more_itertools"))
         alone = timed(queue.land, queue.project.branch("warm-up"), "warm-up")
         worktrees = {}
         for place in range(1, 17):
             name = f"{'bad' if place in broken else 'good'}{place}"
-            test = {f"toolz/tests/test_{name}.py": BROKEN} if place in broken else {}
+            test = {f"tests/test_{name}.py": BROKEN} if place in broken else {}
             worktrees[name] = queue.project.branch(name, {f"{name}.txt": "", **test})
         return alone, burst(queue, worktrees)
 
 
 def main():
-    program, download = (
-        peer.install(),
-        ["download", "-q", "--no-deps", "--no-binary", "toolz", SDIST],
-    )
+    program = peer.install()
+    download = ["download", "-q", "--no-deps", "--no-binary", "toolz,more-itertools", *SDISTS]
     subprocess.run([sys.executable, "-m", "pip", *download, "-d", TOOLS / "sdist"], check=True)
     with scratch() as folder:
-        eight_at_once(unpack(folder))
-    suite = f"{sys.executable} -m pytest -q -p no:cacheprovider --doctest-modules toolz"
+        eight_at_once(unpack(folder, "toolz"))
+    suite = f"{sys.executable} -m pytest -q -p no:cacheprovider {PART}"
     for cores, check in (("one core", suite), ("every core", f"{suite} -n auto")):
         for title, broken in (("all sound", ()), ("5th and 12th broken", (5, 12))):
             alone, theirs = beside_the_peer(

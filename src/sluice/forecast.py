@@ -3,6 +3,8 @@
 import heapq
 from collections.abc import Mapping, Sequence
 
+from sluice.graphs import start_order
+
 
 def usual(lengths: Sequence[float]) -> float | None:
     """The mean, less the extremes once there are enough: one cold cache should not sway it."""
@@ -47,3 +49,13 @@ def makespan(
             if not blockers[index]:
                 heapq.heappush(ready, index)
     return now
+
+
+def critical_first(lengths: Mapping[str, float], before: Mapping[str, Sequence[str]]) -> list[str]:
+    """The tasks, those with the most work hanging on them first, which keeps a run short."""
+    hanging = dict(lengths)
+    for name in reversed(start_order({name: before[name] for name in lengths}, ())):
+        for earlier in before[name]:
+            if earlier in hanging:
+                hanging[earlier] = max(hanging[earlier], lengths[earlier] + hanging[name])
+    return sorted(hanging, key=hanging.__getitem__, reverse=True)

@@ -1,6 +1,6 @@
 """Walks graphs of tasks."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 
 def closure(names: Iterable[str], needs: Callable[[str], Sequence[str]]) -> list[str]:
@@ -17,3 +17,9 @@ def closure(names: Iterable[str], needs: Callable[[str], Sequence[str]]) -> list
             pending.append((name, True))
             pending += [(need, False) for need in reversed(needs(name))]
     return order
+
+
+def start_order(waits: Mapping[str, Sequence[str]], preferred: Iterable[str]) -> list[str]:
+    """All of `waits`, the `preferred` first. What a task waits for is as urgent as it is."""
+    names = (name for name in (*preferred, *waits) if name in waits)
+    return closure(names, lambda name: [other for other in waits[name] if other in waits])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sluice.planner.foresight import meanwhile
 from sluice.planner.model import Cancel, Entry, Start, Task
 from sluice.planner.plan import plan
 from tests.planner.facts import facts, failed, of_kind, passed, running
@@ -110,3 +111,9 @@ def test_of_two_that_fail_together_the_later_is_blamed():
         world.submit(Change("unit", only_with=2) if number == 6 else Change())
     world.drain()
     assert {n: o for n, o in world.outcomes.items() if o != "landed"} == {6: "submission"}
+
+
+def test_the_next_gate_starts_while_a_landing_is_under_way():
+    state = facts(2, passed(1), slots=1, batch=1)
+    assert meanwhile(state, (1,)) == [Start((1, 2), ("unit",), "gate")]
+    assert meanwhile(state._replace(going=[running(7, 1, 2)]), (1,)) == []

@@ -145,3 +145,18 @@ def test_bad_luck_under_a_new_policy_blames_nobody(project, tmp_path, passes, co
     text = policy(e2e=f"echo >> {tmp_path}/n; [ $(wc -l < {tmp_path}/n) {passes} ]")
 
     project.policy(text).branch("a", {POLICY: f"{text}# a comment\n"}).sluice("submit", code=code)
+
+
+def test_a_long_task_starts_first_once_its_length_is_known(project):
+    project.policy(
+        policy("jobs = 2", a="sleep 0.4", b="sleep 0.4", c="sleep 0.4", long="sleep 1.5")
+    )
+
+    def first_started(name):
+        log = project.sluice("log", project.branch(name).json("submit")["number"]).stdout
+        return next(line for line in log.splitlines() if "started" in line)
+
+    assert (first_started("one"), first_started("two")) == (
+        "sluice: started a",
+        "sluice: started long",
+    )

@@ -25,7 +25,7 @@ def progress(*tasks, jobs=2, needs=None):
 
 
 def combination(shown, run_dir="here"):
-    return Combination(RUN, (5, 6, 7), run_dir, shown, Estimate(240), 1570)
+    return Combination(RUN, (5, 6, 7), run_dir, shown, Estimate(240), 1570, {})
 
 
 def test_the_two_lines():

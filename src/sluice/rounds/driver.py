@@ -126,7 +126,9 @@ class Driver:
         if db.shared and self._leader and time.monotonic() < self._leader.rests_until:
             db.give_up_lead()
         elif db.take_lead():
-            self._leader = self._leader or Leader(self._repo, db, self.now, self._terms.log)
+            self._leader = self._leader or Leader(
+                self._repo, db, self.now, self._terms.log, self._hands.obey
+            )
             again = self._leader.lead(live, workers.enlisted(db) if db.shared else [offer])
         self._hands.obey()
         return again, working or self._hands.busy

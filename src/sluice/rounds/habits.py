@@ -1,9 +1,11 @@
 """What history says of a target's tasks: how long they take, and how often they break."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from sluice import forecast, host
+from sluice.graphs import start_order
 from sluice.planner.model import Task
 from sluice.policy import NEW_POLICY, SETUP, Policy
 from sluice.store import history, submissions
@@ -11,6 +13,7 @@ from sluice.store.database import Database
 from sluice.targets import Tip
 
 _OUTCOMES = 100
+_WORTH_REORDERING = 0.95
 # Until history says otherwise, reckon that of ten earlier submissions one was broken.
 _ASSUMED, _ASSUMED_BROKEN = 10, 1
 
@@ -23,7 +26,9 @@ class Habits:
         self.cores_per_run = history.cores_per_run(db, tip.target)
         lengths = history.lengths(db, tip.target)
         self._usual = {task: forecast.usual(recent) for task, recent in lengths.items()}
-        self._lengths: dict[frozenset[str], float | None] = {}
+        declared = self._policy.tasks if self._policy else {}
+        self._waits = {name: task.needs + task.after for name, task in declared.items()}
+        self._forecasts: dict[tuple[tuple[str, ...], bool], float | None] = {}
         self._outcomes = submissions.outcomes(db, tip.target, _OUTCOMES)
         sharing = history.sharing(db, tip.policy_id, db.now())
         self.serial = tuple(sorted({t for (_, t), state in sharing.items() if state == "collides"}))
@@ -51,27 +56,43 @@ class Habits:
                 failure_rate=failure_rate(name),
                 needs=declared[name].needs if declared else (),
                 flaky=name in self._flaky,
-                sharing="collides"
-                if name in self.serial
-                else "safe"
-                if name in self._safe
-                else "unknown",
+                sharing=self._sharing(name),
             )
             for name in names
         }
         return known | on_trial
 
-    def length(self, tasks: Iterable[str] | None) -> float | None:
-        """How long a run of `tasks` usually takes from its start; with None, a whole run."""
-        if tasks is None or not (self._policy and self._policy.tasks):
-            return self._usual.get(history.WHOLE_RUN)
-        if (names := frozenset(tasks)) not in self._lengths:
-            self._lengths[names] = self._forecast(self._policy, names)
-        return self._lengths[names]
+    def order(self, tasks: Collection[str], preferred: Sequence[str] = ()) -> tuple[str, ...]:
+        """The order in which to start the policy's `tasks`.
 
-    def _forecast(self, policy: Policy, names: frozenset[str]) -> float | None:
-        waiting = {n: secs for n in policy.tasks if n in names and (secs := self._usual.get(n))}
-        if len(waiting) < len(names):
-            return None
-        before = {name: policy.tasks[name].needs + policy.tasks[name].after for name in waiting}
-        return (self._usual.get(SETUP) or 0) + forecast.makespan(waiting, {}, before, self.jobs)
+        The planner prefers the one that meets a failure soonest. Most runs pass, though, so that
+        gives way where it would leave a long task to run by itself at the end.
+        """
+        waits = {name: waits for name, waits in self._waits.items() if name in tasks}
+        order = start_order(waits, preferred)
+        if self.jobs > 1 and (lengths := self._lengths_of(order)):
+            quick = forecast.critical_first(lengths, waits)
+            quickest = forecast.makespan({n: lengths[n] for n in quick}, {}, waits, self.jobs)
+            if quickest < _WORTH_REORDERING * forecast.makespan(lengths, {}, waits, self.jobs):
+                return tuple(start_order(waits, quick))
+        return tuple(order)
+
+    def length(self, tasks: tuple[str, ...] | None, ordered: bool = False) -> float | None:
+        """How long a run of `tasks` usually takes from its start; with None, a whole run."""
+        if tasks is None or not self._waits:
+            return self._usual.get(history.WHOLE_RUN)
+        if (tasks, ordered) not in self._forecasts:
+            order = tasks if ordered or NEW_POLICY in tasks else self.order(set(tasks))
+            lengths, length = self._lengths_of(order), None
+            if lengths is not None:
+                length = forecast.makespan(lengths, {}, self._waits, self.jobs)
+                length += self._usual.get(SETUP) or 0
+            self._forecasts[tasks, ordered] = length
+        return self._forecasts[tasks, ordered]
+
+    def _lengths_of(self, tasks: Sequence[str]) -> dict[str, float] | None:
+        lengths = {name: secs for name in tasks if (secs := self._usual.get(name)) is not None}
+        return lengths if len(lengths) == len(tasks) else None
+
+    def _sharing(self, task: str) -> Literal["unknown", "safe", "collides"]:
+        return "collides" if task in self.serial else "safe" if task in self._safe else "unknown"

@@ -3,10 +3,9 @@
 A lane is a target's queue, or a single `sluice check` that lands nowhere.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from sluice.git.repository import Repository
+from sluice.planner.foresight import meanwhile
 from sluice.planner.model import (
     Action,
     Blame,
@@ -21,29 +20,19 @@ from sluice.planner.model import (
 )
 from sluice.planner.plan import plan
 from sluice.policy import NEW_POLICY
-from sluice.rounds import orders, reasons, verdicts
-from sluice.rounds.builder import Builder, Built
+from sluice.rounds import verdicts
+from sluice.rounds.builder import Built
 from sluice.rounds.capacity import Capacity
 from sluice.rounds.habits import Habits
-from sluice.rounds.lineup import Lineup, Surveyor
-from sluice.rounds.mover import Mover
+from sluice.rounds.lineup import Lineup
+from sluice.rounds.orders import Dispatcher
+from sluice.rounds.reasons import Reasons
 from sluice.rounds.record import Record
+from sluice.rounds.setting import Setting
 from sluice.store import records, runs, submissions
-from sluice.store.database import Database
-from sluice.store.records import Order, Run, Submission
+from sluice.store.records import Run, State, Submission
 
 _MOST_LOSSES = 3
-
-
-class Setting(NamedTuple):
-    """What the lanes of one target share."""
-
-    repo: Repository
-    db: Database
-    mover: Mover
-    builder: Builder
-    surveyor: Surveyor
-    now: Callable[[], float]
 
 
 class Round:
@@ -81,17 +70,18 @@ class Round:
             return True
         record.forget(gone)
         self._builder.remember(run for run in tested if run.commit not in gone)
+        self._dispatcher = Dispatcher(self._setting, queue[0], record, self._capacity, self._habits)
         lineup = self._setting.surveyor.line_up(front, most)
         if lineup.settled:
             return True
         ready = [self._queue[number] for number in lineup.ready]
-        if ready and (lost := record.losses(ready[0]))[_MOST_LOSSES - 2 :]:
-            # Something in the batch may be what kills its runs, so take them one at a time.
-            ready = ready[:1]
-            if len(lost) >= _MOST_LOSSES and len(record.combination(lost[-1]).members) <= 1:
-                why = f"{len(lost)} runs in a row were lost; the last because {lost[-1].reason}"
-                verdicts.give_up(self._db, ready[0], why, lost[-1].id)
-                return True
+        lost = record.losses(ready[0]) if ready else []
+        if len(lost) >= _MOST_LOSSES and len(record.combination(lost[-1]).members) <= 1:
+            why = f"{len(lost)} runs in a row were lost; the last because {lost[-1].reason}"
+            verdicts.give_up(self._db, ready[0], why, lost[-1].id)
+            return True
+        if len(lost) >= _MOST_LOSSES - 1:
+            ready = ready[:1]  # something in the batch may be what kills its runs
         for members in {record.combination(run).members for run in tested}:
             if all(number in lineup.ready for number in members):
                 self._consider(members)
@@ -101,11 +91,9 @@ class Round:
             facts = self._gather(ready)
             actions = plan(facts)
             if verdict := next((a for a in actions if isinstance(a, Land | Blame)), None):
-                self._settle(verdict)
+                self._settle(verdict, facts)
                 return True
-            surprises = [self._learn(a, facts) for a in actions if isinstance(a, Start)]
-            if not any(surprises):
-                self._reschedule(actions, facts)
+            if self._carry_out(actions, facts):
                 self._explain(lineup, facts)
                 return False
 
@@ -163,7 +151,7 @@ class Round:
         tries_nothing = (
             start.purpose != "gate" and NEW_POLICY in start.tasks and not needs.new_policy
         )
-        if tries_nothing and not self._stand_in(start):
+        if tries_nothing and not self._dispatcher.stand_in(start):
             now = self._setting.now()
             self._granted.append(Result(combination, NEW_POLICY, True, now, now))
             return True
@@ -172,14 +160,7 @@ class Round:
         replayed = runs.passes(self._db, [needs.key_of(task) for task in needs.tasks])
         return bool(replayed) or set(needs.tasks) != facts.tasks.keys() or not needs.tasks
 
-    def _stand_in(self, start: Start) -> str | None:
-        """For a new policy's control, the task to run under the old one: that which failed."""
-        head = next(iter(self._queue.values()))
-        if start.members or NEW_POLICY not in start.tasks or head.new_policy:
-            return None
-        return self._record.failed_on_trial()
-
-    def _settle(self, verdict: Land | Blame) -> None:
+    def _settle(self, verdict: Land | Blame, facts: Facts) -> None:
         mover = self._setting.mover
         if isinstance(verdict, Blame):
             # A verdict on a remote tip that has since moved would be stale.
@@ -192,6 +173,11 @@ class Round:
             with self._db.writing():
                 submissions.settle(self._db, built.last.number, "passed", run=run)
         else:
+            # Moving a large worktree or pushing takes a while. On a shared queue, so does
+            # handing out runs, and that would hold up the landing.
+            ahead = [] if self._db.shared else meanwhile(facts, verdict.members)
+            if ahead and self._carry_out(ahead, facts):
+                self._setting.launch()
             mover.land(self._tip, built, run)
 
     def _proof(self, built: Built) -> int | None:
@@ -204,76 +190,27 @@ class Round:
         own = (run.id for run in self._record.runs.values() if run.commit == built.commit)
         return max(passes.values() or own, default=None)
 
-    def _reschedule(self, actions: list[Action], facts: Facts) -> None:
-        cancelled = {action.run for action in actions if isinstance(action, Cancel)}
-        for run in self._going:
-            if run.id in cancelled:
-                self._capacity.release(run)
-        starts = [a for a in actions if isinstance(a, Start) and a.members in self._considered]
-        assigned = [found for start in starts if (found := self._assign(start, facts))]
-        self._setting.mover.share_commits(self._tip, [run.commit for run, _ in assigned])
-        if cancelled or assigned:
-            with self._db.writing():
-                for id in cancelled:
-                    runs.change(self._db, id, cancelled=True)
-                added = [runs.add(self._db, run, order) for run, order in assigned]
-            self._going = [run for run in self._going if run.id not in cancelled] + added
-
-    def _assign(self, start: Start, facts: Facts) -> tuple[Run, Order] | None:
-        tip, built = self._tip, self._considered[start.members]
-        witness = self._record.witnesses.get(start.tasks[0]) if start.purpose == "control" else None
-        worker = self._capacity.take(self._habits.cores_per_run, witness)
-        if worker is None:
-            return None
-        needs, combination = self._builder.needs(built), Combination(facts.tip, start.members)
-        latest = {r.task: r.passed for r in facts.results if r.combination == combination}
-        passed = [task for task in latest if latest[task]]
-        job, tasks, trial = (
-            orders.stand_in(tip, task)
-            if (task := self._stand_in(start))
-            else orders.assignment(self._setting.repo, tip, built, needs, start, passed)
-        )
-        head = next(iter(self._queue.values()))
-        run = Run(
-            id=0,
-            target=tip.target,
-            check=head.number if head.is_check else None,
-            base=tip.commit,
-            chain=built.chain,
-            commit=built.commit,
-            key=needs.key,
-            purpose=start.purpose,
-            trial=trial,
-            alone=start.alone,
-            timeout=job.timeout,
-            length=self._habits.length(tasks),
-            host=worker.host,
-            worker=worker.id,
-            assigned=facts.now,
-            tasks=tasks,
-        )
-        return run, Order(
-            0, job._asdict(), dict(needs.input_keys), tip.policy_id, tip.settings.flaky
-        )
+    def _carry_out(self, actions: Sequence[Action], facts: Facts) -> bool:
+        """Cancel and start runs, unless building them shows what the planner did not know."""
+        starts = [action for action in actions if isinstance(action, Start)]
+        surprises = [self._learn(start, facts) for start in starts]
+        if any(surprises):
+            return False
+        cancels = {action.run for action in actions if isinstance(action, Cancel)}
+        built = [(s, self._considered[s.members]) for s in starts if s.members in self._considered]
+        self._going = self._dispatcher.dispatch(cancels, built, facts)
+        return True
 
     def _explain(self, lineup: Lineup, facts: Facts) -> None:
         """Store each submission's state and reason, where they have changed."""
-        latest = {(result.combination, result.task): result for result in facts.results}
-        failures = [
-            result
-            for result in latest.values()
-            if not result.passed and self._record.descends_from(result.combination.base)
-        ]
-        changes = {}
+        reasons, changes = Reasons(facts, self._record, self._going), {}
         for number, s in self._queue.items():
-            length = None
+            state: State = "waiting" if self._parent(s) else "queued"
+            why, length = lineup.held.get(number), None
             if built := lineup.ready.get(number):
-                state, why, in_doubt = reasons.status(s, facts, failures, self._record, self._going)
+                state, why, in_doubt = reasons.status(s)
                 length = None if in_doubt else self._habits.length(self._builder.needs(built).tasks)
-            elif why := lineup.held.get(number):
-                state = "waiting" if self._parent(s) else "queued"
-            else:
-                state = "waiting" if self._parent(s) else "queued"
+            elif why is None:
                 length = s.length or self._habits.length(None)
             if (state, why, length) != (s.state, s.why, s.length):
                 changes[number] = {"state": state, "why": why, "length": length}

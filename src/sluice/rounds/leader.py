@@ -13,9 +13,10 @@ from sluice.rounds import verdicts
 from sluice.rounds.builder import Builder
 from sluice.rounds.capacity import Capacity
 from sluice.rounds.habits import Habits
-from sluice.rounds.lane import Round, Setting
+from sluice.rounds.lane import Round
 from sluice.rounds.lineup import Surveyor
 from sluice.rounds.mover import Mover
+from sluice.rounds.setting import Setting
 from sluice.store import runs, targets
 from sluice.store.database import Database, Unavailable
 from sluice.store.records import Result, Run, Submission, Target, Worker
@@ -36,9 +37,15 @@ class Setback(NamedTuple):
 
 class Leader:
     def __init__(
-        self, repo: Repository, db: Database, now: Callable[[], float], log: Callable[[str], None]
+        self,
+        repo: Repository,
+        db: Database,
+        now: Callable[[], float],
+        log: Callable[[str], None],
+        launch: Callable[[], None],
     ) -> None:
         self._repo, self._db, self._now, self._log = repo, db, now, log
+        self._launch = launch
         self._settings: dict[str, Setting] = {}
         self._results: dict[Lane, dict[int, list[Result]]] = {}
         self._setbacks: dict[Lane, Setback] = {}
@@ -101,7 +108,7 @@ class Leader:
         if known is None:
             builder = Builder(self._repo, self._db, tip)
             surveyor = Surveyor(self._repo, self._db, builder, self._faults)
-            known = Setting(self._repo, self._db, mover, builder, surveyor, self._now)
+            known = Setting(self._repo, self._db, mover, builder, surveyor, self._now, self._launch)
             self._settings[target.name] = known
         known.builder.move_to(tip)
 

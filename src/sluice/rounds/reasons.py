@@ -14,29 +14,34 @@ class Status(NamedTuple):
     in_doubt: bool = False
 
 
-def status(
-    submission: Submission, facts: Facts, failures: list[Result], record: Record, going: list[Run]
-) -> Status:
-    number = submission.number
-    own = [run for run in going if number in run.members]
-    failures = [failure for failure in failures if number in failure.combination.members]
-    if lone := [f for f in failures if f.combination.members == (number,)]:
-        return Status("testing", _suspected(lone[-1].task, own, going), in_doubt=True)
-    if gates := [run.assigned for run in own if run.purpose == "gate"]:
-        earlier = [failure for failure in failures if failure.ended <= min(gates)]
-        return Status("testing", _again(submission, earlier, record))
-    if failures:
-        group = listing([f"#{n}" for n in failures[-1].combination.members], 6)
-        why = f"{failures[-1].task} failed on {group}; looking for the one that broke it"
-        return Status("testing" if own else "queued", why, in_doubt=True)
-    if own:
-        return Status("testing", None)
-    if any(entry.number == submission.after for entry in facts.queue):
-        return Status("waiting", None)
-    return Status("queued", waiting(facts.slots, going))
+class Reasons:
+    def __init__(self, facts: Facts, record: Record, going: list[Run]) -> None:
+        self._facts, self._record, self._going = facts, record, going
+        latest = {(result.combination, result.task): result for result in facts.results}
+        failed = (result for result in latest.values() if not result.passed)
+        self._failures = [f for f in failed if record.descends_from(f.combination.base)]
+
+    def status(self, submission: Submission) -> Status:
+        number, going = submission.number, self._going
+        own = [run for run in going if number in run.members]
+        failures = [failure for failure in self._failures if number in failure.combination.members]
+        if lone := [f for f in failures if f.combination.members == (number,)]:
+            return Status("testing", _suspected(lone[-1].task, own, going), in_doubt=True)
+        if gates := [run.assigned for run in own if run.purpose == "gate"]:
+            earlier = [failure for failure in failures if failure.ended <= min(gates)]
+            return Status("testing", _again(submission, earlier, self._record))
+        if failures:
+            group = listing([f"#{n}" for n in failures[-1].combination.members], 6)
+            why = f"{failures[-1].task} failed on {group}; looking for the one that broke it"
+            return Status("testing" if own else "queued", why, in_doubt=True)
+        if own:
+            return Status("testing", None)
+        if any(entry.number == submission.after for entry in self._facts.queue):
+            return Status("waiting", None)
+        return Status("queued", _waiting(self._facts.slots, going))
 
 
-def waiting(slots: int, going: list[Run]) -> str:
+def _waiting(slots: int, going: list[Run]) -> str:
     if any(run.alone for run in going):
         return "waits while a failed task is repeated alone"
     return "waits for a free slot" if len(going) >= slots else "waits for the runs ahead"

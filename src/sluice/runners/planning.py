@@ -1,10 +1,9 @@
 """Turns a runner's task graph into a plan, the same way for every runner."""
 
-import graphlib
 import os
 from collections.abc import Collection, Iterable, Mapping
 
-from sluice import host
+from sluice import graphs, host
 from sluice.graphs import closure
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.relay import say
@@ -55,15 +54,9 @@ def restricted(graph: Graph, kept: Collection[str]) -> Graph:
 
 
 def start_order(plan: Plan, preferred: Iterable[str]) -> list[str]:
-    """The tasks to execute. What a preferred task waits for is as urgent as it is."""
+    """The tasks to execute."""
     waits = {task.name: task.needs + task.after for task in plan.tasks if not task.replayed}
-    names = [name for name in dict.fromkeys([*preferred, *waits]) if name in waits]
-    rank = {name: place for place, name in enumerate(names)}
-    for name in reversed(list(graphlib.TopologicalSorter(waits).static_order())):
-        for earlier in waits.get(name, ()):
-            if earlier in rank:
-                rank[earlier] = min(rank[earlier], rank[name])
-    return sorted(names, key=rank.__getitem__)
+    return graphs.start_order(waits, preferred)
 
 
 def summary(tasks: tuple[PlannedTask, ...]) -> str:

@@ -24,7 +24,8 @@ def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) 
         return Estimate() if run.length is None else countdown([run.length], age)
     waiting, running = {}, {}
     unknown = False
-    for task in progress.tasks:
+    place = {name: index for index, name in enumerate(run.tasks or ())}
+    for task in sorted(progress.tasks, key=lambda task: place.get(task.name, 0)):
         if task.finished:
             continue
         if (usual := forecast.usual(past := lengths.get(task.name, ()))) is None:
