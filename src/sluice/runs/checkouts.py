@@ -20,6 +20,7 @@ from sluice.runs import locks
 from sluice.runs.tree import Tree
 
 IDLE_SECS = 7 * 86400
+_PATIENCE = 0.1
 CACHE_BYTES = 5 * 1024**3
 
 
@@ -71,9 +72,15 @@ def claim(common_dir: str) -> Checkout:
     os.makedirs(os.path.join(pool, "cache"), exist_ok=True)
     with suppress(FileExistsError):
         os.symlink(os.path.realpath(common_dir), os.path.join(pool, "repository"))
-    for folder in sorted(_folders(pool), key=_last_used, reverse=True):
-        if checkout := _acquire(folder):
-            return checkout
+    # The run that this one follows may be just ending, and a new checkout needs a cold `setup`.
+    deadline = time.monotonic() + _PATIENCE
+    while folders := _folders(pool):
+        for folder in sorted(folders, key=_last_used, reverse=True):
+            if checkout := _acquire(folder):
+                return checkout
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.005)
     # A name never comes back: a run whose checkout was removed may still be writing to its path.
     return _acquire(os.path.join(pool, os.urandom(4).hex())) or claim(common_dir)
 
