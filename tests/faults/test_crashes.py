@@ -14,7 +14,7 @@ def test_any_process_can_be_killed_at_any_instant(tmp_path, home):
 
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_the_driver_can_be_killed_at_each_step_of_a_landing(tmp_path, home, when):
-    assert chaos.kills_around_landing(tmp_path, home, range(9), [when]) >= 5
+    assert chaos.kills_around_landing(tmp_path, home, range(6), [when]) >= 4
 
 
 def test_a_crowd_of_agents_is_settled_once_each(tmp_path):

@@ -9,6 +9,7 @@ import pytest
 
 from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.protocol import CannotPlan, NoVerdict
+from sluice.text import plain
 from tests.project import Barrier
 from tests.runners.harness import EVERY_RUNNER, Monorepo, meanwhile
 
@@ -98,7 +99,7 @@ def test_tasks_that_are_not_targets_times_projects(repo):
         repo.commit(edit_json(repo, f"packages/{name}/project.json", add_lint))
     done = repo.call('targets = ["core:test", "api:lint"]').run()
     assert done.states == dict.fromkeys(["core:build", "core:test", "api:lint"], "passed")
-    assert done.log.count("> nx run") == 3
+    assert plain(done.log).count("> nx run") == 3
 
 
 @tools("moon2", "moon1", "turbo")
