@@ -65,9 +65,7 @@ def _git(repo: Repository) -> Problems:
 def _policy(repo: Repository) -> Problems:
     first = targets.choose(repo, None)
     for name in targets.names(repo):
-        try:
-            targets.choose(repo, name).require_policy()
-        except SluiceError as error:
+        if error := targets.trouble(repo, name):
             yield error
     if repo.worktree and first.policy_id and PATH in trees.uncommitted(repo.worktree):
         message = f"{PATH} has changes that are not committed; only the target's copy counts"

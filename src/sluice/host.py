@@ -51,7 +51,9 @@ def settings() -> Settings:
     env, store = root.table("env"), root.table("store").allow(("url", "lease"))
     return Settings(
         max_runs=usual_runs if most is None else most,
-        env={key: value if value == "" else env.text(key) or "" for key, value in env.values.items()},
+        env={
+            key: value if value == "" else env.text(key) or "" for key, value in env.values.items()
+        },
         store_url=store_url or store.text("url"),
         lease=store.duration("lease") or _USUAL_LEASE,
     )

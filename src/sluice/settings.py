@@ -10,10 +10,10 @@ from sluice.text import one_line
 Refuse = Callable[[str], NoReturn]
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0) -> str:
     import difflib
 
-    return "".join(difflib.get_close_matches(word, list(choices), n=1, cutoff=0))
+    return "".join(difflib.get_close_matches(word, list(choices), n=1, cutoff=cutoff))
 
 
 class Table:

@@ -1,12 +1,14 @@
 """Finds a repository's targets, their tips, and the policy that each tip holds."""
 
 import functools
+import os
 import shlex
 from typing import NamedTuple
 
 from sluice import policy
 from sluice.errors import SluiceError
 from sluice.git import refs, trees
+from sluice.git.process import git
 from sluice.git.repository import Repository
 from sluice.policy import Branch, Policy
 from sluice.settings import nearest
@@ -67,7 +69,17 @@ def choose(repo: Repository, name: str | None) -> Tip:
             f'{name} is not a target; add [branches."{name}"] to its {policy.PATH} to make it one',
             [f"sluice submit --to {shlex.quote(known[0])}"],
         )
-    return read(repo, name or known[0])
+    return _read_listed(repo, name or known[0])
+
+
+def _read_listed(repo: Repository, name: str) -> Tip:
+    try:
+        return read(repo, name)
+    except SluiceError as error:
+        if error.kind != "unknown-branch":
+            raise
+        message = f"{policy.PATH} lists the target {name}, but {error.message}"
+        raise SluiceError(error.kind, message, [f"$EDITOR {policy.PATH}"]) from None
 
 
 def read(repo: Repository, name: str) -> Tip:
@@ -97,6 +109,8 @@ def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | 
     """The object name of a commit's policy, and the policy or what is wrong with it."""
     if (blob := _blob(repo, commit)) is None:
         steps = ["sluice init", f"git add {policy.PATH} && git commit -m 'Add the sluice policy'"]
+        if repo.worktree and os.path.exists(os.path.join(repo.worktree, policy.PATH)):
+            del steps[0]
         return "", SluiceError("no-policy", f"{where} has no committed {policy.PATH}", steps)
     found = _parse(repo, blob)
     if isinstance(found, SluiceError):
@@ -104,12 +118,37 @@ def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | 
     return blob.id, found
 
 
+def brought(repo: Repository, commit: str, branch: str, target: str) -> Policy | SluiceError:
+    """The policy that a branch would give its target, unless that would shut the queue."""
+    found = policy_at(repo, commit, branch)[1]
+    if isinstance(found, SluiceError):
+        return found
+    remote = found.branches.get(target, Branch()).remote
+    if target not in (found.branches or [refs.default_branch(repo)]):
+        problem = f"has no [branches.{target}], so nothing could land on {target} after it"
+    elif remote and remote not in git(repo.common_dir, "remote").split("\n"):
+        problem = f"names the remote {remote}, which this clone does not have"
+    else:
+        return found
+    message = f"on {branch}, {policy.PATH} {problem}"
+    return SluiceError("bad-policy", message, [f"$EDITOR {policy.PATH}"])
+
+
+def trouble(repo: Repository, name: str) -> SluiceError | None:
+    """Why nothing can be submitted to a target, if so."""
+    try:
+        choose(repo, name).require_policy()
+    except SluiceError as error:
+        return error
+    return None
+
+
 def policy_id_at(repo: Repository, commit: str) -> str:
     return blob.id if (blob := _blob(repo, commit)) else ""
 
 
 def unknown_branch(repo: Repository, name: str) -> SluiceError:
-    guess = nearest(name, refs.branches(repo))
+    guess = nearest(name, refs.branches(repo), cutoff=0.6)
     hint = f"; the nearest is {guess}" if guess else ""
     return SluiceError("unknown-branch", f"there is no branch {name}{hint}", ["git branch"])
 

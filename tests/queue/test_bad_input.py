@@ -35,7 +35,7 @@ def test_no_policy(project):
 def test_a_policy_that_is_only_in_the_working_tree_does_not_count(project):
     project.branch("a")
     project.write({POLICY: policy(unit="true")})
-    assert refused(project, "submit", "a")["kind"] == "no-policy"
+    assert refused(project, "submit", "a")["next"][0].startswith("git add")
 
 
 def test_a_cycle_in_needs(project):
@@ -101,3 +101,18 @@ def test_a_full_queue(project):
             submissions.TABLE.insert(db, Submission(n, "main", f"b{n}", "0" * 40, "a", "h", 0.0))
 
     assert project.branch("a").json("submit", code=2)["error"]["kind"] == "queue-full"
+
+
+@pytest.mark.parametrize(
+    ("branches", "said"),
+    [("[branches.mian]", "no [branches.main]"), ("[branches.main]\nremote = 'orign'", "orign")],
+)
+def test_a_policy_that_would_shut_the_queue(project, branches, said):
+    project.policy(policy(unit="true")).branch("a", {POLICY: f"tests.command = 'true'\n{branches}"})
+    assert said in refused(project, "submit", "a")["message"]
+
+
+def test_views_say_why_a_target_can_take_nothing(project):
+    project.policy("[tests]\ncomand = 'x'")
+    for view in ("status", "overview"):
+        assert "the nearest is `command`" in project.sluice(view).stdout

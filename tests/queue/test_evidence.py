@@ -82,6 +82,9 @@ def test_a_new_policy_must_pass_too_and_binds_those_behind(project):
     broken, strict, bad = outcomes(project, submit_together(project, "broken", "strict", "bad"))
 
     assert (broken["failure"]["task"], broken["failure"]["tail"]) == ("new", "oh no")
+    assert (
+        "new fails under the policy that this branch brings" in project.sluice("status", 1).stdout
+    )
     assert (strict["state"], bad["state"]) == ("landed", "failed")
 
 
@@ -90,6 +93,7 @@ def test_only_an_operator_may_skip_the_old_policy(project):
     branch = project.branch("mend", {POLICY: policy(unit="true")})
     agent = Project(branch.path, {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": "s"})
 
+    assert branch.json("submit", code=2)["next"][-1] == "sluice submit mend --to main --new-policy"
     assert agent.json("submit", "--new-policy", code=2)["error"]["kind"] == "operator-only"
     assert branch.json("submit", "--new-policy")["state"] == "landed"
     assert "Sluice-New-Policy" in project.git("log", "-1", "--format=%(trailers)")

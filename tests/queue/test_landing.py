@@ -143,6 +143,7 @@ def test_a_timeout_fails_the_task_that_was_going(project):
     failure = project.branch("a").json("submit", code=1)["failure"]
 
     assert (failure["task"], failure["timed_out"]) == ("unit", True)
+    assert failure["tail"].count("timed out after 3s") == 1
 
 
 def test_three_lost_runs_are_an_error_for_the_one_that_causes_them(project):

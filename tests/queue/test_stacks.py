@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.policies import NO_BAD_FILES, outcomes, policy, states, submit_together
+from tests.policies import NO_BAD_FILES, policy, states, submit_together
 
 SQUASH = 'land = "squash"'
 
@@ -45,7 +45,7 @@ def test_a_withdrawn_commit_does_not_ride_in_on_another(project):
     project.sluice("withdraw", 1)
     project.sluice("resume")
 
-    assert outcomes(project, [2])[0]["failure"]["parent"] == 1
+    assert "stacked on #1, which was withdrawn" in project.sluice("wait", 2, code=2).stdout
     assert "a.txt" not in project.files()
 
 

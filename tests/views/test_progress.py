@@ -107,7 +107,8 @@ def test_a_waiter_on_a_pipe_is_quiet_while_nothing_changes(project, slow, barrie
     barrier.wait()
     eventually(lambda: project.json("status", 1)["state"] == "testing")
 
-    assert len(slow.sluice("wait", "--timeout", "3s", code=5).stderr.splitlines()) == 2
+    *progress, last = slow.sluice("wait", "--timeout", "3s", code=5).stderr.splitlines()
+    assert (len(progress), last) == (2, "the wait timed out; the queue goes on with it")
 
 
 def test_a_log_can_be_followed_by_task(project, barrier):

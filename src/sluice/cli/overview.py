@@ -23,7 +23,10 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(documents.overview(branches, hosts))
     else:
-        reports = ["\n".join(wording.branch_report(branch)) for branch in branches]
+        reports = [
+            "\n".join(wording.branch_report(branch) + lookup.trouble(repo, branch.target.name))
+            for branch in branches
+        ]
         if hosts:
             reports.append(wording.hosts_line(hosts))
         print_lines(["\n\n".join(reports) or "There is no target yet.\nnext: sluice init"])

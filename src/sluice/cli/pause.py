@@ -13,7 +13,7 @@ from sluice.views.branch import Reader
 
 
 def configure(parser: Parser, paused: bool = True) -> None:
-    parser.add_argument("target", nargs="?", metavar="TARGET", help="default: the first target")
+    parser.add_argument("target", nargs="?", metavar="TARGET", help="default: the main target")
     parser.add_json()
     parser.set_defaults(paused=paused)
 

@@ -24,7 +24,9 @@ def run(args: Namespace) -> int:
             if args.json:
                 print_json(documents.branch(branch))
             else:
-                print_lines(wording.branch_report(branch))
+                unused = not (branch.queue or branch.outcomes)  # reading the policy is slow
+                trouble = lookup.trouble(repo, subject) if unused else []
+                print_lines(wording.branch_report(branch) + trouble)
         elif args.json:
             print_json(documents.submission(reader.standing(subject)))
         else:

@@ -14,7 +14,7 @@ _DRIVER_START = 1.5
 
 def configure(parser: Parser) -> None:
     parser.add_argument("branch", nargs="?", metavar="BRANCH", help="default: the current branch")
-    parser.add_argument("--to", metavar="TARGET", help="default: the policy's first target")
+    parser.add_argument("--to", metavar="TARGET", help="default: the main target")
     parser.add_argument("--no-wait", action="store_true", help="return once it is queued")
     parser.add_argument("--after", type=int, metavar="N", help="it is stacked on submission N")
     parser.add_argument("--first", action="store_true", help="go ahead of those that wait")

@@ -12,7 +12,9 @@ from sluice.views import lookup
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("name", nargs="?", metavar="N", help="default: the current branch's newest")
+    parser.add_argument(
+        "name", nargs="?", metavar="N", help="or a branch; default: the current one"
+    )
     add_waiting_options(parser)
 
 

@@ -45,6 +45,9 @@ def wait_and_tell(
         code = Exit.INTERRUPTED
     finally:
         waiter.close()
+    if waiter.standing.submission.ended is None:
+        how = "timed out" if code == Exit.TIMED_OUT else "was interrupted"
+        print(f"the wait {how}; the queue goes on with it", file=sys.stderr)
     tell(waiter.standing, args.json)
     if waiter.standing.submission.ended is not None:
         outcomes.mark_seen(repo, waiter.standing.submission, session)
@@ -69,7 +72,8 @@ def tell(standing: Standing, as_json: bool) -> None:
 
 def exit_code(submission: Submission) -> int:
     if submission.failure:
-        return Exit.BLAMED if submission.failure.cause == "submission" else Exit.REFUSED
+        blamed = submission.failure.cause == "submission" and submission.failure.task
+        return Exit.BLAMED if blamed else Exit.REFUSED
     codes = {"conflict": Exit.REFUSED, "error": Exit.INTERNAL, "withdrawn": Exit.WITHDRAWN}
     return codes.get(submission.state, Exit.OK)
 

@@ -15,7 +15,9 @@ from sluice.views.branch import Standing
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("name", nargs="?", metavar="N", help="default: the current branch's newest")
+    parser.add_argument(
+        "name", nargs="?", metavar="N", help="or a branch; default: the current one"
+    )
     parser.add_json()
 
 

@@ -101,8 +101,10 @@ def _check_policy(
         message = "--new-policy skips the target's checks, so only an operator may use it"
         raise SluiceError("operator-only", message, ["sluice submit"])
     changed = targets.policy_id_at(repo, commit) != targets.policy_id_at(repo, base)
-    if changed and isinstance(brought := targets.policy_at(repo, commit, branch)[1], SluiceError):
-        raise brought
+    if changed and isinstance(
+        new := targets.brought(repo, commit, branch, tip.target), SluiceError
+    ):
+        raise new
     if request.new_policy and not changed:
         message = f"{branch} does not change the policy, so there is no new one to test under"
         raise SluiceError("same-policy", message, ["sluice submit"])

@@ -61,7 +61,7 @@ class Harvester:
         if outcome.state == "failed":
             tail = output.tail(self._folder.plan(), self._folder.log, task)
             tail = checkouts.without_root(tail)
-            if outcome.timed_out and end:
+            if outcome.timed_out and end and not tail.endswith(end.reason):
                 tail = f"{tail}\nsluice: {end.reason}".lstrip()
         counts = not run.trial and task != SETUP
         return Result(

@@ -165,7 +165,9 @@ class Round:
         if isinstance(verdict, Blame):
             # A verdict on a remote tip that has since moved would be stale.
             if not self._tip.remote or mover.tip(fetch=True).commit == self._tip.commit:
-                verdicts.blame(self._db, self._queue[verdict.number], verdict)
+                alone = self._consider((verdict.number,))
+                changes_policy = bool(alone and self._builder.changes_policy(alone))
+                verdicts.blame(self._db, self._queue[verdict.number], verdict, changes_policy)
             return
         built = self._considered[verdict.members]
         run = self._proof(built)

@@ -91,11 +91,11 @@ class Surveyor:
                 tip.require_policy()
             if not changes_policy:
                 return merged
-            brought = targets.policy_at(self._repo, merged.commit, submission.branch)[1]
+            brought = targets.brought(self._repo, merged.commit, submission.branch, tip.target)
             if not isinstance(brought, SluiceError):
                 return merged
             if ahead.chain:
-                return "brings a policy that cannot be read, and waits for those ahead"
+                return "brings a policy that cannot be used, and waits for those ahead"
             raise brought
 
         alone = builder.extend(builder.bare_tip, submission)

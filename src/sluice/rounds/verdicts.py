@@ -11,7 +11,7 @@ from sluice.store.records import Cause, Failure, Submission
 _CANNOT_START = (126, 127)  # the shell's "not executable" and "not found"
 
 
-def blame(db: Database, submission: Submission, action: Blame) -> None:
+def blame(db: Database, submission: Submission, action: Blame, changes_policy: bool) -> None:
     cause: Cause = action.cause
     shown = action.failure if cause == "submission" else action.control
     failures = [r for r in runs.results_of(db, [shown.run]) if r.state == "failed"]
@@ -26,16 +26,18 @@ def blame(db: Database, submission: Submission, action: Blame) -> None:
         timed_out=result.timed_out,
         control=(action.control if cause == "submission" else action.failure).run or None,
     )
-    on_trial = shown.task == NEW_POLICY and cause == "submission"
-    why = "it failed under the policy that it brings" if on_trial else None
+    if changes_policy:
+        on_trial = shown.task == NEW_POLICY and cause == "submission"
+        failure = failure._replace(policy="new" if on_trial else "old")
     with db.writing():
-        submissions.settle(db, submission.number, "failed", failure=failure, run=shown.run, why=why)
+        submissions.settle(db, submission.number, "failed", failure=failure, run=shown.run)
 
 
 def fall_with_parent(db: Database, submission: Submission, parent: Submission) -> None:
     failure = parent.failure or Failure("submission", None, "")
-    failure = failure._replace(parent=parent.number, control=None)
-    why = f"it was stacked on #{parent.number}, which ended as {parent.state}"
+    failure = failure._replace(parent=parent.number, control=None, policy=None)
+    fate = {"withdrawn": f"was {parent.why or 'withdrawn'}", "failed": "failed"}.get(parent.state)
+    why = f"it was stacked on #{parent.number}, which {fate or f'ended in {parent.state}'}"
     with db.writing():
         submissions.settle(
             db, submission.number, "failed", failure=failure, run=parent.run, why=why

@@ -16,7 +16,7 @@ _LABEL = 9
 _NARROWEST, _WIDEST = 43, 58  # of a row's text. The widest fits 80 columns after a client's indent
 _MOST_SUBMISSIONS = 3
 _DOT = " · "
-NO_SESSION = "No agent session is known here. `sluice setup CLIENT` installs the hooks."
+NO_SESSION = "No such agent session is known here. `sluice setup CLIENT` installs the hooks."
 
 
 class Row(NamedTuple):

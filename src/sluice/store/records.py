@@ -20,6 +20,8 @@ class Failure(NamedTuple):
     """The submission that it was stacked on and fell with."""
     control: int | None = None
     """The run that told its failure from the target's."""
+    policy: Literal["old", "new"] | None = None
+    """If it changes the policy, the one that it failed under."""
 
 
 class Conflict(NamedTuple):

@@ -8,6 +8,7 @@ from sluice.git.repository import Repository
 from sluice.store import runs, submissions, targets
 from sluice.store.database import Database
 from sluice.store.records import Run, Submission
+from sluice.text import one_line
 
 
 def target_names(repo: Repository, db: Database) -> list[str]:
@@ -15,6 +16,15 @@ def target_names(repo: Repository, db: Database) -> list[str]:
     from sluice import targets as configured  # slow, and most views get by on the store
 
     return list(dict.fromkeys([*configured.names(repo), *targets.every(db)]))
+
+
+def trouble(repo: Repository, target: str) -> list[str]:
+    """Lines on why a target can take no submission, if so."""
+    from sluice import targets as configured
+
+    error = configured.trouble(repo, target)
+    said = [error.message, *(f"next: {step}" for step in error.next)] if error else []
+    return [f"  {one_line(line)}" for line in said]
 
 
 def submission(repo: Repository, db: Database, name: str | None) -> Submission:

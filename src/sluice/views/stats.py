@@ -54,9 +54,10 @@ def read(db: Database, period: float) -> Stats:
         )
     waits = [secs for _, secs, landed in ended if landed]
     median, p90 = median_and_p90(waits) if waits else (None, None)
+    counted = (state for state, _, moved in ended if moved or state != "landed")
     return Stats(
         period_secs=period,
-        outcomes=dict(Counter(state for state, _, _ in ended).most_common()),
+        outcomes=dict(Counter(counted).most_common()),
         land_median_secs=median,
         land_p90_secs=p90,
         runs=sum(count for _, count, _ in slots),
@@ -82,8 +83,9 @@ def report(stats: Stats) -> list[str]:
         slowest = clock(stats.land_p90_secs or 0)
         rows["time to land"] = f"median {clock(stats.land_median_secs)} · 9 in 10 within {slowest}"
     if stats.runs:
+        runs = f"{stats.runs} run" + "s" * (stats.runs != 1)
         wasted = stats.cancelled_slot_secs / (stats.slot_secs or 1)
-        rows["slot use"] = f"{clock(stats.slot_secs)} in {stats.runs} runs · {wasted:.0%} cancelled"
+        rows["slot use"] = f"{clock(stats.slot_secs)} in {runs} · {wasted:.0%} cancelled"
     slow = sorted(stats.tasks, key=lambda task: -(task.mean_secs or 0))[:_SHOWN]
     failing = sorted(stats.tasks, key=lambda task: -task.failures)[:_SHOWN]
     flaky = sorted(stats.tasks, key=lambda task: -task.flakes)[:_SHOWN]

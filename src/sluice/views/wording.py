@@ -83,7 +83,8 @@ def outcome_phrase(submission: Submission) -> str:
     if failure:
         task = one_line(failure.task or "")
         if failure.parent:
-            return f"failed with its parent #{failure.parent}"
+            how = "failed with" if failure.task else "failed: it cannot land without"
+            return f"{how} its parent #{failure.parent}"
         if failure.cause == "target":
             return f"failed: {target} fails {task} by itself"
         if failure.cause == "setup":
@@ -119,7 +120,7 @@ def report(standing: Standing) -> list[str]:
         lines += _failure(submission, submission.failure)
     if submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
-        lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and submit again."]
+        lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and try again."]
     return lines + [f"next: {one_line(step)}" for step in next_steps(submission)]
 
 
@@ -131,7 +132,17 @@ def _failure(submission: Submission, failure: Failure) -> list[str]:
 def explanation(submission: Submission, failure: Failure) -> str:
     task, target = one_line(failure.task or ""), one_line(submission.target)
     if failure.parent:
-        said = f"Rebase it once #{failure.parent} is mended, and submit it again."
+        said = (
+            f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
+            f" version or onto {target}, or submit it as it is to land them too."
+        )
+    elif failure.policy == "new":
+        said = f"{task} fails under the policy that this branch brings."
+    elif failure.policy == "old" and failure.cause != "submission":
+        said = (
+            f"A change to the policy must also pass the old one, which fails on {target} by itself."
+            " If this branch mends it, an operator can skip the old one with --new-policy."
+        )
     elif failure.cause == "setup":
         said = f"This is not the branch's fault. Mend the set-up of {target}, then submit again."
     elif failure.cause == "target":
@@ -150,7 +161,9 @@ def next_steps(submission: Submission) -> list[str]:
     if submission.conflict:
         return [merge, again]
     if failure and failure.parent:
-        return [f"sluice status {failure.parent}"]
+        return [f"sluice status {failure.parent}", again]
+    if failure and failure.policy == "old" and failure.cause != "submission":
+        again = _resubmit(submission._replace(new_policy=True))
     if failure and submission.run:
         task = failure.task or ""
         option = "--task=" if task.startswith("-") else "--task "

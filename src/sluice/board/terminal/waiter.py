@@ -41,7 +41,8 @@ class _Lines:
         self._standing = standing
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        standing, width = self._standing, min(options.max_width - 1, WIDEST)
+        # With room for an echoed ^C, which would wrap and leave a line behind.
+        standing, width = self._standing, min(options.max_width - 3, WIDEST)
         yield from marked(standing.submission.state, wording.headline(standing), width, "bold")
         if combination := standing.combination:
             yield from wrapped(wording.progress_line(combination), width, GAP)
