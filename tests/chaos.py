@@ -173,22 +173,22 @@ def kills_around_landing(folder, home, steps, whens=("before", "after")):
 def crowd(folder, agents, each, seed):
     """Agents submit, ask, withdraw and resubmit, all at once. Returns how submissions ended."""
     # The more agents share the cores, the longer a check must be for a withdrawal to beat it.
-    arena, rng = Arena(folder, pause=agents / 12), random.Random(seed)
+    arena, rng = Arena(folder, pause=agents / 64), random.Random(seed)
     project = arena.project
-    names = arena.branches(rng.random() > 0.03 for _ in range(agents * each))
+    names = arena.branches(rng.random() > 0.01 for _ in range(agents * each))
 
     def agent(index):
         own, numbers, pending = random.Random(seed + index), [], names[index::agents]
         while len(numbers) < each:
             numbers.append(project.json("submit", pending[0], "--no-wait")["number"])
-            project.sluice(
-                *own.choice([("status", "main"), ("status", numbers[-1]), ("overview",)])
-            )
             if own.random() < 0.25:
                 answer = project.json("withdraw", numbers[-1], code=None)
                 if "error" not in answer:
                     continue
                 assert answer["error"]["kind"] == "already-ended", answer
+            project.sluice(
+                *own.choice([("status", "main"), ("status", numbers[-1]), ("overview",)])
+            )
             pending.pop(0)
         return [project.json("wait", number, code=None) for number in numbers]
 
