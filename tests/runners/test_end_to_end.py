@@ -1,10 +1,12 @@
 """The real moon, turbo and nx under the real command."""
 
+import contextlib
 import os
 import re
 import signal
 from datetime import datetime
 
+import psutil
 import pytest
 
 from tests.project import POLICY, Barrier, eventually, processes_under
@@ -46,12 +48,13 @@ def test_a_timeout_fails_only_the_task_that_hung(repo):
 
 def the_runner(repo, home):
     """The program itself, under any npm wrapper."""
-    found = [
-        process
-        for process in processes_under(home)
-        if {"run", "exec", "run-many"} & {*process.cmdline()[1:3]}
-        and any(os.path.basename(word) == repo.runner for word in process.cmdline()[:2])
-    ]
+    found = []
+    for process in processes_under(home):
+        with contextlib.suppress(psutil.Error):  # the task's own `sleep`s come and go
+            words = process.cmdline()
+            is_runner = any(os.path.basename(word) == repo.runner for word in words[:2])
+            if is_runner and {"run", "exec", "run-many"} & {*words[1:3]}:
+                found.append(process)
     return max(found, key=lambda process: len(process.parents()))
 
 
