@@ -3,12 +3,10 @@
 import os
 import signal
 import sys
-import time
 from argparse import SUPPRESS, Namespace
 from contextlib import suppress
 
 from sluice.cli.arguments import Parser
-from sluice.durations import rfc3339
 from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.git.repository import Repository
@@ -17,7 +15,6 @@ from sluice.store.records import Submission
 from sluice.text import plain
 
 _LINGER = 3.0
-_LOG_BYTES = 1 << 20
 
 
 def configure(parser: Parser) -> None:
@@ -31,12 +28,11 @@ def run(args: Namespace) -> int:
     launcher.prepare()  # its start-up overlaps the imports below
 
     from sluice import host, sandbox
-    from sluice.rounds import controls, driver
+    from sluice.rounds import controls, driver, driver_log
 
     def log(message: str) -> None:
-        if args.detached:
-            _append_to_log(repo, message)
-        else:
+        driver_log.write(repo, message)
+        if not args.detached:
             print(plain(message), file=sys.stderr)
 
     def on_outcome(submission: Submission) -> None:
@@ -100,12 +96,3 @@ def _print_document(ended: list[Submission]) -> None:
 
     outcomes = [documents.submission(Standing(submission)) for submission in ended]
     print_json({"schema": "sluice/run@1", "outcomes": outcomes})
-
-
-def _append_to_log(repo: Repository, message: str) -> None:
-    path = os.path.join(repo.state_dir, "driver.log")
-    with suppress(OSError):
-        with open(path, "a", encoding="utf-8") as file:
-            file.write(f"{rfc3339(time.time())} {plain(message)}\n")
-        if os.path.getsize(path) > _LOG_BYTES:
-            os.replace(path, f"{path}.old")

@@ -23,6 +23,8 @@ class Database:
     """This clone's name among them."""
     lease = 0.0
     """How long a host that falls silent keeps its runs and its lead."""
+    version = 0
+    """The schema's version. A view may read an older one, since only a writer upgrades it."""
     BEGIN_READING: str
     BEGIN_WRITING: str
     _in_transaction = False
@@ -113,15 +115,27 @@ class Database:
 class Table(Generic[Record]):
     """Reads and writes one kind of record. `decoders` restore what SQL has no type for."""
 
-    def __init__(self, name: str, record: type[Record], **decoders: Callable[[Any], Any]) -> None:
+    def __init__(
+        self,
+        name: str,
+        record: type[Record],
+        added: Mapping[str, int] | None = None,
+        **decoders: Callable[[Any], Any],
+    ) -> None:
+        """`added` gives the version that added a column. An older store has None for it."""
         self.name = name
         self._record = record
+        self._versions = {field: (added or {}).get(field, 0) for field in record._fields}
         self._columns = ", ".join(f'"{field}"' for field in record._fields)
         self._decoders = [(record._fields.index(f), decode) for f, decode in decoders.items()]
 
     def select(self, db: Database, clause: str = "", *parameters: object) -> list[Record]:
         records = []
-        for row in db.rows(f"SELECT {self._columns} FROM {self.name} {clause}", *parameters):
+        columns = ", ".join(
+            f'"{field}"' if since <= db.version else "NULL"
+            for field, since in self._versions.items()
+        )
+        for row in db.rows(f"SELECT {columns} FROM {self.name} {clause}", *parameters):
             values = list(row)
             for index, decode in self._decoders:
                 if values[index] is not None:

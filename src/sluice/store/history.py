@@ -53,7 +53,7 @@ def sharing_of(db: Database, policy_id: str, host: str, task: str) -> Sharing | 
 
 def set_sharing(db: Database, policy_id: str, host: str, task: str, state: Sharing) -> None:
     sql = """
-        INSERT INTO sharing VALUES (?, ?, ?, ?, ?) ON CONFLICT (policy_id, host, task)
+        INSERT INTO sharing VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT (policy_id, host, task)
         DO UPDATE SET state = excluded.state, since = excluded.since
     """
     db.rows(sql, policy_id, host, task, state, db.now())

@@ -5,7 +5,10 @@ import os
 from sluice.errors import SluiceError
 from sluice.store.database import Database, marks
 
-_TABLES = ("targets", "submissions", "runs", "members", "orders", "results", "lengths", "sharing")
+_TABLES = (
+    *("targets", "submissions", "runs", "members", "orders", "results"),
+    *("lengths", "sharing", "strikes"),
+)
 _PAGE = 500
 
 

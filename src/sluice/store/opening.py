@@ -38,7 +38,8 @@ def upgraded(db: Database) -> Database:
 
 def _version(db: Database) -> int:
     try:
-        return schema.version(db)
+        db.version = schema.version(db)
+        return db.version
     except BaseException:
         db.close()
         raise

@@ -93,6 +93,17 @@ class Target(NamedTuple):
     batch: int = 1
     slots: int = 1
     landing: Landing | None = None
+    stall: str | None = None
+    """Why the queue makes no progress although nothing holds it, as far as a round can tell."""
+    note: str | None = None
+    """What slows the queue down for now, and needs nobody to act."""
+
+
+class Hang(NamedTuple):
+    """A task that has taken so much longer than usual that it is probably hung."""
+
+    task: str
+    noticed: float
 
 
 class Run(NamedTuple):
@@ -125,6 +136,8 @@ class Run(NamedTuple):
     cpu_secs: float = 0.0
     cleared: bool = False
     """Its worker has seen the last of its processes go."""
+    hang: Hang | None = None
+    """Once set, the run goes on to its timeout without counting against any limit on slots."""
 
     @property
     def members(self) -> tuple[int, ...]:

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Collection
 
-from sluice.store.database import Database, Table, json_tuple, marks
-from sluice.store.records import Link, Order, Result, Run
+from sluice.store.database import Database, Table, json_record, json_tuple, marks
+from sluice.store.records import Hang, Link, Order, Result, Run
 
 TABLE = Table(
     "runs",
     Run,
+    {"hang": 2},
+    hang=json_record(Hang),
     chain=lambda text: tuple(map(Link._make, json.loads(text))),
     tasks=json_tuple,
     trial=bool,

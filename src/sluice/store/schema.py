@@ -80,6 +80,27 @@ STEPS = (
         expires DOUBLE PRECISION NOT NULL
     )
     """,
+    # Version 1 kept no pass for each task of a new policy, so a live submission that brings one
+    # is tried again. It also marked a task as colliding after a single failure.
+    """
+    ALTER TABLE targets ADD COLUMN stall TEXT;
+    ALTER TABLE targets ADD COLUMN note TEXT;
+    ALTER TABLE runs ADD COLUMN hang TEXT;
+    ALTER TABLE sharing ADD COLUMN collisions INTEGER NOT NULL DEFAULT 1;
+    CREATE INDEX results_by_task ON results (task, ended);
+
+    CREATE TABLE strikes (
+        number INTEGER NOT NULL, task TEXT NOT NULL, policy TEXT NOT NULL,
+        failures INTEGER NOT NULL, blamed INTEGER NOT NULL, diff TEXT NOT NULL,
+        recorded DOUBLE PRECISION NOT NULL, PRIMARY KEY (number, task, policy)
+    );
+    CREATE INDEX strikes_by_diff ON strikes (diff);
+
+    UPDATE runs SET cancelled = 1 WHERE trial = 1 AND ended IS NULL;
+    UPDATE runs SET tasks = NULL WHERE trial = 1;
+    DELETE FROM members WHERE run IN (SELECT id FROM runs WHERE trial = 1)
+        AND number IN (SELECT number FROM submissions WHERE ended IS NULL)
+    """,
 )
 VERSION = len(STEPS)
 
@@ -106,3 +127,4 @@ def upgrade(db: "Database") -> None:
             for statement in step.split(";"):
                 db.execute(statement)
         db.set_fact("version", str(VERSION))
+    db.version = VERSION

@@ -9,7 +9,9 @@ def _landing(text: str) -> Landing:
     return landing._replace(chain=tuple(map(Link._make, landing.chain)))
 
 
-TABLE = Table("targets", Target, paused=bool, serial=json_tuple, landing=_landing)
+TABLE = Table(
+    "targets", Target, {"stall": 2, "note": 2}, paused=bool, serial=json_tuple, landing=_landing
+)
 
 
 def every(db: Database) -> dict[str, Target]:

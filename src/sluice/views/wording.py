@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sluice import durations
-from sluice.store.records import Conflict, Failure, Submission, Worker
+from sluice.store.records import Conflict, Submission, Worker
 from sluice.text import listing, one_line
+from sluice.views import failures
 from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
 
@@ -81,15 +82,7 @@ def outcome_phrase(submission: Submission) -> str:
     if conflict:
         return f"conflict with {numbers(conflict.others) or target} in {_paths(conflict, 2)}"
     if failure:
-        task = one_line(failure.task or "")
-        if failure.parent:
-            how = "failed with" if failure.task else "failed: it cannot land without"
-            return f"{how} its parent #{failure.parent}"
-        if failure.cause == "target":
-            return f"failed: {target} fails {task} by itself"
-        if failure.cause == "setup":
-            return "failed: the checks cannot start"
-        return f"failed: {task} timed out" if failure.timed_out else f"failed {task}"
+        return failures.phrase(submission, failure)
     return f"passed on {target}" if submission.state == "passed" else submission.state
 
 
@@ -117,40 +110,11 @@ def report(standing: Standing) -> list[str]:
     if why := reason(standing):
         lines.append(why)
     if submission.failure:
-        lines += _failure(submission, submission.failure)
+        lines += failures.report(submission, submission.failure)
     if submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
         lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and try again."]
     return lines + [f"next: {one_line(step)}" for step in next_steps(submission)]
-
-
-def _failure(submission: Submission, failure: Failure) -> list[str]:
-    output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
-    return [*output, explanation(submission, failure)]
-
-
-def explanation(submission: Submission, failure: Failure) -> str:
-    task, target = one_line(failure.task or ""), one_line(submission.target)
-    if failure.parent:
-        said = (
-            f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
-            f" version or onto {target}, or submit it as it is to land them too."
-        )
-    elif failure.policy == "new":
-        said = f"{task} fails under the policy that this branch brings."
-    elif failure.policy == "old" and failure.cause != "submission":
-        said = (
-            f"A change to the policy must also pass the old one, which fails on {target} by itself."
-            " If this branch mends it, an operator can skip the old one with --new-policy."
-        )
-    elif failure.cause == "setup":
-        said = f"This is not the branch's fault. Mend the set-up of {target}, then submit again."
-    elif failure.cause == "target":
-        said = f"This is not the branch's fault. A submission that mends {task} can still land."
-    else:
-        ahead = f", where {numbers(failure.ahead, 20)} landed ahead of it" if failure.ahead else ""
-        said = f"{task} fails with this branch on {target}{ahead}, and passes without it."
-    return said
 
 
 def next_steps(submission: Submission) -> list[str]:

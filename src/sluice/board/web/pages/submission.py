@@ -10,7 +10,7 @@ from sluice.errors import SluiceError
 from sluice.store import submissions
 from sluice.store.records import Conflict, Submission
 from sluice.text import one_line
-from sluice.views import logs, story, waterfall, wording
+from sluice.views import failures, logs, story, waterfall, wording
 from sluice.views.branch import Standing
 from sluice.views.story import Exhibit, Story
 
@@ -68,7 +68,7 @@ def _verdict(submission: Submission, told: Story) -> Html | None:
     return tag(
         "section.card.verdict",
         tag("h2", "Why it did not pass" if submission.is_check else "Why it did not land"),
-        failure and tag("p", wording.explanation(submission, failure)),
+        failure and tag("p", failures.explanation(submission, failure)),
         conflict and _conflict(submission, conflict),
         tag("div.evidence", map(_exhibit, told.evidence)) if told.evidence else None,
         tag("div.steps", tag("h3", "Next"), steps),
