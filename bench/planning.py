@@ -1,7 +1,7 @@
-"""How long the planner takes over a round, with a long queue, failures and many results.
+"""How long the core takes over a round, with a long queue, failures and many results.
 
 Each case plays a simulated queue in which one submission in twenty is broken and new ones keep
-it full, and times every call of the planner. Run: python bench/planning.py
+it full, and times every call of the core. Run: python bench/planning.py
 """
 
 import random
@@ -10,10 +10,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from sluice.planner.plan import plan
+from sluice.decide.plan import plan
+from sluice.rounds import lane
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.planner.world import Change, Check, World
+from tests.decide.world import Change, Check, World
 
 ROUNDS = 300
 TARGET_MS = {200: 20, 2000: 200}
@@ -32,9 +33,9 @@ def measure(queued: int, tasks: int, slots: int) -> tuple[list[float], int]:
 
     rng = random.Random(1)
     checks = {f"task{n}": Check(rng.uniform(1, 30)) for n in range(tasks)}
-    world = World(checks, slots=slots, planner=timed)
+    world, lane.plan = World(checks, slots=slots), timed
     while len(times) < ROUNDS:
-        while len(world.queue) < queued:
+        for _ in range(queued - len(world.queue)):
             world.submit(Change(rng.choice(list(checks)) if rng.random() < 0.05 else None))
         world.round()
         world.advance(world.now + 10)

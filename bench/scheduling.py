@@ -1,29 +1,34 @@
-"""The shipped planner beside three fixed policies, on the workloads of simulator.py.
+"""The shipped scheduler beside three fixed policies, on the workloads of simulator.py.
 
-Run: python bench/scheduling.py [yardstick] [others] [rules] [bursts] [--seeds N]
+Run: python bench/scheduling.py [yardstick] [others] [rules] [compared] [bursts] [--seeds N]
 """
 
 import argparse
-import sys
 from contextlib import contextmanager
-from itertools import groupby, product
-from pathlib import Path
+from itertools import product
+from multiprocessing import Pool
 from statistics import geometric_mean, mean
 
 import simulator
-from simulator import Members, State, Submission
+from full_rules import GATE, STARTUP, Change, Check, World, replay, time_to_land
+from simulator import Members, State
 
-from sluice.planner.model import Cancel, Combination, Entry, Facts, Going, Result, Start, Task
-from sluice.planner.plan import plan
+from sluice.decide.model import Active, Cancel, Combination, Entry, Facts, Result, Run, Task
+from sluice.decide.schedule.slots import share_slots
+from sluice.decide.verdicts.blame import Finding
+from sluice.decide.verdicts.evidence import Evidence
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-from tests.planner.world import Change, Check, World
-
-GATE = 60.0
-"""Seconds to the simulator's unit of time."""
-STARTUP = 0.15
-"""Seconds from the start of a run to its first task."""
-
+# Each is a workload, and how it is played.
+HARDER = {
+    "32 at once, 1% broken": ((32, None, 0.01), {}),
+    "16 per gate, 1% broken": ((100, 16, 0.01), {}),
+    "16 at once, 30% broken": ((16, None, 0.3), {}),
+    "4 per gate, 30% broken": ((100, 4, 0.3), {}),
+    "32 at once, 5%, flakes 10%": ((32, None, 0.05), {"flakes": 0.1}),
+    "8 per gate, 10%, flakes 10%": ((100, 8, 0.1), {"flakes": 0.1}),
+    "32 at once, 5%, jobs = 3": ((32, None, 0.05), {"jobs": 3}),
+    "8 per gate, 10%, jobs = 3": ((100, 8, 0.1), {"jobs": 3}),
+}
 VARIANTS = {
     "other seeds": {},
     "1 slot": {"SLOTS": 1},
@@ -40,17 +45,16 @@ VARIANTS = {
 
 
 def sluice(state: State) -> dict[Members, tuple[int, ...]]:
-    """The planner as a policy of the simulator, which lands and blames by itself.
+    """The scheduler as a policy of the simulator, which lands and blames by itself.
 
     It is told the true task lengths, as history would tell it, and no failure rates.
     """
     going = list(state.running)
     wanted = {members: tuple(run.tasks) for members, run in state.running.items()}
-    for action in plan(facts(state)):
+    for action in share_slots(Evidence(facts(state)), Finding()):
         if isinstance(action, Cancel):
             del wanted[going[action.run]]
         else:
-            assert isinstance(action, Start), "the simulator has settled all that can be"
             wanted[(*state.landed, *action.members)] = tuple(map(int, action.tasks))
     return wanted
 
@@ -58,50 +62,27 @@ def sluice(state: State) -> dict[Members, tuple[int, ...]]:
 def facts(state: State) -> Facts:
     landed, queued = set(state.landed), set(state.queue)
 
-    def combination(members: Members) -> Combination:
+    def run(id: int, members: Members, started: float = 0.0) -> Run:
+        combination = Combination("older", tuple(n for n in members if n not in landed))
         if members[: len(landed)] == state.landed:
-            return Combination("tip", members[len(landed) :])
-        return Combination("older", tuple(n for n in members if n not in landed))
+            combination = Combination("tip", members[len(landed) :])
+        is_gate = id < 0 or len(state.running[members].tasks) > 1
+        return Run(id, combination, "gate" if is_gate else "probe", None, started, "going")
 
     tasks = {str(n): Task(length * GATE) for n, length in enumerate(simulator.TASK_LENGTHS)}
     results = [
-        Result(combination(members), str(task), passed, 0.0, 0.0)
+        Result(run(-1, members), str(task), passed, 0.0, 0.0)
         for (members, task), passed in state.results.items()
         if members[-1] in queued
     ]
     going = [
-        Going(
-            n,
-            combination(members),
-            tuple(map(str, run.tasks)),
-            run.started * GATE,
-            run.task_started * GATE,
-        )
-        for n, (members, run) in enumerate(state.running.items())
+        Active(run(n, members, r.started * GATE), tuple(map(str, r.tasks)), r.task_started * GATE)
+        for n, (members, r) in enumerate(state.running.items())
     ]
     plans = {r.combination: frozenset(tasks) for r in results}
     queue = [Entry(number, 0.0) for number in state.queue]
-    return Facts(state.now * GATE, "tip", queue, tasks, plans, results, going, simulator.SLOTS)
-
-
-def replay(work: list[Submission]) -> World:
-    """The same workload under all the rules: controls, repeats and the start-up of each run."""
-    lengths = enumerate(simulator.TASK_LENGTHS)
-    checks = {str(task): Check(length * GATE) for task, length in lengths}
-    world = World(checks, slots=simulator.SLOTS, startup=STARTUP)
-    start = world.now
-    for arrives, group in groupby(work, key=lambda submission: submission.arrives):
-        world.advance(start + arrives * GATE)
-        for submission in group:
-            world.submit(Change(None if submission.breaks is None else str(submission.breaks)))
-        world.round()
-    world.drain()
-    return world
-
-
-def time_to_land(world: World) -> float:
-    landed = [number for number, outcome in world.outcomes.items() if outcome == "landed"]
-    return mean(world.settled[number] - world.submitted[number] for number in landed) / GATE
+    now, slots = state.now * GATE, simulator.SLOTS
+    return Facts(now, "tip", queue, list(tasks), tasks, plans, results, going, slots)
 
 
 def burst(broken: set[int], slots: int, history: bool, gap: float = 0.07) -> World:
@@ -110,7 +91,6 @@ def burst(broken: set[int], slots: int, history: bool, gap: float = 0.07) -> Wor
     if history:
         world.submit()
         world.drain()
-        world.starts = 0
     for place in range(1, 17):
         world.advance(world.now + gap)
         world.submit(Change("check" if place in broken else None))
@@ -143,31 +123,53 @@ def others(seeds: range) -> None:
             yardstick(range(1000, 1000 + len(seeds)))
 
 
-def rules(seeds: range) -> None:
-    print(f"{'time to land':24} simulator  all rules")
+def _played(shape: tuple, options: dict, policy: str, seed: int) -> float:
+    work = simulator.workload(*shape, seed)
+    return time_to_land(replay(work, simulator.BASELINES.get(policy), seed=seed, **options))
+
+
+def _under_all_rules(workloads: dict, policies: list[str], seeds: range) -> None:
+    print(f"{'time to land':30}" + "".join(f"{name:>8}" for name in policies))
     rows = []
-    for title, shape in simulator.WORKLOADS.items():
-        works = [simulator.workload(*shape, seed) for seed in seeds]
-        bare = mean(simulator.simulate(work, sluice).time_to_land for work in works)
-        rows.append((bare, mean(time_to_land(replay(work)) for work in works)))
-        print(f"{title:24} {bare:9.2f} {rows[-1][1]:10.2f}")
-    bare, full = map(geometric_mean, zip(*rows, strict=True))
-    print(f"{'geometric mean':24} {bare:9.2f} {full:10.2f}")
+    with Pool() as pool:
+        for title, (shape, options) in workloads.items():
+            trials = ([(shape, options, name, seed) for seed in seeds] for name in policies)
+            rows.append([mean(pool.starmap(_played, each)) for each in trials])
+            _print_row(title, rows[-1])
+    _print_row("geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
+
+
+def _print_row(title: str, times: list[float]) -> None:
+    *fixed, ours = times
+    ratio = f"  {min(fixed) / ours:.2f}x the best" if fixed else ""
+    print(f"{title:30}" + "".join(f"{time:8.2f}" for time in times) + ratio, flush=True)
+
+
+def rules(seeds: range) -> None:
+    workloads = {title: (shape, {}) for title, shape in simulator.WORKLOADS.items()}
+    _under_all_rules(workloads, ["sluice"], seeds)
+
+
+def compared(seeds: range) -> None:
+    workloads = {title: (shape, {}) for title, shape in simulator.WORKLOADS.items()}
+    _under_all_rules(workloads | HARDER, [*simulator.BASELINES, "sluice"], seeds)
 
 
 def bursts(_seeds: range) -> None:
-    print("broken  slots  history  first arrival to last outcome  after the last arrival  runs")
+    print("broken  slots  history  first arrival to last outcome  mean time to land  runs")
     for broken, slots, history in product((set(), {5, 12}), (4, 1), (False, True)):
         world = burst(broken, slots, history)
-        arrivals, end = sorted(world.submitted.values())[-16:], max(world.settled.values())
+        ended = world.ended[-16:]
+        span = max(s.ended for s in ended) - ended[0].submitted
+        to_land = mean(s.ended - s.submitted for s in ended if s.state == "landed")
         print(
-            f"{len(broken):6} {slots:6} {history!s:>8} {end - arrivals[0]:28.2f} s"
-            f" {end - arrivals[-1]:21.2f} s {world.starts:5}"
+            f"{len(broken):6} {slots:6} {history!s:>8} {span:28.2f} s"
+            f" {to_land:16.2f} s {len(world.runs) - history:5}"
         )
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (yardstick, others, rules, bursts)}
+    parts = {part.__name__: part for part in (yardstick, others, rules, compared, bursts)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--seeds", type=int, default=30)

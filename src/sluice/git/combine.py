@@ -1,7 +1,7 @@
 """Puts a submission on top of a commit, in memory, by merge, squash or rebase."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.git import commits, messages
@@ -35,15 +35,17 @@ def combine(
     title: str,
     trailers: Mapping[str, str],
     stacked_on: str | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> Combined | Conflict:
     """A descendant of `onto` that has the work of `commit`, or `onto` itself if that adds nothing.
 
     All three are full object ids. `stacked_on` is a commit whose work `onto` has already, though
-    perhaps squashed or rebased.
+    perhaps squashed or rebased. A rebase calls `checkpoint` for each commit, and that may raise.
     """
     global _newest
-    base = _newest if _newest.commit == onto else Combined(onto, _tree_of(repo, onto))
-    job = _Job(repo, base, commit, title, trailers, (onto, stacked_on) if stacked_on else (onto,))
+    base = newest if (newest := _newest).commit == onto else Combined(onto, _tree_of(repo, onto))
+    included = (onto, stacked_on) if stacked_on else (onto,)
+    job = _Job(repo, base, commit, title, trailers, included, checkpoint)
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
     if isinstance(result, Combined):
         _newest = result
@@ -58,6 +60,7 @@ class _Job(NamedTuple):
     trailers: Mapping[str, str]
     included: tuple[str, ...]
     """Commits whose work is in the base."""
+    checkpoint: Callable[[], None]
 
     def merge(self) -> Combined | Conflict:
         if isinstance(tree := self._merged_tree(), Conflict):
@@ -102,6 +105,7 @@ class _Job(NamedTuple):
         trees = {commit.id: commit.tree for commit in work} | {self.base.commit: self.base.tree}
         steps, tree = [], self.base.tree
         for commit in work:
+            self.checkpoint()
             (parent,) = commit.parents
             before = trees.get(parent) or _tree_of(self.repo, parent)
             after: str | Conflict = commit.tree
@@ -129,6 +133,7 @@ class _Job(NamedTuple):
             return self.base
         tip = self.base.commit
         for step in steps:
+            self.checkpoint()
             message = messages.replayed(step.original, self.trailers if step is steps[-1] else {})
             tip = commits.write(self.repo, step.tree, [tip], message, step.original.author)
         return Combined(tip, steps[-1].tree)

@@ -44,6 +44,13 @@ def changes(repo: Repository, old: str, new: str) -> list[Change]:
     return found
 
 
+def diff_id(repo: Repository, old: str, new: str) -> str:
+    """The same for two diffs that change the same lines, wherever in their files those lie."""
+    options = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames")
+    diff = git(repo.common_dir, "diff-tree", *options, "--ignore-submodules=none", old, new)
+    return git(repo.common_dir, "patch-id", "--stable", input=f"{diff}\n").partition(" ")[0]
+
+
 def merge_base(repo: Repository, one: str, other: str) -> str | None:
     return call(repo.common_dir, "merge-base", one, other, ok=(0, 1)).out.strip() or None
 

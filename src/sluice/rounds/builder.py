@@ -1,24 +1,18 @@
 """Builds combinations on one tip in memory, and works out what each must pass."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from sluice import targets
-from sluice.git import trees
-from sluice.git.combine import Combined, Conflict, combine
-from sluice.git.repository import Repository
-from sluice.policy import NEW_POLICY, Policy
+from sluice.decide.model import PolicyVersion
+from sluice.errors import SluiceError
+from sluice.git.combine import Combined, Conflict
+from sluice.policy import Policy
 from sluice.rounds.keys import digest, task_key
-from sluice.store import runs, submissions
+from sluice.rounds.merger import Merger
+from sluice.store import runs
 from sluice.store.database import Database
 from sluice.store.records import Link, Run, Submission
 from sluice.targets import Tip
-from sluice.text import one_line
-
-if TYPE_CHECKING:
-    from sluice.rounds.inputs import Inputs
-
-NUMBER_TRAILER = "Sluice-Submission"
 
 
 class Built(NamedTuple):
@@ -29,12 +23,13 @@ class Built(NamedTuple):
     last: Submission | None = None
 
 
-class Needs(NamedTuple):
+class Requirements(NamedTuple):
+    """What a combination must pass under one policy."""
+
     key: str
     tasks: tuple[str, ...] | None
-    """All that it must pass. None until a task runner has planned it."""
+    """None until a task runner has planned it."""
     input_keys: Mapping[str, str]
-    new_policy: bool
 
     def key_of(self, task: str) -> str:
         return self.input_keys.get(task) or task_key(self.key, task)
@@ -43,18 +38,19 @@ class Needs(NamedTuple):
 class Builder:
     """One submission on one commit always gives the same commit, so results find their way back."""
 
-    def __init__(self, repo: Repository, db: Database, tip: Tip) -> None:
-        self._repo, self._db = repo, db
+    def __init__(self, db: Database, merger: Merger, tip: Tip) -> None:
+        self._db, self.merger = db, merger
         self._links: dict[tuple[str, int], str | Conflict] = {}
         self._trees: dict[str, str] = {}
-        self._needs: dict[str, Needs] = {}
-        self._inputs: Inputs | None = None
-        self._set_tip(tip, new_policy=True)
+        self._diffs: dict[int, str] = {}
+        self.merges = 0
+        """How many git has made."""
+        self._set_tip(tip)
 
     def move_to(self, tip: Tip) -> None:
         if tip.commit != self.tip.commit:
             self._keep_links_from(tip.commit)
-            self._set_tip(tip, new_policy=tip.policy_id != self.tip.policy_id)
+            self._set_tip(tip)
 
     @property
     def bare_tip(self) -> Built:
@@ -69,10 +65,11 @@ class Builder:
                 onto = link.commit
 
     def extend(self, built: Built, submission: Submission) -> Built | Conflict | None:
-        """None if the submission adds nothing."""
+        """None if the submission adds nothing. Raises InProgress."""
         place = built.commit, submission.number
         if place not in self._links:
-            merged = self._merge(built, submission)
+            merged = self.merger.merge(built.commit, [n for n, _ in built.chain], submission)
+            self.merges += 1
             self._links[place] = merged if isinstance(merged, Conflict) else merged.commit
             if isinstance(merged, Combined):
                 self._trees[merged.commit] = merged.tree
@@ -81,90 +78,67 @@ class Builder:
         chain = (*built.chain, Link(submission.number, commit))
         return None if commit == built.commit else Built(chain, commit, built.commit, submission)
 
-    def build(self, members: Sequence[Submission]) -> Built | None:
-        built = self.bare_tip
+    def build(self, members: Sequence[Submission], base: str | None = None) -> Built | None:
+        built = Built((), base or self.tip.commit)
         for submission in members:
             if not isinstance(longer := self.extend(built, submission), Built):
                 return None
             built = longer
         return built
 
-    def changes_policy(self, built: Built) -> bool:
-        return targets.policy_id_at(self._repo, built.commit) != self.tip.policy_id
+    def policies(self, built: Built) -> tuple[PolicyVersion, ...]:
+        """Those that it must pass under."""
+        if built.last is None or self.merger.policy_id(built.commit) == self.tip.policy_id:
+            return ("old",)
+        return ("new",) if built.last.new_policy else ("old", "new")
 
-    def needs(self, built: Built) -> Needs:
-        needs = self._needs.get(built.commit) or self._work_out(built)
-        if needs.tasks is None and built.last:
-            planned = runs.planned_for(self._db, needs.key)
-            if planned is not None:
-                needs = needs._replace(tasks=planned + (NEW_POLICY,) * needs.new_policy)
-        self._needs[built.commit] = needs
-        return needs
+    def policy(self, built: Built, version: PolicyVersion) -> Policy:
+        """Raises SluiceError if it cannot be used."""
+        if version == "old" or built.last is None:
+            return self.tip.require_policy()
+        if built.commit not in self._brought:
+            self._brought[built.commit] = self.merger.brought(built.commit, built.last.branch)
+        if isinstance(brought := self._brought[built.commit], SluiceError):
+            raise brought
+        return brought
 
-    def _work_out(self, built: Built) -> Needs:
+    def requirements(self, built: Built, version: PolicyVersion = "old") -> Requirements:
+        found = self._requirements.get((built.commit, version)) or self._work_out(built, version)
+        if found.tasks is None and built.last:
+            found = found._replace(tasks=runs.planned_for(self._db, found.key))
+        self._requirements[built.commit, version] = found
+        return found
+
+    def diff_id(self, built: Built) -> str:
+        """Names what the last submission changes, whichever commits bring it."""
+        if (number := built.chain[-1].number) not in self._diffs:
+            found = self.merger.diff_id(built.parent, built.commit)
+            self._diffs[number] = digest(self.tip.target, found)
+        return self._diffs[number]
+
+    def _work_out(self, built: Built, version: PolicyVersion) -> Requirements:
         tip = self.tip
-        input_keys = self._inputs.keys(built.commit, tip.commit) if self._inputs else {}
         if built.last is None:
-            return Needs(digest(tip.policy_id, tip.commit), None, input_keys, new_policy=False)
-        tree = self._trees.get(built.commit) or trees.tree_of(self._repo, built.commit)
+            keys = self.merger.input_keys(built.commit)
+            return Requirements(digest(tip.policy_id, built.commit), None, keys)
+        tree = self._trees.get(built.commit) or self.merger.tree_of(built.commit)
         # The parent stands for the submitted commits ahead, and is the same once they have landed.
         key = digest(tip.policy_id, built.parent, built.last.commit, tree)
-        new_policy = self.changes_policy(built)
-        if new_policy and built.last.new_policy:
-            return Needs(key, (NEW_POLICY,), {}, new_policy)
-        policy = tip.require_policy()
+        policy = self.policy(built, version)
+        if version == "new":
+            return Requirements(digest(key, version), tuple(policy.tasks) or None, {})
         if not policy.tasks:
-            return Needs(key, None, {}, new_policy)
-        unchanged = input_keys.items() & self.needs(self.bare_tip).input_keys.items()
+            return Requirements(key, None, {})
+        input_keys = self.merger.input_keys(built.commit)
+        unchanged = input_keys.items() & self.requirements(self.bare_tip).input_keys.items()
         needed = policy.with_needs(policy.tasks.keys() - {task for task, _ in unchanged})
-        tasks = tuple(task for task in policy.tasks if task in needed)
-        return Needs(key, tasks + (NEW_POLICY,) * new_policy, input_keys, new_policy)
+        return Requirements(key, tuple(task for task in policy.tasks if task in needed), input_keys)
 
-    def _merge(self, built: Built, submission: Submission) -> Combined | Conflict:
-        s, onto, method, stacked_on = submission, built.commit, self.tip.settings.land, None
-        if method != "merge" and (stacked_on := self._stacked_on(built, s)) == s.commit:
-            return Combined(onto, trees.tree_of(self._repo, onto))
-        trailers = {"Sluice-Branch": s.branch, "Sluice-Commit": s.commit, "Sluice-Agent": s.agent}
-        if not s.is_check:
-            trailers = {NUMBER_TRAILER: str(s.number), **trailers}
-        if s.new_policy:
-            trailers["Sluice-New-Policy"] = "not tested under the old policy"
-        title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
-        return combine(self._repo, onto, s.commit, method, title, trailers, stacked_on)
-
-    def _stacked_on(self, built: Built, submission: Submission) -> str | None:
-        """The newest of its commits whose work is in `built` already, though squashed or rebased.
-
-        Git cannot tell: it would take a file that the branch added and then removed for unchanged.
-        """
-        db, repo, target = self._db, self._repo, submission.target
-        ahead = submissions.among(db, [link.number for link in built.chain])
-        lately = submissions.landed_since(db, target, submission.submitted)
-        if lately and not self._is_in_tip(max(lately, key=lambda s: s.ended or 0)):
-            lately = []
-        carriers = [s.commit for s in (*ahead.values(), *lately)]
-        if carriers and not trees.beyond(repo, submission.commit, carriers, most=1):
-            return submission.commit
-        own = trees.beyond(repo, submission.commit, [self.tip.commit])
-        for other in submissions.of_commits(db, target, own):
-            if other.number in ahead or self._is_in_tip(other):
-                return other.commit
-        return None
-
-    def _is_in_tip(self, submission: Submission) -> bool:
-        landed_as = submission.landed_as if submission.landed_on else None
-        return bool(landed_as and trees.contains(self._repo, self.tip.commit, landed_as))
-
-    def _set_tip(self, tip: Tip, new_policy: bool) -> None:
-        self.tip, self._needs, policy = tip, {}, tip.policy
-        if new_policy:
-            self._inputs = None
-            if isinstance(policy, Policy) and any(task.paths for task in policy.tasks.values()):
-                from sluice.rounds.inputs import Inputs
-
-                self._inputs = Inputs(self._repo, self._db, tip.target, policy, tip.policy_id)
-        if self._inputs:
-            self._inputs.move_to(tip.commit)
+    def _set_tip(self, tip: Tip) -> None:
+        self.merger.move_to(tip)
+        self.tip = tip
+        self._requirements: dict[tuple[str, PolicyVersion], Requirements] = {}
+        self._brought: dict[str, Policy | SluiceError] = {}
 
     def _keep_links_from(self, tip: str) -> None:
         reachable, kept = {tip}, {}

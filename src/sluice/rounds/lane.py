@@ -1,222 +1,208 @@
-"""One round for one queue: gather facts, call the planner, carry out its actions.
+"""One round for one queue: gather facts, let the core decide, carry out its actions.
 
 A lane is a target's queue, or a single `sluice check` that lands nowhere.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sluice.planner.foresight import meanwhile
-from sluice.planner.model import (
+from sluice.decide.lineup import Lineup, Queued, line_up
+from sluice.decide.model import (
     Action,
     Blame,
     Cancel,
     Combination,
-    Entry,
     Facts,
+    GiveUp,
     Land,
-    Members,
-    Result,
+    Lesson,
     Start,
 )
-from sluice.planner.plan import plan
-from sluice.policy import NEW_POLICY
-from sluice.rounds import verdicts
+from sluice.decide.plan import plan
+from sluice.decide.prestart import meanwhile
+from sluice.decide.reasons import Reasons
+from sluice.decide.schedule.capacity import Capacity
+from sluice.rounds import decisions, learning, outcomes
 from sluice.rounds.builder import Built
-from sluice.rounds.capacity import Capacity
-from sluice.rounds.habits import Habits
-from sluice.rounds.lineup import Lineup
+from sluice.rounds.context import TargetContext
+from sluice.rounds.gathering import Gatherer
+from sluice.rounds.loader import Loader
+from sluice.rounds.merges import Merges
 from sluice.rounds.orders import Dispatcher
-from sluice.rounds.reasons import Reasons
-from sluice.rounds.record import Record
-from sluice.rounds.setting import Setting
+from sluice.rounds.task_history import TaskHistory
 from sluice.store import records, runs, submissions
 from sluice.store.records import Run, State, Submission
 
-_MOST_LOSSES = 3
+
+class Played(NamedTuple):
+    again: bool = False
+    """Something was settled or learnt, which calls for another round at once."""
+    stall: str | None = None
+    note: str | None = None
 
 
 class Round:
     def __init__(
         self,
-        setting: Setting,
+        context: TargetContext,
         queue: list[Submission],
         going: list[Run],
         capacity: Capacity,
-        habits: Habits,
+        history: TaskHistory,
         slots: int,
         cache: dict[int, list[records.Result]],
     ) -> None:
-        self._setting, self._db, self._builder = setting, setting.db, setting.builder
+        self._context, self._db, self._builder = context, context.db, context.builder
         self._queue = {submission.number: submission for submission in queue}
-        self._going, self._capacity, self._habits = going, capacity, habits
-        self._slots, self._cache, self._tip = slots, cache, setting.builder.tip
-        self._considered: dict[Members, Built] = {(): self._builder.bare_tip}
-        self._unbuildable: set[Members] = set()
-        self._granted: list[Result] = []
+        self._going, self._history = going, history
+        self._slots, self._cache, self._tip = slots, cache, context.builder.tip
+        self._dispatcher = Dispatcher(context, queue[0], capacity, history)
 
-    def play(self) -> bool:
-        """Returns whether something was settled, which calls for another round at once."""
-        queue, batch = list(self._queue.values()), self._tip.settings.batch
-        most = max(batch + self._slots, 2 * self._slots)
-        front = queue[: 2 * most]
-        self._record = record = Record(
-            self._db, self._tip.commit, front, self._going, self._capacity.workers, self._cache
-        )
-        tested = [run for run in record.runs.values() if record.combination(run).base == record.tip]
+    def play(self) -> Played:
+        context, tip = self._context, self._tip
+        most = max(tip.settings.batch + self._slots, 2 * self._slots)
+        front = list(self._queue.values())[: 2 * most]
+        self._loader = loader = Loader(self._db, tip.commit, front, self._going, self._cache)
+        tested = [r for r in loader.stored.values() if loader.combination(r).base == tip.commit]
         commits = [s.commit for s in front] + [run.commit for run in tested if run.chain]
-        gone = self._setting.mover.hold_commits(self._tip, commits)
+        gone = context.mover.hold_commits(tip, commits)
         if orphan := next((s for s in front if s.commit in gone), None):
-            verdicts.give_up(self._db, orphan, f"its commit {orphan.commit} can no longer be found")
-            return True
-        record.forget(gone)
+            outcomes.give_up(context, orphan, f"its commit {orphan.commit} can no longer be found")
+            return Played(again=True)
+        loader.forget(gone)
         self._builder.remember(run for run in tested if run.commit not in gone)
-        self._dispatcher = Dispatcher(self._setting, queue[0], record, self._capacity, self._habits)
-        lineup = self._setting.surveyor.line_up(front, most)
-        if lineup.settled:
-            return True
-        ready = [self._queue[number] for number in lineup.ready]
-        lost = record.losses(ready[0]) if ready else []
-        if len(lost) >= _MOST_LOSSES and len(record.combination(lost[-1]).members) <= 1:
-            why = f"{len(lost)} runs in a row were lost; the last because {lost[-1].reason}"
-            verdicts.give_up(self._db, ready[0], why, lost[-1].id)
-            return True
-        if len(lost) >= _MOST_LOSSES - 1:
-            ready = ready[:1]  # something in the batch may be what kills its runs
-        for members in {record.combination(run).members for run in tested}:
+
+        merges = Merges(
+            context.now(), self._builder, self._queue, context.troubles, context.conflicts, {}, []
+        )
+        lineup = line_up(self._queued(front), merges.merge, most)
+        for number, ending in lineup.ended.items():
+            outcomes.end_untested(context, self._queue[number], ending)
+        if lineup.ended:
+            return Played(again=True)
+        if merges.errors and not lineup.ready:
+            raise merges.errors[0]
+
+        self._gatherer = gatherer = Gatherer(
+            context, loader, self._history, self._queue, lineup.ready, merges.built
+        )
+        for members in {loader.combination(run).members for run in tested}:
             if all(number in lineup.ready for number in members):
-                self._consider(members)
-        self._consider(tuple(s.number for s in ready[:1]))
-
+                gatherer.consider(members)
+        gatherer.consider(tuple(lineup.ready)[:1])
         while True:
-            facts = self._gather(ready)
+            facts = gatherer.gather(self._going, self._slots)
             actions = plan(facts)
-            if verdict := next((a for a in actions if isinstance(a, Land | Blame)), None):
-                self._settle(verdict, facts)
-                return True
+            if actions and not isinstance(actions[0], Start | Cancel):
+                self._apply(actions, facts)
+                return Played(again=True)
             if self._carry_out(actions, facts):
-                self._explain(lineup, facts)
-                return False
+                return self._explain(lineup, facts)
 
-    def _consider(self, members: Members) -> Built | None:
-        if members not in self._considered and members not in self._unbuildable:
-            if built := self._builder.build([self._queue[number] for number in members]):
-                self._considered[members] = built
-            else:
-                self._unbuildable.add(members)
-        return self._considered.get(members)
+    def _queued(self, front: list[Submission]) -> list[Queued]:
+        parents = submissions.among(self._db, {s.after for s in front if s.after})
+        unlanded = {n: parent for n, parent in parents.items() if parent.state != "landed"}
+        return [
+            Queued(s.number, parent.number, is_orphan=parent.ended is not None)
+            if (parent := unlanded.get(s.after or 0))
+            else Queued(s.number)
+            for s in front
+        ]
 
-    def _gather(self, ready: list[Submission]) -> Facts:
-        record, now = self._record, self._setting.now()
-        results = record.results() + self._granted
-        needs = {
-            Combination(record.tip, members): self._builder.needs(built)
-            for members, built in self._considered.items()
-        }
-        plans = {c: frozenset(n.tasks) for c, n in needs.items() if n.tasks is not None}
-        # A combination's own result, above all a failure, outranks a pass from elsewhere.
-        own = {(result.combination, result.task) for result in results}
-        replays = []
-        for combination, each in needs.items():
-            tasks = each.input_keys if each.tasks is None else each.tasks
-            keys = {each.key_of(task): task for task in tasks if (combination, task) not in own}
-            for key, run in runs.passes(self._db, keys).items() if keys else ():
-                replays.append(Result(combination, keys[key], True, 0.0, 0.0, run=run))
-        named = [t for plan in plans.values() for t in sorted(plan)] + [r.task for r in results]
-        return Facts(
-            now=now,
-            tip=record.tip,
-            queue=[
-                Entry(s.number, s.submitted, self._parent(s), record.former_tips(s)) for s in ready
-            ],
-            tasks=self._habits.tasks(named),
-            plans=plans,
-            results=replays + results,
-            going=record.going_runs(now),
-            slots=self._slots,
-            batch=self._tip.settings.batch,
-            jobs=self._habits.jobs,
-            unbuildable=frozenset(self._unbuildable),
-        )
-
-    def _parent(self, submission: Submission) -> int | None:
-        return submission.after if submission.after in self._queue else None
-
-    def _learn(self, start: Start, facts: Facts) -> bool:
-        """Build what is to be started. Returns whether the planner must think again."""
-        combination = Combination(facts.tip, start.members)
-        known = start.members in self._considered
-        if (built := self._consider(start.members)) is None:
-            return start.members not in facts.unbuildable
-        needs = self._builder.needs(built)
-        tries_nothing = (
-            start.purpose != "gate" and NEW_POLICY in start.tasks and not needs.new_policy
-        )
-        if tries_nothing and not self._dispatcher.stand_in(start):
-            now = self._setting.now()
-            self._granted.append(Result(combination, NEW_POLICY, True, now, now))
-            return True
-        if known or needs.tasks is None:
-            return False
-        replayed = runs.passes(self._db, [needs.key_of(task) for task in needs.tasks])
-        return bool(replayed) or set(needs.tasks) != facts.tasks.keys() or not needs.tasks
-
-    def _settle(self, verdict: Land | Blame, facts: Facts) -> None:
-        mover = self._setting.mover
-        if isinstance(verdict, Blame):
+    def _apply(self, actions: Sequence[Action], facts: Facts) -> None:
+        context, first = self._context, actions[0]
+        if isinstance(first, Land):
+            self._land(first, facts)
+        elif isinstance(first, Blame):
             # A verdict on a remote tip that has since moved would be stale.
-            if not self._tip.remote or mover.tip(fetch=True).commit == self._tip.commit:
-                alone = self._consider((verdict.number,))
-                changes_policy = bool(alone and self._builder.changes_policy(alone))
-                verdicts.blame(self._db, self._queue[verdict.number], verdict, changes_policy)
-            return
-        built = self._considered[verdict.members]
+            latest = max(result.ended for result in (first.failure, first.control) if result)
+            if context.mover.tip(fetched_after=latest).commit == self._tip.commit:
+                entry = next(entry for entry in facts.queue if entry.number == first.number)
+                outcomes.blame(context, self._queue[first.number], first, entry.brings_policy)
+        elif isinstance(first, GiveUp):
+            last = first.lost[-1]
+            why = f"{len(first.lost)} runs in a row were lost; the last because {last.reason}"
+            outcomes.give_up(context, self._queue[first.number], why, last.id)
+        else:
+            lessons = [action for action in actions if isinstance(action, Lesson)]
+            learning.store(context, lessons, self._history, self._gatherer.diff_id)
+            self._cache.clear()
+
+    def _land(self, land: Land, facts: Facts) -> None:
+        built = self._gatherer.considered[land.members]
         run = self._proof(built)
         if built.last and built.last.is_check:
-            with self._db.writing():
-                submissions.settle(self._db, built.last.number, "passed", run=run)
-        else:
-            # Moving a large worktree or pushing takes a while. On a shared queue, so does
-            # handing out runs, and that would hold up the landing.
-            ahead = [] if self._db.shared else meanwhile(facts, verdict.members)
-            if ahead and self._carry_out(ahead, facts):
-                self._setting.launch()
-            mover.land(self._tip, built, run)
+            outcomes.pass_check(self._context, built.last, run)
+            return
+        # Moving a large worktree or pushing takes a while. On a shared queue, so does
+        # handing out runs, and that would hold up the landing.
+        ahead = [] if self._db.shared else meanwhile(facts, land.members)
+        self._context.record(decisions.landing(land, built.commit, run))
+        if ahead and self._carry_out(ahead, facts):
+            self._context.launch()
+        self._context.mover.land(self._tip, built, run)
 
     def _proof(self, built: Built) -> int | None:
-        """Check, apart from the planner, that this very tree has passed; return the last run."""
-        needs = self._builder.needs(built)
-        keys = {needs.key_of(task) for task in needs.tasks or ()}
-        passes = runs.passes(self._db, keys)
-        if needs.tasks is None or passes.keys() != keys:
-            raise RuntimeError(f"the planner would land {built.commit}, which has not passed")
-        own = (run.id for run in self._record.runs.values() if run.commit == built.commit)
-        return max(passes.values() or own, default=None)
+        """Check, apart from the core, that this very tree has passed; return the last run."""
+        proofs: list[int] = []
+        for version in self._builder.policies(built):
+            required = self._builder.requirements(built, version)
+            keys = {required.key_of(task) for task in required.tasks or ()}
+            passes = runs.passes(self._db, keys)
+            if required.tasks is None or passes.keys() != keys:
+                raise RuntimeError(f"the core would land {built.commit}, which has not passed")
+            proofs += passes.values()
+        own = (run.id for run in self._loader.stored.values() if run.commit == built.commit)
+        return max(proofs or own, default=None)
 
     def _carry_out(self, actions: Sequence[Action], facts: Facts) -> bool:
-        """Cancel and start runs, unless building them shows what the planner did not know."""
-        starts = [action for action in actions if isinstance(action, Start)]
-        surprises = [self._learn(start, facts) for start in starts]
-        if any(surprises):
+        """Cancel and start runs, unless building them shows what the core did not know."""
+        gatherer, starts = self._gatherer, [a for a in actions if isinstance(a, Start)]
+        if any([self._is_news(start, facts) for start in starts]):  # noqa: C419  build them all
             return False
-        cancels = {action.run for action in actions if isinstance(action, Cancel)}
-        built = [(s, self._considered[s.members]) for s in starts if s.members in self._considered]
-        self._going = self._dispatcher.dispatch(cancels, built, facts)
+        built = [(start, gatherer.build(start.members, start.former_tip)) for start in starts]
+        cancels = [action for action in actions if isinstance(action, Cancel)]
+        possible = [(start, each) for start, each in built if each]
+        self._going = self._dispatcher.dispatch(self._going, cancels, possible, facts.now)
         return True
 
-    def _explain(self, lineup: Lineup, facts: Facts) -> None:
+    def _is_news(self, start: Start, facts: Facts) -> bool:
+        """Whether the combination's merge or plan is not what the core took it to be."""
+        if start.former_tip or not start.members:
+            return False
+        if (built := self._gatherer.consider(start.members)) is None:
+            return start.members not in facts.unbuildable
+        required = self._builder.requirements(built, start.policy)
+        if (
+            required.tasks is None
+            or Combination(facts.tip, start.members, start.policy) in facts.plans
+        ):
+            return False
+        replayed = runs.passes(self._db, [required.key_of(task) for task in required.tasks])
+        return bool(replayed) or set(required.tasks) != set(facts.checks) or not required.tasks
+
+    def _explain(self, lineup: Lineup, facts: Facts) -> Played:
         """Store each submission's state and reason, where they have changed."""
-        reasons, changes = Reasons(facts, self._record, self._going), {}
+        facts = facts._replace(going=self._loader.active(self._going, facts.now))
+        reasons, changes = Reasons(facts, self._tip.target, self._loader.tips), {}
+        entries, history = {entry.number: entry for entry in facts.queue}, self._history
         for number, s in self._queue.items():
-            state: State = "waiting" if self._parent(s) else "queued"
+            state: State = "waiting" if s.after in self._queue else "queued"
             why, length = lineup.held.get(number), None
-            if built := lineup.ready.get(number):
-                state, why, in_doubt = reasons.status(s)
-                length = None if in_doubt else self._habits.length(self._builder.needs(built).tasks)
+            if entry := entries.get(number):
+                state, why, in_doubt = reasons.status(entry)
+                length = None if in_doubt else history.length(self._tasks_of(entry.number))
             elif why is None:
-                length = s.length or self._habits.length(None)
+                length = s.length or history.length(None)
             if (state, why, length) != (s.state, s.why, s.length):
                 changes[number] = {"state": state, "why": why, "length": length}
         if changes:
             with self._db.writing():
                 for number, change in changes.items():
                     submissions.change(self._db, number, **change)
+        stall = None if self._gatherer.is_merging else reasons.stall()
+        return Played(stall=stall, note=reasons.note())
+
+    def _tasks_of(self, number: int) -> tuple[str, ...] | None:
+        built: Built = self._gatherer.in_line[number]
+        return self._builder.requirements(built, self._builder.policies(built)[0]).tasks

@@ -2,26 +2,30 @@
 
 import sqlite3
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
+from sluice.decide.schedule.capacity import Capacity, Host
 from sluice.errors import SluiceError
 from sluice.git import landing, remote
 from sluice.git.repository import Repository
-from sluice.rounds import verdicts
+from sluice.rounds import decisions, driver_log, loader, outcomes
+from sluice.rounds.background import Background, InProgress
 from sluice.rounds.builder import Builder
-from sluice.rounds.capacity import Capacity
-from sluice.rounds.habits import Habits
+from sluice.rounds.context import TargetContext
 from sluice.rounds.lane import Round
-from sluice.rounds.lineup import Surveyor
+from sluice.rounds.merger import Merger
+from sluice.rounds.merges import Troubles
 from sluice.rounds.mover import Mover
-from sluice.rounds.setting import Setting
+from sluice.rounds.task_history import TaskHistory
+from sluice.runs.wake import wake_driver
 from sluice.store import runs, targets
 from sluice.store.database import Database, Unavailable
 from sluice.store.records import Result, Run, Submission, Target, Worker
+from sluice.text import listing, one_line
 
-_MOST_FAULTS = 3
+_SLOW_STEP_SECS = 10.0
 
 
 class Lane(NamedTuple):
@@ -29,10 +33,16 @@ class Lane(NamedTuple):
     check: int | None
 
 
-class Setback(NamedTuple):
+class Backoff(NamedTuple):
     tries: int
     retry_at: float
     queue: frozenset[int]
+
+
+class _Hosts(NamedTuple):
+    workers: list[Worker]
+    capacity: Capacity
+    overloaded: dict[str, int]
 
 
 class Leader:
@@ -44,50 +54,58 @@ class Leader:
         log: Callable[[str], None],
         launch: Callable[[], None],
     ) -> None:
-        self._repo, self._db, self._now, self._log = repo, db, now, log
-        self._launch = launch
-        self._settings: dict[str, Setting] = {}
+        self._repo, self._db, self._now, self._log, self._launch = repo, db, now, log, launch
+        self.background = Background(self._wake)
+        self._movers: dict[str, Mover] = {}
+        self._contexts: dict[str, TargetContext] = {}
         self._results: dict[Lane, dict[int, list[Result]]] = {}
-        self._setbacks: dict[Lane, Setback] = {}
+        self._backoffs: dict[Lane, Backoff] = {}
         self._served: dict[Lane, float] = {}
-        self._seen: set[int] = set()
-        self._faults: Counter[int] = Counter()
+        self._arrived: dict[int, float] = {}
+        self._troubles = Troubles()
         self.rests_until = 0.0
         """While it cannot reach the remote, another host may lead instead."""
 
     def lead(self, live: list[Submission], workers: list[Worker]) -> bool:
-        """Returns whether something was settled, which calls for another pass at once."""
+        """Returns whether something was settled or learnt, which calls for another pass at once."""
+        db, now = self._db, self._now()
+        self.background.begin_pass()
         queues: dict[Lane, list[Submission]] = defaultdict(list)
         for s in live:
             queues[Lane(s.target, s.number if s.is_check else None)].append(s)
         going: dict[Lane, list[Run]] = defaultdict(list)
-        for run in (all_going := runs.going(self._db)):
+        for run in runs.going(db):
             if not run.cancelled:
                 going[Lane(run.target, run.check)].append(run)
-        if idle := [run for lane in going.keys() - queues.keys() for run in going[lane]]:
-            with self._db.writing():
-                for run in idle:
-                    runs.change(self._db, run.id, cancelled=True)
+        for lane in going.keys() - queues.keys():
+            self._cancel(going.pop(lane))
+        self._arrived = {s.number: self._arrived.get(s.number, now) for s in live}
         self._forget_all_but(queues)
 
-        stored, capacity = targets.every(self._db), Capacity(workers, all_going)
+        stored = targets.every(db)
         lanes = [lane for lane in queues if has_work(stored[lane.target], lane.check)]
+        overloaded = loader.overload_limits(db, now) if lanes else {}
+        offers = {w.id: Host(w.slots, w.cores, overloaded.get(w.id)) for w in workers}
+        busy = (run.worker for each in going.values() for run in each if not run.hang)
+        hosts = _Hosts(workers, Capacity(offers, busy), overloaded)
         # Whoever has the least, and has gone longest without, gets first pick of the free slots.
-        lanes.sort(key=lambda lane: (len(going[lane]), self._served.get(lane, 0)))
+        lanes.sort(key=lambda lane: (_slots_held(going[lane]), self._served.get(lane, 0)))
         again = False
         for index, lane in enumerate(lanes):
             if going[lane]:
-                self._served[lane] = time.monotonic()
+                self._served[lane] = now
             if self._is_due(lane, queues[lane]):
                 target, left = stored[lane.target], len(lanes) - index
                 try:
-                    again |= self._play(lane, target, queues[lane], going[lane], capacity, left)
-                    self._setbacks.pop(lane, None)
+                    again |= self._play(lane, target, queues[lane], going[lane], hosts, left)
+                    self._backoffs.pop(lane, None)
+                except InProgress as step:
+                    if step.secs > _SLOW_STEP_SECS:
+                        self._show(target, stall=f"{step.what} is taking a long time")
                 except (Unavailable, sqlite3.OperationalError):
                     raise
                 except Exception as error:
-                    self._set_back(lane, queues[lane], error)
-        self._seen = {s.number for s in live}
+                    self._hold(lane, queues[lane], error)
         return again
 
     def _play(
@@ -96,76 +114,127 @@ class Leader:
         target: Target,
         queue: list[Submission],
         going: list[Run],
-        capacity: Capacity,
+        hosts: _Hosts,
         lanes_left: int,
     ) -> bool:
-        known = self._settings.get(target.name)
-        mover = known.mover if known else Mover(self._repo, self._db, target.name)
+        if (mover := self._movers.get(target.name)) is None:
+            mover = self._movers[target.name] = self._mover(target.name)
         intent = target.landing if lane.check is None else None
         if intent and (mover.settle(intent) or target.paused):
             return True
-        tip = mover.tip(fetch=any(s.number not in self._seen for s in queue))
-        if known is None:
-            builder = Builder(self._repo, self._db, tip)
-            surveyor = Surveyor(self._repo, self._db, builder, self._faults)
-            known = Setting(self._repo, self._db, mover, builder, surveyor, self._now, self._launch)
-            self._settings[target.name] = known
-        known.builder.move_to(tip)
+        tip = mover.tip(fetched_after=max(self._arrived[s.number] for s in queue))
+        if (context := self._contexts.get(target.name)) is None:
+            context = self._contexts[target.name] = TargetContext(
+                db=self._db,
+                mover=mover,
+                builder=Builder(self._db, self._merger(), tip),
+                troubles=self._troubles,
+                conflicts={},
+                now=self._now,
+                launch=self._launch,
+                record=lambda decision: self._record(target.name, decision),
+            )
+        if tip.commit != context.builder.tip.commit:
+            context.conflicts.clear()
+        context.builder.move_to(tip)
 
-        habits = Habits(self._db, tip, {w.host for w in capacity.workers.values() if w.slots})
-        allowed = capacity.allowance(len(going), lanes_left, habits.cores_per_run)
+        history = TaskHistory(self._db, tip, hosts.workers)
+        allowed = hosts.capacity.allowance(_slots_held(going), lanes_left, history.cores_per_run)
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
         cache = self._results.setdefault(lane, {})
-        if Round(known, queue, going, capacity, habits, slots, cache).play():
+        played = Round(context, queue, going, hosts.capacity, history, slots, cache).play()
+        if played.again:
             return True
-        shown: dict[str, object] = {"hold": None} if lane in self._setbacks else {}
         if lane.check is None:
-            shown = {"tip": tip.commit, "remote": tip.remote, "hold": None, "slots": slots}
-            shown |= {"batch": tip.settings.batch, "serial": habits.serial}
-        if any(getattr(target, field) != value for field, value in shown.items()):
-            with self._db.writing():
-                targets.change(self._db, target.name, **shown)
+            note = played.note or _overload_note(hosts)
+            self._show(target, hold=None, stall=played.stall, note=note, serial=history.serial)
+            self._show(target, tip=tip.commit, remote=tip.remote)
+            self._show(target, slots=slots, batch=tip.settings.batch)
+        elif lane in self._backoffs:
+            self._show(target, hold=None)
         return False
 
-    def _is_due(self, lane: Lane, queue: list[Submission]) -> bool:
-        setback = self._setbacks.get(lane)
-        if setback is None or setback.queue != {s.number for s in queue}:
-            return True
-        return time.monotonic() >= setback.retry_at
+    def _mover(self, target: str) -> Mover:
+        return Mover(self._repo, self._db, target, self.background, self._now)
 
-    def _set_back(self, lane: Lane, queue: list[Submission], error: Exception) -> None:
+    def _merger(self) -> Merger:
+        return Merger(self._repo, self._db, self.background)
+
+    def _record(self, target: str, decision: str) -> None:
+        driver_log.write(self._repo, f"{target}: {one_line(decision)}")
+
+    def _wake(self) -> None:
+        wake_driver(self._repo.common_dir, start=False)
+
+    def _show(self, target: Target, **fields: object) -> None:
+        if any(getattr(target, field) != value for field, value in fields.items()):
+            with self._db.writing():
+                targets.change(self._db, target.name, **fields)
+            if fields.get("stall") not in (None, target.stall):
+                self._record(target.name, f"stalled: {fields['stall']}")
+
+    def _cancel(self, idle: list[Run]) -> None:
+        with self._db.writing():
+            for run in idle:
+                runs.change(self._db, run.id, cancelled=True)
+        for run in idle:
+            self._record(run.target, decisions.cancellation(run, "nobody is waiting for it"))
+
+    def _is_due(self, lane: Lane, queue: list[Submission]) -> bool:
+        backoff = self._backoffs.get(lane)
+        if backoff is None or backoff.queue != {s.number for s in queue}:
+            return True
+        return self._now() >= backoff.retry_at
+
+    def _hold(self, lane: Lane, queue: list[Submission], error: Exception) -> None:
         """Hold the lane, say why, and try again later: most causes are cleared from outside."""
-        self._settings.pop(lane.target, None)  # what it remembers may be the cause
-        count = self._setbacks[lane].tries + 1 if lane in self._setbacks else 1
-        delay = 1 if isinstance(error, landing.Held) else min(60, 2 ** (count - 2))
+        self._contexts.pop(lane.target, None)  # what it remembers may be the cause
+        if mover := self._movers.get(lane.target):
+            mover.forget()
+        count = self._backoffs[lane].tries + 1 if lane in self._backoffs else 1
+        delay = 1 if isinstance(error, landing.Held) else min(60, 2 ** min(count - 2, 6))
         numbers = frozenset(s.number for s in queue)
-        self._setbacks[lane] = Setback(count, time.monotonic() + delay, numbers)
+        self._backoffs[lane] = Backoff(count, self._now() + delay, numbers)
         if isinstance(error, remote.Unreachable | remote.Refused) and count > 1:
             self.rests_until = time.monotonic() + delay
-        if isinstance(error, SluiceError | OSError):
-            reason = str(error)
-            if isinstance(error, SluiceError) and error.kind in ("unknown-branch", "no-remote"):
-                for submission in queue:
-                    verdicts.refuse(self._db, submission, error)
-        else:
-            import traceback
-
-            reason = f"a bug in sluice: {error!r}; the driver's log has the traceback"
-            self._log(traceback.format_exc())
-            if count >= _MOST_FAULTS:
-                verdicts.give_up(self._db, queue[0], reason)
+        is_bug = not isinstance(error, SluiceError | OSError)
+        reason = str(error)
+        if is_bug:
+            reason = f"paused by a bug in sluice: {error!r}; driver.log has the traceback to report"
+        elif isinstance(error, SluiceError) and error.kind in ("unknown-branch", "no-remote"):
+            for submission in queue:
+                outcomes.refuse(self._db, submission, reason)
+                self._record(lane.target, f"refuse {decisions.name(submission.number)}: {reason}")
         if targets.get(self._db, lane.target).hold != reason:
             self._log(f"{lane.target} is held: {reason}")
+            if is_bug:
+                import traceback
+
+                self._log("".join(traceback.format_exception(error)))
             with self._db.writing():
                 targets.change(self._db, lane.target, hold=reason)
 
     def _forget_all_but(self, lanes: dict[Lane, list[Submission]]) -> None:
         names = {lane.target for lane in lanes}
-        self._settings = {name: s for name, s in self._settings.items() if name in names}
-        for memory in (self._results, self._setbacks, self._served):
+        self._contexts = {name: each for name, each in self._contexts.items() if name in names}
+        self._movers = {name: each for name, each in self._movers.items() if name in names}
+        self._troubles.keep_only(self._arrived)
+        for memory in (self._results, self._backoffs, self._served):
             for lane in memory.keys() - lanes.keys():
                 del memory[lane]
 
 
 def has_work(target: Target, check: int | None) -> bool:
     return not target.paused or check is not None or target.landing is not None
+
+
+def _slots_held(going: list[Run]) -> int:
+    return sum(not run.hang for run in going)
+
+
+def _overload_note(hosts: _Hosts) -> str | None:
+    limits = ((w, hosts.overloaded.get(w.id, w.slots)) for w in hosts.workers)
+    fewer = [f"{limit} on {worker.host}" for worker, limit in limits if limit < worker.slots]
+    return (
+        f"fewer runs at once, because some timed out together: {listing(fewer)}" if fewer else None
+    )

@@ -4,13 +4,13 @@ The intent to move it is stored first. Whoever finds an intent asks git what bec
 landing is recorded exactly once, however the process that began it ended.
 """
 
-import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from sluice import targets
 from sluice.errors import SluiceError
 from sluice.git import landing, refs, remote, trees
 from sluice.git.repository import Repository
+from sluice.rounds.background import Background
 from sluice.rounds.builder import Built
 from sluice.store import submissions
 from sluice.store import targets as stored
@@ -22,22 +22,40 @@ _FETCH_EVERY = 15.0
 
 
 class Mover:
-    def __init__(self, repo: Repository, db: Database, name: str) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        db: Database,
+        name: str,
+        background: Background,
+        now: Callable[[], float],
+    ) -> None:
         self._repo, self._db, self._name = repo, db, name
-        self._fetched = -_FETCH_EVERY
+        self._background, self._now = background, now
+        self.forget()
+
+    def forget(self) -> None:
+        self._fetched = self._fetching = float("-inf")
         self._held: set[str] = set()
 
-    def tip(self, fetch: bool = False) -> Tip:
-        tip = targets.read(self._repo, self._name)
-        if tip.remote and (fetch or time.monotonic() - self._fetched >= _FETCH_EVERY):
-            self._fetched = -_FETCH_EVERY
-            found = remote.fetch_tip(self._repo, tip.remote, self._name)
-            if found is None:
-                raise SluiceError("no-remote", f"{tip.remote} has no branch {self._name}")
-            self._fetched = time.monotonic()
+    def tip(self, fetched_after: float) -> Tip:
+        """Raises InProgress. A fetch that is under way is taken as it is, so that a round is
+        played however slow the remote and however many submissions arrive."""
+        tip, key = targets.read(self._repo, self._name), ("fetch", self._name)
+        is_stale = self._fetched < max(fetched_after, self._now() - _FETCH_EVERY)
+        if (name := tip.remote) and (is_stale or self._background.has(key)):
+            if not self._background.has(key):
+                self._fetching = self._now()
+            found = self._background.run(key, f"fetching from {name}", lambda _: self._fetch(name))
+            self._fetched = self._fetching
             if found != tip.commit:
                 tip = targets.read(self._repo, self._name)
         return tip
+
+    def _fetch(self, name: str) -> str:
+        if (found := remote.fetch_tip(self._repo, name, self._name)) is None:
+            raise SluiceError("no-remote", f"{name} has no branch {self._name}")
+        return found
 
     def hold_commits(self, tip: Tip, commits: Collection[str]) -> set[str]:
         """Make sure that this clone has the commits, and keeps them. Returns any that are gone."""
@@ -73,27 +91,36 @@ class Mover:
             stored.change(db, self._name, landing=intent)
             for member in members:
                 submissions.change(db, member.number, state="passed", why=None, run=run)
+        self._see_through(intent, lambda _: self._move(tip, built.commit, fence))
+
+    def settle(self, intent: Landing) -> bool:
+        """Whether a landing took place. Raises InProgress while it is still under way."""
+        if self._background.has(("land", self._name)):
+            return self._see_through(intent, lambda _: None)
+        landing.repair(self._repo)
+        self._raise_fence(tip := targets.read(self._repo, self._name))
+        commit = self._fetch(tip.remote) if tip.remote else tip.commit
+        landed = trees.contains(self._repo, commit, intent.chain[-1].commit)
+        self._record(intent, landed)
+        return landed
+
+    def _see_through(self, intent: Landing, move: Callable[[object], None]) -> bool:
         try:
-            if tip.remote:
-                remote.push_tip(self._repo, tip.remote, self._name, tip.commit, built.commit, fence)
-            else:
-                landing.land(self._repo, self._name, tip.commit, built.commit)
+            what = f"moving {self._name}"
+            self._background.run(("land", self._name), what, move, must_finish=True)
         except landing.Moved:
-            self.settle(intent)
+            return self.settle(intent)
         except (landing.Held, remote.Refused):
             self.settle(intent)
             raise
-        else:
-            self._record(intent, landed=True)
+        self._record(intent, landed=True)
+        return True
 
-    def settle(self, intent: Landing) -> bool:
-        """Find out from git whether a landing took place."""
-        landing.repair(self._repo)
-        self._raise_fence(targets.read(self._repo, self._name))
-        tip = self.tip(fetch=True)
-        landed = trees.contains(self._repo, tip.commit, intent.chain[-1].commit)
-        self._record(intent, landed)
-        return landed
+    def _move(self, tip: Tip, commit: str, fence: tuple[str, str] | None) -> None:
+        if tip.remote:
+            remote.push_tip(self._repo, tip.remote, self._name, tip.commit, commit, fence)
+        else:
+            landing.land(self._repo, self._name, tip.commit, commit)
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
         """Void any push that a host prepared before it lost the lead."""
@@ -108,7 +135,7 @@ class Mover:
             for number, commit in intent.chain:
                 if landed:
                     submissions.settle(db, number, "landed", landed_on=onto, landed_as=commit)
-                    stored.change(db, self._name, tip=commit, hold=None)
+                    stored.change(db, self._name, tip=commit, hold=None, stall=None)
                 else:
                     submissions.change(db, number, run=None)
                 onto = commit

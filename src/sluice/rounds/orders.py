@@ -1,112 +1,98 @@
-"""Turns the planner's wishes to start and cancel runs into orders that any host can carry out."""
+"""Turns the core's wishes to start and cancel runs into orders that any host can carry out."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
-from sluice import targets
-from sluice.errors import SluiceError
-from sluice.planner.model import Combination, Facts, Start
-from sluice.policy import NEW_POLICY, SETUP
-from sluice.rounds.builder import Built, Needs
-from sluice.rounds.capacity import Capacity
-from sluice.rounds.habits import Habits
-from sluice.rounds.record import Record
-from sluice.rounds.setting import Setting
+from sluice.decide.model import SETUP, Cancel, Start
+from sluice.decide.schedule.capacity import Capacity
+from sluice.graphs import start_order
+from sluice.rounds import decisions
+from sluice.rounds.builder import Built
+from sluice.rounds.context import TargetContext
+from sluice.rounds.task_history import TaskHistory
 from sluice.runs.model import Job
 from sluice.store import runs
 from sluice.store.records import Order, Run, Submission
 
 
-class _Work(NamedTuple):
-    job: Job
-    tasks: tuple[str, ...] | None
-    """What it will execute, where that is known before a task runner has planned."""
-    trial: bool = False
-
-
 class Dispatcher:
     def __init__(
-        self, setting: Setting, head: Submission, record: Record, capacity: Capacity, habits: Habits
+        self, context: TargetContext, head: Submission, capacity: Capacity, history: TaskHistory
     ) -> None:
-        self._setting, self._head, self._record = setting, head, record
-        self._capacity, self._habits, self._tip = capacity, habits, setting.builder.tip
+        self._context, self._head, self._builder = context, head, context.builder
+        self._capacity, self._history, self._tip = capacity, history, context.builder.tip
 
     def dispatch(
-        self, cancels: set[int], starts: list[tuple[Start, Built]], facts: Facts
+        self,
+        going: list[Run],
+        cancels: Sequence[Cancel],
+        starts: Sequence[tuple[Start, Built]],
+        now: float,
     ) -> list[Run]:
         """Returns the runs that are going afterwards."""
-        db, going = self._setting.db, self._record.going
-        for run in going:
-            if run.id in cancels:
-                self._capacity.release(run)
-        assigned = [
-            found for start, built in starts if (found := self._assign(start, built, facts))
-        ]
-        self._setting.mover.share_commits(self._tip, [run.commit for run, _ in assigned])
-        if not (cancels or assigned):
+        db, reasons = self._context.db, dict(cancels)
+        cancelled = [run for run in going if run.id in reasons]
+        for run in cancelled:
+            if not run.hang:
+                self._capacity.release(run.worker)
+        assigned = [found for start, built in starts if (found := self._assign(start, built, now))]
+        self._context.mover.share_commits(self._tip, [r.commit for r, _ in assigned if r.chain])
+        if not (cancelled or assigned):
             return going
         with db.writing():
-            for id in cancels:
-                runs.change(db, id, cancelled=True)
+            for run in cancelled:
+                runs.change(db, run.id, cancelled=True)
             added = [runs.add(db, run, order) for run, order in assigned]
-        return [run for run in going if run.id not in cancels] + added
+        for run in cancelled:
+            self._context.record(decisions.cancellation(run, reasons[run.id]))
+        for run in added:
+            self._context.record(decisions.start(run))
+        return [run for run in going if run.id not in reasons] + added
 
-    def stand_in(self, start: Start) -> str | None:
-        """For a new policy's control, the task to run under the old one: that which failed."""
-        if start.members or NEW_POLICY not in start.tasks or self._head.new_policy:
+    def _assign(self, start: Start, built: Built, now: float) -> tuple[Run, Order] | None:
+        tip, history = self._tip, self._history
+        is_tied = start.purpose in ("repeat", "control") and len(start.hosts or ()) == 1
+        if (worker := self._capacity.take(history.cores_per_run, start.hosts, is_tied)) is None:
             return None
-        return self._record.failed_on_trial()
-
-    def _assign(self, start: Start, built: Built, facts: Facts) -> tuple[Run, Order] | None:
-        witness = self._record.witnesses.get(start.tasks[0]) if start.purpose == "control" else None
-        if (worker := self._capacity.take(self._habits.cores_per_run, witness)) is None:
-            return None
-        tip, needs = self._tip, self._setting.builder.needs(built)
-        combination = Combination(facts.tip, start.members)
-        latest = {r.task: r.passed for r in facts.results if r.combination == combination}
-        passed = tuple(task for task in latest if latest[task] and start.purpose == "gate")
-        job, tasks, trial = self._work(start, built, needs, passed)
+        required = self._builder.requirements(built, start.policy)
+        job, tasks = self._job(start, built, required.tasks)
         run = Run(
             id=0,
             target=tip.target,
             check=self._head.number if self._head.is_check else None,
-            base=tip.commit,
+            base=start.former_tip or tip.commit,
             chain=built.chain,
             commit=built.commit,
-            key=needs.key,
+            key=required.key,
             purpose=start.purpose,
-            trial=trial,
+            trial=start.policy == "new",
             alone=start.alone,
             timeout=job.timeout,
-            length=self._habits.length(tasks, ordered=True),
-            host=worker.host,
-            worker=worker.id,
-            assigned=facts.now,
+            length=history.length(tasks, ordered=True),
+            host=history.host_names[worker],
+            worker=worker,
+            assigned=now,
             tasks=tasks,
         )
-        keys = dict(needs.input_keys)
+        keys = dict(required.input_keys)
         return run, Order(0, job._asdict(), keys, tip.policy_id, tip.settings.flaky)
 
-    def _work(self, start: Start, built: Built, needs: Needs, passed: tuple[str, ...]) -> _Work:
-        tip, gate = self._tip, start.purpose == "gate"
-        fresh = start.purpose in ("repeat", "control")
-        job = Job("", built.commit, tip.commit, "", tip.settings.timeout, fresh=fresh)
-        if task := self.stand_in(start):
-            job = job._replace(policy=tip.require_policy().source, only=(task,))
-            return _Work(job, (NEW_POLICY,), trial=True)
-
-        wanted = needs.tasks if gate else start.tasks
-        lacking = [task for task in wanted or () if task not in passed]
-        if NEW_POLICY in lacking and (len(lacking) == 1 or start.tasks == (NEW_POLICY,)):
-            brought = targets.policy_at(self._setting.repo, built.commit, tip.target)[1]
-            if isinstance(brought, SluiceError):
-                raise brought
-            return _Work(job._replace(base=None, policy=brought.source), (NEW_POLICY,), trial=True)
-
-        policy = tip.require_policy()
-        only = tuple(task for task in wanted or () if task not in (SETUP, NEW_POLICY))
-        job = job._replace(policy=policy.source, only=only, passed=passed, order=start.tasks)
+    def _job(
+        self, start: Start, built: Built, planned: tuple[str, ...] | None
+    ) -> tuple[Job, tuple[str, ...] | None]:
+        """The job, and what it will execute, unless a task runner has yet to plan that."""
+        tip, policy = self._tip, self._builder.policy(built, start.policy)
+        # A new policy is tried on every task, whatever the change touches.
+        base = None if start.policy == "new" else start.former_tip or tip.commit
+        asked = tuple(task for task in start.tasks if task != SETUP)
+        job = Job("", built.commit, base, policy.source, tip.settings.timeout, asked)
+        job = job._replace(passed=tuple(sorted(start.passed)), order=asked, fresh=start.fresh)
+        is_gate = start.purpose == "gate"
         if not policy.tasks:
-            return _Work(job._replace(only=None), None) if gate else _Work(job, start.tasks)
-        executed = policy.with_needs(task for task in lacking if task in policy.tasks)
-        order = self._habits.order(executed, start.tasks)
-        return _Work(job._replace(order=order), order or (SETUP,))
+            return (job._replace(only=None), None) if is_gate else (job, start.tasks)
+        executed = policy.with_needs(task for task in asked if task in policy.tasks)
+        if start.policy == "old":
+            order = self._history.order(executed, asked)
+        else:
+            waits = {n: t.needs + t.after for n, t in policy.tasks.items() if n in executed}
+            order = tuple(start_order(waits, asked))
+        return job._replace(only=planned if is_gate else asked, order=order), order or (SETUP,)

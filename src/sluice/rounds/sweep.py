@@ -8,7 +8,7 @@ from contextlib import suppress
 from sluice.git import refs, remote
 from sluice.git.repository import Repository
 from sluice.runs import checkouts
-from sluice.store import runs, submissions, targets
+from sluice.store import runs, strikes, submissions, targets
 from sluice.store.database import Database
 
 _DAY = 86400
@@ -39,6 +39,7 @@ def sweep(repo: Repository, db: Database) -> None:
     checkouts.prune(repo.common_dir, time.time())
     with db.writing():
         runs.forget_before(db, min([now - RESULT_SECS, *(s.submitted for s in live)]))
+        strikes.forget_before(db, now - PIN_SECS)
     with open(stamp, "w"):
         os.utime(stamp)
 

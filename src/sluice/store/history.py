@@ -1,18 +1,14 @@
-"""Queries on what runs have taught: how long tasks take, and whether they can overlap."""
+"""Queries on what runs have taught: how long tasks take, how they flake and overlap."""
 
 import json
-from typing import Literal
 
 from sluice.store.database import Database
-from sluice.store.records import Result, Run
 
 WHOLE_RUN = ""
 """Lengths under this name are of whole runs that passed."""
 _LENGTHS_KEPT = 9
-_COLLISION_SECS = 7 * 86400  # a flake looks like a collision, so that verdict lapses
-_STANDS = "(state = 'safe' OR since > ?)"
-
-Sharing = Literal["safe", "collides"]
+_RECORD_LENGTH = 200
+_OR_UPDATE = "ON CONFLICT (policy_id, host, task) DO UPDATE SET"
 
 
 def lengths(db: Database, target: str) -> dict[str, list[float]]:
@@ -37,41 +33,30 @@ def cores_per_run(db: Database, target: str) -> float:
     return float(db.value(f"SELECT MAX(cores) FROM ({recent}) AS recent", target) or 0)
 
 
-def sharing(db: Database, policy_id: str, now: float) -> dict[tuple[str, str], Sharing]:
-    """By host and task."""
-    sql = f"SELECT host, task, state FROM sharing WHERE policy_id = ? AND {_STANDS}"
-    return {
-        (host, task): state for host, task, state in db.rows(sql, policy_id, now - _COLLISION_SECS)
-    }
-
-
-def sharing_of(db: Database, policy_id: str, host: str, task: str) -> Sharing | None:
-    sql = f"SELECT state FROM sharing WHERE policy_id = ? AND host = ? AND task = ? AND {_STANDS}"
-    rows = db.rows(sql, policy_id, host, task, db.now() - _COLLISION_SECS)
-    return rows[0][0] if rows else None
-
-
-def set_sharing(db: Database, policy_id: str, host: str, task: str, state: Sharing) -> None:
+def flake_record(db: Database, target: str, task: str) -> tuple[int, int, int]:
+    """Of a task's latest results on sound trees: the passes, the flakes, and those overlapped."""
     sql = """
-        INSERT INTO sharing VALUES (?, ?, ?, ?, ?, 1) ON CONFLICT (policy_id, host, task)
-        DO UPDATE SET state = excluded.state, since = excluded.since
+        SELECT state, flaked, overlapped FROM results JOIN runs ON runs.id = run
+        WHERE task = ? AND (state = 'passed' OR flaked = 1) AND target = ?
+        ORDER BY results.ended DESC LIMIT ?
     """
-    db.rows(sql, policy_id, host, task, state, db.now())
+    rows = db.rows(sql, task, target, _RECORD_LENGTH)
+    flakes = [overlapped for _, flaked, overlapped in rows if flaked]
+    return sum(state == "passed" for state, _, _ in rows), len(flakes), sum(flakes)
 
 
-def passes_around(db: Database, run: Run, result: Result) -> list[tuple[float, float]]:
-    """When the same task started and ended, in other runs on that host that passed it meanwhile."""
-    sql = """
-        SELECT results.started, results.started + secs FROM results JOIN runs ON runs.id = run
-        WHERE results.ended >= ? AND task = ? AND state = 'passed' AND host = ? AND run != ?
-    """
-    return db.rows(sql, result.started, result.task, run.host, run.id)
+def sharing(db: Database, policy_id: str) -> list[tuple[str, str, bool, int, float]]:
+    """Each host and task, whether it is safe, its collisions, and when the last was found."""
+    sql = "SELECT host, task, state = 'safe', collisions, since FROM sharing WHERE policy_id = ?"
+    return db.rows(sql, policy_id)
 
 
-def earlier_failures(db: Database, run: Run, task: str) -> list[tuple[str, int]]:
-    """The host of each failure of `task` on the same combination, and whether it overlapped."""
-    sql = """
-        SELECT host, overlapped FROM runs JOIN results ON runs.id = run
-        WHERE runs.key = ? AND task = ? AND state = 'failed' AND trial = ?
-    """
-    return db.rows(sql, run.key, task, run.trial) if run.chain else []
+def mark_safe(db: Database, policy_id: str, host: str, task: str) -> None:
+    sql = f"INSERT INTO sharing VALUES (?, ?, ?, 'safe', ?, 0) {_OR_UPDATE} state = 'safe'"
+    db.rows(sql, policy_id, host, task, db.now())
+
+
+def add_collision(db: Database, policy_id: str, host: str, task: str) -> None:
+    update = "collisions = sharing.collisions + 1, since = excluded.since"
+    sql = f"INSERT INTO sharing VALUES (?, ?, ?, 'collides', ?, 1) {_OR_UPDATE} {update}"
+    db.rows(sql, policy_id, host, task, db.now())

@@ -22,6 +22,15 @@ class Failure(NamedTuple):
     """The run that told its failure from the target's."""
     policy: Literal["old", "new"] | None = None
     """If it changes the policy, the one that it failed under."""
+    failures: int | None = None
+    tries: int | None = None
+    """How often the task failed with it, and how often it was run with it."""
+    too_flaky: bool = False
+    """The task fails so often without it that nothing could be told."""
+    target_task: str | None = None
+    """What the target failed by itself."""
+    target_tail: str | None = None
+    """The end of that output, unless it reads the same as `tail`."""
 
 
 class Conflict(NamedTuple):
@@ -169,7 +178,20 @@ class Result(NamedTuple):
     timed_out: bool = False
     overlapped: bool = False
     flaked: bool = False
+    """A failure that turned out to be nobody's fault, or a pass on the runner's own retry."""
     tail: str = ""
+
+
+class StrikeRow(NamedTuple):
+    """How often a submission failed a task. It counts against any other with the same diff."""
+
+    number: int
+    task: str
+    policy: Literal["old", "new"]
+    failures: int
+    blamed: bool
+    diff: str
+    recorded: float
 
 
 class Worker(NamedTuple):

@@ -50,13 +50,21 @@ def ended_since(db: Database, since: float, most: int) -> list[Run]:
     return TABLE.select(db, "WHERE ended >= ? ORDER BY ended DESC LIMIT ?", since, most)
 
 
+def newest_id(db: Database) -> int:
+    return int(db.value("SELECT MAX(id) FROM runs") or 0)
+
+
+def started_from(db: Database, first: int) -> list[Run]:
+    return TABLE.select(db, "WHERE id >= ? AND started IS NOT NULL ORDER BY id", first)
+
+
 def has_tested(db: Database, commit: str) -> bool:
     return bool(db.rows('SELECT 1 FROM runs WHERE "commit" = ? LIMIT 1', commit))
 
 
 def planned_for(db: Database, key: str) -> tuple[str, ...] | None:
     """All that a task runner last found a combination to need."""
-    where = "WHERE key = ? AND purpose = 'gate' AND trial = 0 AND tasks IS NOT NULL"
+    where = "WHERE key = ? AND purpose = 'gate' AND tasks IS NOT NULL"
     run = TABLE.first(db, f"{where} ORDER BY id DESC", key)
     return run.tasks if run else None
 
@@ -77,7 +85,7 @@ def forget_before(db: Database, instant: float) -> None:
 
 
 def add(db: Database, run: Run, order: Order) -> Run:
-    run = run._replace(id=(db.value("SELECT MAX(id) FROM runs") or 0) + 1)
+    run = run._replace(id=newest_id(db) + 1)
     TABLE.insert(db, run)
     ORDERS.insert(db, order._replace(run=run.id))
     if run.chain:
@@ -101,6 +109,24 @@ def end(db: Database, run: int, now: float, how: str, **details: object) -> None
 
 def results_of(db: Database, runs: Collection[int]) -> list[Result]:
     return RESULTS.select(db, f"WHERE run IN ({marks(runs)}) ORDER BY ended, started", *runs)
+
+
+def of_timed_out_tasks(db: Database, first: int) -> list[Result]:
+    """From run `first` on, every result of each task that has timed out in one of them."""
+    sql = "SELECT task FROM results WHERE run >= ? AND timed_out = 1"
+    tasks = {task for (task,) in db.rows(sql, first)}
+    # `|| ''` keeps SQLite from reading the task's whole history by the other index.
+    where = f"WHERE run >= ? AND task || '' IN ({marks(tasks)})"
+    found = RESULTS.select(db, where, first, *tasks) if tasks else []
+    return sorted(found, key=lambda result: result.ended)
+
+
+def mark_flaked(db: Database, run: int, task: str) -> bool:
+    """Returns whether that is news."""
+    where = "WHERE run = ? AND task = ? AND flaked = 0"
+    is_new = bool(db.rows(f"SELECT 1 FROM results {where}", run, task))
+    db.rows(f"UPDATE results SET flaked = 1 {where}", run, task)
+    return is_new
 
 
 def newest_timed(db: Database, most: int) -> list[Result]:

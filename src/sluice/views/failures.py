@@ -3,6 +3,8 @@
 from sluice.store.records import Failure, Submission
 from sluice.text import listing, one_line
 
+_TARGET_LINES = 10
+
 
 def phrase(submission: Submission, failure: Failure) -> str:
     target = one_line(submission.target)
@@ -10,38 +12,68 @@ def phrase(submission: Submission, failure: Failure) -> str:
     if failure.parent:
         how = "failed with" if failure.task else "failed: it cannot land without"
         return f"{how} its parent #{failure.parent}"
+    if failure.too_flaky:
+        return f"failed: {task} is too flaky on {target} to tell"
     if failure.cause == "target":
-        return f"failed: {target} fails {task} by itself"
+        return f"failed: {target} fails {one_line(failure.target_task or '') or task} by itself"
     if failure.cause == "setup":
         return "failed: the checks cannot start"
     return f"failed: {task} timed out" if failure.timed_out else f"failed {task}"
 
 
 def report(submission: Submission, failure: Failure) -> list[str]:
-    output = [f"  | {line}".rstrip() for line in failure.tail.splitlines()]
-    return [*output, explanation(submission, failure)]
+    lines = [*_quoted(failure.tail), explanation(submission, failure)]
+    if failure.target_tail and not failure.parent:
+        target = one_line(submission.target)
+        lines += [f"On {target} by itself:", *_quoted(failure.target_tail)[-_TARGET_LINES:]]
+    return lines
 
 
 def explanation(submission: Submission, failure: Failure) -> str:
     task, target = one_line(failure.task or ""), one_line(submission.target)
     if failure.parent:
-        said = (
+        return (
             f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
             f" version or onto {target}, or submit it as it is to land them too."
         )
-    elif failure.policy == "new":
-        said = f"{task} fails under the policy that this branch brings."
-    elif failure.policy == "old" and failure.cause != "submission":
-        said = (
-            f"A change to the policy must also pass the old one, which fails on {target} by itself."
+    if failure.task is None:
+        return "No check was run. Mend that, then submit again."
+    if failure.too_flaky:
+        return (
+            f"{task} failed {failure.failures} of {failure.tries} times with this branch, but it"
+            f" often fails on {target} too, so that proves nothing. Mend {task}, or submit again."
+        )
+    if failure.cause != "submission":
+        return f"{_against_target(target, failure)} {_remedy(target, failure)}"
+    fails = "times out" if failure.timed_out else "fails"
+    often = f" ({failure.failures} of {failure.tries} runs)" if failure.tries else ""
+    if failure.policy == "new":
+        return f"{task} {fails} under the policy that this branch brings{often}."
+    landed = listing([f"#{number}" for number in failure.ahead], 20)
+    ahead = f", where {landed} landed ahead of it" if landed else ""
+    return f"{task} {fails} with this branch on {target}{often}{ahead}, and passes without it."
+
+
+def _against_target(target: str, failure: Failure) -> str:
+    """Like output is no proof that the branch is sound, so that is never claimed."""
+    if failure.target_task is None:
+        return f"{target} fails {one_line(failure.task or '')} by itself."
+    said = f"{target} fails {one_line(failure.target_task)} by itself"
+    if failure.target_tail is None:
+        return f"{said}, and its output ends the same way as this branch's."
+    return f"{said}, but with other output, so this branch may have a failure of its own too."
+
+
+def _remedy(target: str, failure: Failure) -> str:
+    if failure.policy == "old":
+        return (
+            "A change to the policy must also pass the old one."
             " If this branch mends it, an operator can skip the old one with --new-policy."
         )
-    elif failure.cause == "setup":
-        said = f"This is not the branch's fault. Mend the set-up of {target}, then submit again."
-    elif failure.cause == "target":
-        said = f"This is not the branch's fault. A submission that mends {task} can still land."
-    else:
-        landed = listing([f"#{number}" for number in failure.ahead], 20)
-        ahead = f", where {landed} landed ahead of it" if failure.ahead else ""
-        said = f"{task} fails with this branch on {target}{ahead}, and passes without it."
-    return said
+    if failure.cause == "setup":
+        return f"Mend the set-up of {target}, then submit again."
+    return f"A submission that mends {target} can still land."
+
+
+def _quoted(output: str) -> list[str]:
+    return [f"  | {line}".rstrip() for line in output.splitlines()]

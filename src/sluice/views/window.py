@@ -87,7 +87,7 @@ class Pager:
 
     def _bounds(self, log: BinaryIO) -> tuple[int, int]:
         size = os.fstat(log.fileno()).st_size
-        if self._task is None or self._task == policy.NEW_POLICY:
+        if self._task is None:
             return 0, size
         plan = self._plan or self._folder.plan()
         if self._task == policy.SETUP:

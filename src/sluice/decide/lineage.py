@@ -1,0 +1,35 @@
+"""How the tips that runs were built on relate to today's."""
+
+from collections.abc import Container, Iterable, Sequence
+
+from sluice.decide.model import Combination, Landed, PolicyVersion
+
+
+def leading_to(tip: str, landings: Iterable[Landed]) -> list[Landed]:
+    """Those that the target went through on its way to `tip`, oldest first."""
+    by_commit, path = {landed.commit: landed for landed in landings}, []
+    while landed := by_commit.pop(tip, None):
+        path.append(landed)
+        tip = landed.onto
+    return path[::-1]
+
+
+def combination(
+    base: str, chain: Sequence[tuple[int, str]], policy: PolicyVersion, tips: Container[str]
+) -> Combination:
+    """A run's chain of submissions and their commits, less the part that has become a tip."""
+    members = tuple(number for number, _ in chain)
+    for count in range(len(chain), 0, -1):
+        if (commit := chain[count - 1][1]) in tips:
+            return Combination(commit, members[count:], policy)
+    return Combination(base, members, policy)
+
+
+def former_tips(landings: Sequence[Landed], behind: Container[int]) -> frozenset[str]:
+    """The tips since which only submissions that were `behind` have landed."""
+    tips = set()
+    for landed in reversed(landings):
+        if landed.number not in behind:
+            break
+        tips.add(landed.onto)
+    return frozenset(tips)

@@ -1,0 +1,124 @@
+"""From how the front of a queue merges: who can be tested, who waits, and who ends untested."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sluice.decide.model import Members, PolicyVersion
+from sluice.errors import SluiceError
+from sluice.text import listing
+
+SLOW_SECS = 1.0
+"""A merge that takes longer than this no longer keeps those behind it waiting."""
+YIELD_SECS = 300.0
+"""But each landing makes it start again, so after this long it keeps its place."""
+MOST_FAULTS = 3
+
+
+class Queued(NamedTuple):
+    number: int
+    parent: int | None = None
+    """The submission that it is stacked on, unless that has landed."""
+    is_orphan: bool = False
+    """Its parent has ended unlanded."""
+
+
+class Merged(NamedTuple):
+    policies: tuple[PolicyVersion, ...]
+
+
+class AddsNothing(NamedTuple):
+    pass
+
+
+class Conflicts(NamedTuple):
+    paths: tuple[str, ...]
+    others: tuple[int, ...]
+    """The submissions that changed those paths."""
+
+
+class Refused(NamedTuple):
+    error: SluiceError
+    """No check could be started, for a reason that another try would not cure."""
+
+
+class Faulted(NamedTuple):
+    reason: str
+    tries: int
+    others_merge: bool
+    """Something else has merged since, so the fault goes with this submission."""
+
+
+class Merging(NamedTuple):
+    secs: float
+    """For how long it has been merging, starts that were given up included."""
+
+
+class Orphaned(NamedTuple):
+    parent: int
+
+
+Merge = Merged | AddsNothing | Conflicts | Refused | Faulted | Merging
+Ending = AddsNothing | Conflicts | Refused | Faulted | Orphaned
+
+
+class Ready(NamedTuple):
+    members: Members
+    """Its combination when all those ahead are in it."""
+    policies: tuple[PolicyVersion, ...]
+
+
+class Lineup(NamedTuple):
+    ready: dict[int, Ready]
+    """In queue order."""
+    held: dict[int, str]
+    """Those that must wait, and why."""
+    ended: dict[int, Ending]
+
+
+def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], most: int) -> Lineup:
+    """`merge` tells how a submission merges onto the tip with others on top."""
+    lineup, barrier = Lineup({}, {}, {}), None
+    ahead: Members = ()
+    for number, parent, is_orphan in queue:
+        if parent and is_orphan:
+            lineup.ended[number] = Orphaned(parent)
+        elif barrier:
+            lineup.held[number] = f"waits for #{barrier} to be merged"
+        elif parent and parent not in ahead:
+            lineup.held[number] = f"is stacked on #{parent}"
+        elif len(lineup.ready) < most:
+            placed = _place(merge, ahead, number, is_stacked=parent is not None)
+            if isinstance(placed, Merged):
+                lineup.ready[number] = Ready((*ahead, number), placed.policies)
+                # A change of policy lands by itself, so no combination behind it holds it.
+                ahead += (number,) if placed.policies == ("old",) else ()
+            elif isinstance(placed, Merging):
+                yields = SLOW_SECS <= placed.secs < YIELD_SECS
+                lineup.held[number] = "is being merged" + ", and others go ahead meanwhile" * yields
+                barrier = None if yields else number
+            elif isinstance(placed, str):
+                lineup.held[number] = placed
+            else:
+                lineup.ended[number] = placed
+    return lineup
+
+
+def _place(
+    merge: Callable[[Members, int], Merge], ahead: Members, number: int, is_stacked: bool
+) -> Merge | str:
+    """Its merge; or why it waits, where the trouble may lie with those ahead."""
+    merged = merge(ahead, number)
+    if isinstance(merged, Faulted) and not (merged.others_merge and merged.tries >= MOST_FAULTS):
+        return f"could not be merged, and is tried again: {merged.reason}"
+    if not ahead or isinstance(merged, Merged | Merging | Faulted):
+        return merged
+    # A stacked submission need not make sense without its parent.
+    alone = _place(merge, (), number, is_stacked=False)
+    if isinstance(alone, AddsNothing) or not (is_stacked or isinstance(alone, Merged)):
+        return alone
+    if isinstance(merged, AddsNothing):
+        return "adds nothing to those ahead, and waits for their outcome"
+    if isinstance(merged, Refused):
+        return f"waits for those ahead; with them, {merged.error.message}"
+    who = listing([f"#{other}" for other in merged.others]) or "one ahead"
+    return f"conflicts with {who} in {listing(list(merged.paths))}; waits for that outcome"

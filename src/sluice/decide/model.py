@@ -1,0 +1,286 @@
+"""What the core is told, and what it may ask for. Times are seconds on one steady clock."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+SETUP = "setup"
+
+Members = tuple[int, ...]
+"""Submission numbers in the order that they are merged. Empty for a tip by itself."""
+PolicyVersion = Literal["old", "new"]
+"""The target's policy, or the one that a submission brings."""
+Purpose = Literal["gate", "probe", "repeat", "control"]
+RunState = Literal["waiting", "going", "finished", "timeout", "cancelled", "lost"]
+
+
+class Combination(NamedTuple):
+    """A tip of the target with submissions merged on top, and the policy that it is tested under.
+
+    A landed prefix moves from `members` into `base`, so results outlive a landing. Members may
+    include submissions that have since left the queue.
+    """
+
+    base: str
+    members: Members
+    policy: PolicyVersion = "old"
+
+
+class Landed(NamedTuple):
+    """One step of the target, from `onto` to `commit`."""
+
+    number: int
+    onto: str
+    commit: str
+
+
+class Strike(NamedTuple):
+    """How often one submission failed a task. Later submissions of the same diff inherit it."""
+
+    number: int
+    task: str
+    policy: PolicyVersion
+    failures: int
+    blamed: bool = False
+
+
+class Entry(NamedTuple):
+    """A submission in the queue."""
+
+    number: int
+    submitted: float
+    after: int | None = None
+    """A submission ahead that it is stacked on. No combination may hold it without that one."""
+    former_tips: frozenset[str] = frozenset()
+    """Earlier tips on which its failure still counts: only those behind it have landed since."""
+    policies: tuple[PolicyVersion, ...] = ("old",)
+    """Those that it must pass under."""
+    strikes: tuple[Strike, ...] = ()
+    """Its own, and those of earlier submissions with the same diff."""
+
+    @property
+    def brings_policy(self) -> bool:
+        return "new" in self.policies
+
+
+class Sharing(NamedTuple):
+    """How a task has fared beside other runs on one host."""
+
+    safe: bool = False
+    """Two runs of it at the same time have both passed."""
+    collisions: int = 0
+    """Failures beside another run that turned out to be nobody's fault."""
+    latest: float = 0.0
+    """When the last of those was found."""
+
+
+class FlakeRecord(NamedTuple):
+    """A task's recent results on sound trees."""
+
+    passes: int = 0
+    flakes: int = 0
+    overlapped: int = 0
+    """How many of the flakes happened beside another run."""
+
+
+class Task(NamedTuple):
+    """What the policy and history say of a task."""
+
+    length: float | None = None
+    """Its usual length; None with no history."""
+    failure_rate: float | None = None
+    """The chance that one submission breaks it; None with no history."""
+    needs: tuple[str, ...] = ()
+    """Tasks that run first whenever it does, passed before or not."""
+    after: tuple[str, ...] = ()
+    flaky: bool = False
+    """The policy gives it one more try."""
+    recent: Sequence[float] = ()
+    """The lengths of its latest passes, oldest first."""
+    record: FlakeRecord = FlakeRecord()
+    sharing: Mapping[str, Sharing] = {}
+    """By host."""
+
+
+class Hang(NamedTuple):
+    """A task that has taken so much longer than usual that it is probably hung."""
+
+    task: str
+    noticed: float
+
+
+class Run(NamedTuple):
+    id: int
+    combination: Combination
+    purpose: Purpose
+    tasks: tuple[str, ...] | None
+    """What it was to execute after `setup`, in order; None until a task runner has planned."""
+    started: float
+    """For one that has yet to start, now."""
+    state: RunState
+    host: str = ""
+    alone: bool = False
+    assigned: float = 0.0
+    ended: float | None = None
+    reason: str = ""
+    """Why it was lost."""
+    hang: Hang | None = None
+
+
+class Result(NamedTuple):
+    """How one task ended in one run."""
+
+    run: Run
+    task: str
+    passed: bool
+    started: float
+    ended: float
+    """When the store learnt of it. Some runners report only at the end of a run."""
+    secs: float = 0.0
+    overlapped: bool = False
+    """Another run was going on the host."""
+    replayed: bool = False
+    """It was not executed: a pass from elsewhere stood in for it."""
+    limit: Literal["task", "run", "usual"] | None = None
+    """The time that it ran past: its own timeout, its run's, or far more than its usual length.
+    The last is only a suspicion, and never proof."""
+    exit_code: int | None = None
+    output: str = ""
+    """The end of a failure's output."""
+    flaked: bool = False
+    """It is on record as a flake already."""
+
+    @property
+    def combination(self) -> Combination:
+        return self.run.combination
+
+    @property
+    def timed_out(self) -> bool:
+        return self.limit in ("task", "run")
+
+    @property
+    def is_hang(self) -> bool:
+        return self.limit == "usual"
+
+
+class Active(NamedTuple):
+    """One of this queue's runs that has not ended. Its finished tasks are among the results."""
+
+    run: Run
+    left: tuple[str, ...] | None
+    """The tasks that it has yet to finish, in order; None while its plan is unknown."""
+    progressed: float
+    """When it last finished a task, or else when it started."""
+    is_set_up: bool = True
+
+    @property
+    def combination(self) -> Combination:
+        return self.run.combination
+
+
+class Facts(NamedTuple):
+    now: float
+    tip: str
+    queue: Sequence[Entry]
+    """In queue order. Those that keep the policy merge cleanly in that order."""
+    checks: Sequence[str]
+    """The tasks of the target's policy, in its order, as far as they are known."""
+    tasks: Mapping[str, Task]
+    """By name, with `setup` and the tasks of new policies. Results may name others."""
+    plans: Mapping[Combination, frozenset[str]]
+    """The tasks that a combination must pass, where known. Without a plan it cannot land."""
+    results: Sequence[Result]
+    """Oldest first."""
+    going: Sequence[Active]
+    slots: int
+    """How many runs may be going once the actions are carried out, not counting hung ones."""
+    runs: Sequence[Run] = ()
+    """All that bear on this queue, ended or not, oldest first."""
+    replays: Mapping[Combination, frozenset[str]] = {}
+    """Tasks that have passed somewhere else on the very files that count for them."""
+    landings: Sequence[Landed] = ()
+    """The latest that led to the tip under its present policy, oldest first."""
+    hosts: frozenset[str] = frozenset({""})
+    """Those that offer slots."""
+    batch: int = 64
+    jobs: int = 1
+    """Tasks at once inside one run."""
+    declared: bool = True
+    """The policy lists the tasks, so their needs are known and each is reported as it ends."""
+    unbuildable: frozenset[Members] = frozenset()
+    """Members that do not merge on the tip; nor does anything that starts with them."""
+
+
+class Land(NamedTuple):
+    members: Members
+
+
+class Blame(NamedTuple):
+    """Turns a submission away for a failure."""
+
+    number: int
+    cause: Literal["submission", "target", "setup", "flaky"]
+    """`setup`: the checks cannot start on the tip either. `flaky`: the task fails too often
+    without the submission for anything to be told."""
+    failure: Result
+    """The submission's own."""
+    control: Result | None
+    """The tip's pass or failure. None where a new policy has nothing to be compared with."""
+    failures: int
+    tries: int
+
+
+class GiveUp(NamedTuple):
+    """Ends a submission whose runs are lost again and again."""
+
+    number: int
+    lost: tuple[Run, ...]
+
+
+class Start(NamedTuple):
+    """Run `tasks`, and what they need, with `members` merged on the tip."""
+
+    members: Members
+    tasks: tuple[str, ...]
+    """In the order to start them."""
+    purpose: Purpose
+    """A gate whose plan is unknown runs whatever the task runner plans, less those `passed`."""
+    policy: PolicyVersion = "old"
+    alone: bool = False
+    """No other run may overlap it."""
+    hosts: frozenset[str] | None = None
+    """Where it may run; None for anywhere."""
+    former_tip: str | None = None
+    """An earlier tip to merge onto instead."""
+    passed: frozenset[str] = frozenset()
+    fresh: bool = False
+    """Execute the tasks even where a task runner could replay a pass."""
+
+
+class Cancel(NamedTuple):
+    run: int
+    reason: str
+
+
+class Flaked(NamedTuple):
+    """This failure turned out to be nobody's fault."""
+
+    failure: Result
+    collided: bool
+    """Another run beside it may have been the cause."""
+
+
+class SharesSafely(NamedTuple):
+    host: str
+    task: str
+
+
+class SetHang(NamedTuple):
+    run: int
+    hang: Hang | None
+    """None once the task has ended after all."""
+
+
+Verdict = Land | Blame | GiveUp
+Lesson = Flaked | SharesSafely | Strike | SetHang
+"""Something to store. The core is then asked again."""
+Action = Verdict | Lesson | Start | Cancel

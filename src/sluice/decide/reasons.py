@@ -1,0 +1,123 @@
+"""Says in a phrase why a submission waits or is tested again, and why a queue stands still."""
+
+from typing import Literal, NamedTuple
+
+from sluice.decide.model import Entry, Facts, Result, Run
+from sluice.decide.verdicts.evidence import Evidence, Suspect
+from sluice.decide.verdicts.losses import losses
+from sluice.text import listing
+
+_MOST_RESTARTS = 20
+
+
+class Status(NamedTuple):
+    state: Literal["waiting", "queued", "testing"]
+    why: str | None
+    in_doubt: bool = False
+
+
+class Reasons:
+    def __init__(self, facts: Facts, target: str, tips: frozenset[str]) -> None:
+        """`tips` are those from which only the queue's own landings lead to today's."""
+        self._facts, self._target, self._tips = facts, target, tips
+        self._evidence = evidence = Evidence(facts)
+        self._going = [active.run for active in facts.going]
+        self._suspects = {suspect.entry.number: suspect for suspect in evidence.suspects}
+        latest = {(result.combination, result.task): result for result in evidence.valid}
+        self._failures = [r for r in latest.values() if not r.passed and r.combination.base in tips]
+        behind = facts.queue[len(evidence.suspects) :]
+        self._changer = next((entry for entry in behind if entry.brings_policy), None)
+
+    def status(self, entry: Entry) -> Status:
+        number, places = entry.number, self._evidence.places
+        own = [run for run in self._going if number in run.combination.members]
+        failures = [failure for failure in self._failures if number in failure.combination.members]
+        if suspect := self._suspects.get(number):
+            return Status("testing", self._suspected(suspect, own), in_doubt=True)
+        if red := self._evidence.health.red:
+            why = f"{self._target} fails {red[0].last.task} by itself; trying whether this mends it"
+            return Status("testing" if own else "queued", why, in_doubt=True)
+        if gates := [run.assigned for run in own if run.purpose == "gate" and not run.hang]:
+            earlier = [failure for failure in failures if failure.ended <= min(gates)]
+            return Status("testing", self._again(entry, earlier))
+        if failures:
+            group = listing([f"#{n}" for n in failures[-1].combination.members], 6)
+            why = f"{_went_wrong(failures[-1])} on {group}; looking for the one that broke it"
+            return Status("testing" if own else "queued", why, in_doubt=True)
+        if own:
+            return Status("testing", None)
+        if entry.after in places:
+            return Status("waiting", None)
+        if self._changer and places[self._changer.number] < places[number]:
+            return Status("queued", f"waits for #{self._changer.number}, which changes the policy")
+        if entry is self._changer and places[number] > len(self._suspects):
+            return Status("queued", "changes the policy, so it waits to be tested by itself")
+        return Status("queued", self._waiting())
+
+    def stall(self) -> str | None:
+        """What keeps a queue that has slots from getting anywhere."""
+        facts = self._facts
+        if not (facts.queue and facts.slots):
+            return None
+        if not self._going:
+            return "sluice finds no run that it can start; driver.log has its latest decisions"
+        if all(run.hang for run in self._going):
+            tasks = listing(sorted({run.hang.task for run in self._going if run.hang}))
+            return f"{tasks} is probably hung, and the verdict waits for its timeout"
+        news = max([e.submitted for e in facts.queue] + [r.ended for r in self._failures])
+        restarts = [run for run in facts.runs if run.state == "cancelled" and run.assigned > news]
+        latest = max((run.ended or 0 for run in facts.runs if run.state == "finished"), default=0)
+        if (count := sum(run.assigned > latest for run in restarts)) >= _MOST_RESTARTS:
+            return f"{count // 10 * 10} runs in a row were cancelled, which is a bug in sluice"
+        return None
+
+    def note(self) -> str | None:
+        sick = [s for s in self._evidence.health.standing if s.is_certain]
+        if self._evidence.health.sick_hosts:
+            return f"a host that fails {sick[0].last.task} on {self._target} itself gets no runs"
+        return None
+
+    def _waiting(self) -> str:
+        holding = [run for run in self._going if not run.hang]
+        if any(run.alone for run in holding):
+            return "waits while a failed task is repeated alone"
+        full = len(holding) >= self._facts.slots
+        return "waits for a free slot" if full else "waits for the runs ahead"
+
+    def _suspected(self, suspect: Suspect, own: list[Run]) -> str:
+        last, first = suspect.failures[-1], self._evidence.suspects[0]
+        if last.is_hang or any(run.hang for run in own):
+            return f"{last.task} is probably hung; others land past it, and only a timeout fails it"
+        failed = _went_wrong(last)
+        if self._evidence.health.red:
+            return f"{failed}, and {self._target} fails by itself; looking for a fix in the queue"
+        if any(run.alone for run in own):
+            return f"{failed} beside another run, so it is repeated alone"
+        if own:
+            return f"{failed}, and is repeated to be sure"
+        if suspect is not first:
+            return f"{failed}; the verdict waits for that of #{first.entry.number}"
+        if any(not run.combination.members for run in self._going):
+            return f"{failed}; checking that it passes without this branch"
+        return f"{failed}; the verdict waits for a run that confirms it"
+
+    def _again(self, entry: Entry, failures: list[Result]) -> str | None:
+        number, evidence = entry.number, self._evidence
+        if owed := evidence.owed((number,)) | evidence.owed((number,), "new"):
+            return f"this change has failed {min(owed)} before, so one pass is not enough"
+        if lost := losses(self._facts, entry):
+            return f"tested again: its last run was lost ({lost[-1].reason})"
+        if failures:
+            return f"tested again: {_went_wrong(failures[-1])} in an earlier combination"
+        for killed in evidence.results.killed:
+            if number in killed.combination.members:
+                return f"tested again: its last run was lost ({killed.task} was killed, exit 137)"
+        earlier = (run.combination for run in self._facts.runs)
+        if any(number in members and base not in self._tips for base, members, _ in earlier):
+            return f"tested again: {self._target} was moved from outside the queue"
+        return None
+
+
+def _went_wrong(failure: Result) -> str:
+    how = "hung" if failure.is_hang else "timed out" if failure.timed_out else "failed"
+    return f"{failure.task} {how}"

@@ -1,0 +1,154 @@
+"""Who has probably broken what. Belief steers what to run; it never lands or blames.
+
+It assumes that a failure has one submission behind it: a pass clears all of a combination's
+members for that task, and a failure leaves a group that holds a culprit. Where that is wrong, the
+next result corrects it. Sets of submissions are bit masks over their places in the queue.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sluice.decide.model import Result
+from sluice.decide.verdicts.chance import flake_rate
+from sluice.decide.verdicts.evidence import Evidence
+
+FIRST_FAILURE_RATE = 0.07
+"""The chance that a submission breaks some task, until history says otherwise."""
+CONFIDENCE = 2.0
+"""A failure rate is trusted as if it came from this many failures."""
+RATE_LIMITS = (0.0005, 0.5)
+DEPARTED_GUILT = 0.8
+"""The chance that a member of a failed group which has since left the queue was its culprit."""
+OVERLOAD = 0.2
+"""The chance that a sound run times out beside others, where none of those got through."""
+
+
+def _all_sound(rate: float, count: int) -> float:
+    """The rate is itself uncertain, so a long sound streak is likelier than its power would say."""
+    return float((1 + rate * count / CONFIDENCE) ** -CONFIDENCE)
+
+
+class Pool(NamedTuple):
+    """Submissions that are not cleared for one task."""
+
+    task: str
+    mask: int
+    rate: float
+    ruled_out: float = 0.0
+    """For a group that failed, the chance beforehand that it would pass."""
+
+    def chance(self, mask: int) -> float:
+        """That none of this pool within `mask` breaks the task."""
+        sound = _all_sound(self.rate, (self.mask & mask).bit_count())
+        return max(sound - self.ruled_out, 0.0) / (1 - self.ruled_out)
+
+
+class _Group(NamedTuple):
+    """Submissions of which one has probably broken a task."""
+
+    task: str
+    members: set[int]
+    noise: float
+
+
+class Belief:
+    def __init__(self, evidence: Evidence, numbers: Sequence[int]) -> None:
+        """Judge `numbers`, the part of the queue that is open to scheduling."""
+        self._evidence = evidence
+        self.bits = {number: 1 << place for place, number in enumerate(numbers)}
+        facts = evidence.facts
+        self._cleared: dict[str, set[int]] = {name: set() for name in facts.checks}
+        results = [result for result in evidence.valid if result.combination.policy == "old"]
+        for result in results:
+            if result.passed:
+                self._cleared.setdefault(result.task, set()).update(result.combination.members)
+        for combination, tasks in facts.replays.items():
+            for task in tasks:
+                self._cleared.setdefault(task, set()).update(combination.members)
+        self._groups: dict[str, list[_Group]] = {name: [] for name in facts.checks}
+        doubts = [
+            _Group(result.task, self._in_doubt(result), self._noise(result))
+            for result in results
+            if not result.passed
+        ]
+        # One that has failed too often to be trusted on one pass will probably fail again.
+        doubts += [
+            _Group(task, {number}, 0.0)
+            for number in numbers
+            for task in sorted(evidence.owed((number,)))
+        ]
+        # A smaller group inside it explains a failure already. One that may have lost its culprit
+        # explains nothing about those who remain, so it comes last.
+        doubts.sort(key=lambda g: (not evidence.places.keys() >= g.members, len(g.members)))
+        self._known_culprits: set[int] = set()
+        for group in doubts:
+            groups = self._groups.setdefault(group.task, [])
+            if group.members and all(group.members.isdisjoint(other.members) for other in groups):
+                groups.append(group)
+                self._known_culprits |= group.members if len(group.members) == 1 else set()
+        self.pools = {task: self._pools(task) for task in self._groups}
+
+    def mask(self, numbers: Iterable[int]) -> int:
+        return sum(self.bits.get(number, 0) for number in numbers)
+
+    def chance(self, mask: int, task: str) -> float:
+        """That these submissions pass `task` together."""
+        chance = 1.0
+        for pool in self.pools.get(task, ()):
+            if pool.mask & mask:
+                chance *= pool.chance(mask)
+        return chance
+
+    def culprits(self) -> dict[int, str]:
+        """The best guess at each group's culprit, as its bit, with the task that it breaks.
+
+        The guess is the last member, because the prefixes ahead of that one are worth testing
+        whether it is right or wrong.
+        """
+        return {
+            1 << pool.mask.bit_length() - 1: task
+            for task, pools in self.pools.items()
+            for pool in pools
+            if pool.ruled_out and pool.chance(pool.mask) < 0.5
+        }
+
+    def explains(self, members: Iterable[int], task: str) -> bool:
+        """Whether a failure of `task` is expected from members that are out of the running."""
+        outsiders = {number for number in members if number not in self.bits}
+        return any(not outsiders.isdisjoint(g.members) for g in self._groups.get(task, ()))
+
+    def _noise(self, failure: Result) -> float:
+        """The chance of such a failure with no culprit behind it."""
+        results = self._evidence.results
+        if failure.timed_out and not results.is_fair(failure):
+            return OVERLOAD
+        return flake_rate(results.flake_record(failure.task))
+
+    def _in_doubt(self, failure: Result) -> set[int]:
+        evidence, (base, members, _) = self._evidence, failure.combination
+        on_tip = base == evidence.facts.tip
+        if on_tip and failure not in evidence.failures(members):
+            return set()
+        group = set(members) - self._cleared.get(failure.task, set())
+        if group or not on_tip or not self.bits.keys() >= set(members):
+            return group
+        # Each has passed elsewhere, so they fail together: only a passing prefix clears anyone.
+        for count in range(len(members) - 1, 0, -1):
+            if failure.task in evidence.passed(members[:count]):
+                return set(members[count:])
+        return set(members)
+
+    def _pools(self, task: str) -> list[Pool]:
+        rate = self._evidence.results.task(task).failure_rate
+        if rate is None:
+            rate = FIRST_FAILURE_RATE / max(len(self._evidence.facts.checks), 1)
+        rate = min(max(rate, RATE_LIMITS[0]), RATE_LIMITS[1])
+        pools = []
+        untested = self.bits.keys() - self._cleared.get(task, ())
+        for _, group, noise in self._groups[task]:
+            untested -= group
+            departed = len(group - self._evidence.places.keys() - self._known_culprits)
+            ruled_out = _all_sound(rate, len(group) - departed) * (1 - DEPARTED_GUILT) ** departed
+            pools.append(Pool(task, self.mask(group), rate, ruled_out * (1 - noise)))
+        pools.append(Pool(task, self.mask(untested), rate))
+        return [pool for pool in pools if pool.mask]

@@ -1,0 +1,46 @@
+"""Notices tasks that have far outlasted their history. Only a timeout fails them."""
+
+from collections.abc import Iterator
+
+from sluice.decide.model import SETUP, Active, Facts, Hang, SetHang, Task
+
+TIMES_USUAL = 10
+LEAST_SECS = 10.0
+
+
+def changes(facts: Facts) -> Iterator[SetHang]:
+    for active in facts.going:
+        run = active.run
+        if run.hang is None:
+            if run.state == "going" and (task := _hung_task(facts, active)):
+                yield SetHang(run.id, Hang(task, facts.now))
+        elif active.is_set_up and run.hang.task not in (active.left or ()):
+            yield SetHang(run.id, None)
+
+
+def _hung_task(facts: Facts, active: Active) -> str | None:
+    silence = facts.now - active.progressed
+    if silence < LEAST_SECS:
+        return None
+    lengths = _expected(facts, active)
+    return next((task for task in lengths if silence >= TIMES_USUAL * lengths[task]), None)
+
+
+def _expected(facts: Facts, active: Active) -> dict[str, float]:
+    """For the tasks that must be going, the time in which a result would usually come."""
+    if not active.is_set_up:
+        # It is quick in a warm checkout and slow in a new one, and both are usual.
+        recent = facts.tasks.get(SETUP, Task()).recent
+        return {SETUP: max(recent)} if recent else {}
+    left = {name: facts.tasks.get(name, Task()) for name in active.left or ()}
+    # A task that has just become slower is judged by that, before its mean has caught up.
+    known = {n: max([t.length, *t.recent[-1:]]) for n, t in left.items() if t.length is not None}
+    if facts.declared:
+        ready = [
+            name for name, task in left.items() if left.keys().isdisjoint(task.needs + task.after)
+        ]
+        return {name: known[name] for name in ready[: facts.jobs] if name in known}
+    # A task runner reports at the end, so there is no telling which task is going.
+    if known and len(known) == len(left):
+        return {max(known, key=known.__getitem__): sum(known.values())}
+    return {}

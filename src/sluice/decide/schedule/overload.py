@@ -1,0 +1,41 @@
+"""How many runs a host can take at once, judged by those that timed out together on it."""
+
+from collections.abc import Sequence
+
+from sluice.decide.model import Result, Run
+from sluice.decide.verdicts.results import was_outrun
+
+_HEADROOM = 0.8
+_PASSES_WEIGHED = 3
+
+
+def limits(runs: Sequence[Run], results: Sequence[Result], now: float) -> dict[str, int]:
+    """For each overloaded host. `results` are the recent ones of tasks that have timed out."""
+    found = {}
+    for timeout in (result for result in results if result.timed_out):
+        host = timeout.run.host
+        beside = [run for run in runs if run.host == host]
+        passes = [r for r in results if r.passed and (r.task, r.run.host) == (timeout.task, host)]
+        load = round(_load(timeout, beside, now))
+        if load > 1 and not was_outrun(timeout, passes):
+            later = [result for result in passes if result.run.started >= timeout.ended]
+            room = (_room(timeout, result, beside, now) for result in later[-_PASSES_WEIGHED:])
+            found[host] = max(load // 2, min(room, default=0))
+    return found
+
+
+def _load(result: Result, runs: Sequence[Run], now: float) -> float:
+    """The mean number of runs on the host from the start of a result's run until it came."""
+    start, end = result.run.started, result.ended
+    overlaps = (min(end, run.ended or now) - max(start, run.started) for run in runs)
+    return sum(overlap for overlap in overlaps if overlap > 0) / max(end - start, 0.001)
+
+
+def _room(timeout: Result, passed: Result, runs: Sequence[Run], now: float) -> int:
+    """How many runs would still end in time, if each slowed the others down in full."""
+    if timeout.limit == "run":
+        allowed = timeout.ended - timeout.run.started
+        took = (passed.run.ended or passed.ended) - passed.run.started
+    else:
+        allowed, took = timeout.secs, passed.secs
+    return int(_HEADROOM * allowed / max(took, 0.001) * _load(passed, runs, now))

@@ -1,0 +1,252 @@
+"""Settles a suspect: is it at fault, is the target, or which runs would tell?
+
+A blame takes all of this, on one host:
+
+- It has failed too often for chance, and some run without it has passed between two of those
+  failures. No single outage can give that pattern.
+- It has failed by itself on a tip that has passed the very same work since the first failure.
+  So the tip has not gone bad, whatever fix may be queued.
+"""
+
+from typing import Literal, NamedTuple
+
+from sluice.decide.model import SETUP, Blame, Result, Start
+from sluice.decide.verdicts import red_target, sharing
+from sluice.decide.verdicts.chance import MOST_TRIES
+from sluice.decide.verdicts.evidence import Evidence, Suspect
+from sluice.decide.verdicts.health import Streak
+from sluice.decide.verdicts.results import look_alike
+
+_CANNOT_START = (126, 127)  # the shell's "not executable" and "not found"
+_SIDE_BY_SIDE = 0.1
+"""The share of its length by which a control may start later than the repeat beside it."""
+
+
+class Finding(NamedTuple):
+    blame: Blame | None = None
+    runs: tuple[Start, ...] = ()
+    """Those that stand between the suspect and a verdict."""
+    doubts_tip: bool = False
+    """The tip has failed too, so the whole queue waits on these runs."""
+
+
+def investigate(evidence: Evidence, suspect: Suspect) -> Finding:
+    by_task: dict[tuple[str, str], list[Result]] = {}
+    for failure in suspect.failures:
+        if not failure.is_hang:
+            by_task.setdefault((failure.task, failure.combination.policy), []).append(failure)
+    if not by_task:
+        hang = suspect.failures[-1]
+        members, policy = hang.combination[1:]
+        return Finding(runs=(Start(members, evidence.results.work(hang), "repeat", policy),))
+    cases = [_Case(evidence, suspect, failures) for failures in by_task.values()]
+    for case in cases:
+        if blame := case.against_submission():
+            return Finding(blame)
+    # Follow the latest failure: a repeat may have been stopped by an earlier task.
+    latest = max(cases, key=lambda case: case.last.ended)
+    return latest.against_target() or latest.next_step()
+
+
+class _Case:
+    """One suspect, and one task that it has failed by itself under one policy."""
+
+    def __init__(self, evidence: Evidence, suspect: Suspect, standing: list[Result]) -> None:
+        self.evidence, self.results, self.facts = evidence, evidence.results, evidence.facts
+        self.suspect, self.standing, self.last = suspect, standing, standing[-1]
+        self.name, self.policy = self.last.task, self.last.combination.policy
+        self.host = self.last.run.host
+        self.tally = evidence.tally(suspect.entry.number, self.last)
+        self.failures = [f for f in self.tally.failures if f.run.host == self.host]
+        self.passes = sum(result.run.host == self.host for result in self.tally.passes)
+        is_new = self.facts.declared and self.name not in (SETUP, *self.facts.checks)
+        self.has_control = "old" in suspect.entry.policies and not is_new
+        self.streaks = evidence.health.on_host(self.host) if self.has_control else []
+        self.work = self._work()
+
+    def against_submission(self) -> Blame | None:
+        repeats = [f for f in self.standing if f in self.failures and self.results.is_fair(f)]
+        if not self.has_control:
+            is_sure = repeats and self._beyond_chance(len(self.failures), self.tally.tries)
+            return self._verdict("submission", repeats[-1], None) if is_sure else None
+        for repeat in reversed(repeats):
+            others = [failure for failure in self.failures if failure is not repeat]
+            between = [
+                result
+                for result in self._passes_since(others)
+                if self._began(result) - _SIDE_BY_SIDE * result.secs <= self._began(repeat)
+            ]
+            if between and self._settles(between[0], others, 0):
+                for control in self._controls(self.failures):
+                    if self._match(control, repeat):
+                        return self._verdict("submission", repeat, control)
+        return None
+
+    def against_target(self) -> Finding | None:
+        """What follows if the tip's latest word keeps a control from passing."""
+        streak = next(filter(self._blocks, self.streaks), None)
+        if streak is None:
+            return None
+        theirs = streak.last
+        # An outage may be over by now, so a submission is not told of one from before it came.
+        if not streak.is_certain or theirs.ended < self.suspect.entry.submitted:
+            again = self._control(self._to_redo(theirs))
+            return Finding(runs=(again,), doubts_tip=True)
+        if not self._fails_too(streak):
+            return Finding(runs=(self._repeat(self.work),), doubts_tip=True)
+        if red_target.trials(self.evidence).may_mend:
+            return Finding()
+        cannot_start = theirs.task == SETUP or theirs.exit_code in _CANNOT_START
+        return Finding(self._verdict("setup" if cannot_start else "target", self.last, theirs))
+
+    def next_step(self) -> Finding:
+        tries, count = self.tally.tries, len(self.failures)
+        if tries >= MOST_TRIES and not self._beyond_chance(count, tries):
+            return Finding(self._verdict("flaky", self.last, None))
+        if not self.has_control:
+            return Finding(runs=(self._repeat(self.work),))
+        failures = self.failures or self.standing
+        latest = self._passes_since(failures)[:1]
+        is_last = self._beyond_chance(count + 1, tries + 1)
+        if not is_last or any(self._settles(result, self.failures, 1) for result in latest):
+            for control in filter(self._is_worth_copying, self._controls(failures)):
+                return Finding(runs=(self._repeat_of(control),))
+        first = self._control(self.work if self.policy == "old" else (self.name,))
+        repeat = self._repeat(self.work)
+        may_overlap = self.last.timed_out or sharing.is_safe(
+            self.results.task(self.name), self.host
+        )
+        together = may_overlap and not (first.alone or repeat.alone)
+        return Finding(runs=(first, repeat) if together else (first,))
+
+    def _passes_since(self, failures: list[Result]) -> list[Result]:
+        """Those without it on this host that began after one of `failures`, newest first."""
+        since = min((failure.ended for failure in failures), default=float("inf"))
+        return [
+            result
+            for result in reversed(self.results.real_passes(self.name))
+            if result.run.host == self.host
+            and self._began(result) >= since
+            and self.suspect.entry.number not in result.combination.members
+            and self._passed_in_time(result)
+        ]
+
+    def _controls(self, failures: list[Result]) -> list[Result]:
+        """Those of a tip by itself. A landing's own run becomes one."""
+        return [
+            result
+            for result in self._passes_since(failures)
+            if result.combination[1:] == ((), "old")
+            and result.combination.base in self.suspect.bases
+        ]
+
+    def _match(self, control: Result, repeat: Result) -> bool:
+        """Whether the submission is all that tells the two apart."""
+        same_work = self.policy == "new" or {*self._work_of(control)} == {*self._work_of(repeat)}
+        return same_work and control.combination.base == repeat.combination.base
+
+    def _settles(self, passed: Result, failures: list[Result], runs_to_come: int) -> bool:
+        """Whether `failures` and one more are enough. An outage after the pass might explain any
+        number, so of those only the one is counted."""
+        count = sum(failure.started < passed.ended for failure in failures)
+        return self._beyond_chance(count + 1, self.tally.tries + runs_to_come)
+
+    def _beyond_chance(self, failures: int, tries: int) -> bool:
+        return self.results.beyond_chance(self.name, failures, self.passes, tries)
+
+    def _began(self, result: Result) -> float:
+        return result.run.started if self.last.limit == "run" else result.started
+
+    def _passed_in_time(self, control: Result) -> bool:
+        """A run's timeout is the answer to all of its tasks, so the control must pass them all."""
+        return self.last.limit != "run" or all(
+            any(result.run.id == control.run.id for result in self.results.real_passes(task))
+            for task in control.run.tasks or ()
+        )
+
+    def _work_of(self, result: Result) -> tuple[str, ...]:
+        whole = self.last.limit == "run" and self.name != SETUP
+        return result.run.tasks or () if whole else self.results.work(result)
+
+    def _to_redo(self, failure: Result) -> tuple[str, ...]:
+        work = self.results.work(failure)
+        if self.facts.declared or failure.limit == "run":
+            return work
+        # A task runner's plan may hold hundreds of tasks that it replayed or never reached.
+        executed = {
+            r.task for r in self.results.all if r.run.id == failure.run.id and not r.replayed
+        }
+        return tuple(task for task in work if task in executed)
+
+    def _work(self) -> tuple[str, ...]:
+        """What the first failure ran, less other tasks that the tip is known to fail."""
+        first = next(failure for failure in self.standing if failure.limit == self.last.limit)
+        red = {s.last.task for s in self.streaks if s.is_certain and not self._blocks(s)}
+        tasks = self._to_redo(first)
+        return tuple(task for task in tasks if red.isdisjoint(self.results.with_needs([task])))
+
+    def _blocks(self, streak: Streak) -> bool:
+        theirs = streak.last
+        if theirs.task in (SETUP, *self.results.with_needs([self.name])):
+            return True
+        if theirs.limit == self.last.limit == "run":
+            return True
+        # A task runner does not tell a task's needs, but it runs them unasked.
+        asked = theirs.run.tasks or ()
+        return self.name in asked and theirs.task not in asked
+
+    def _is_worth_copying(self, control: Result) -> bool:
+        """Whether a repeat of its work would do, and cost less than a repeat and a new control."""
+        if self.evidence.health.predates_a_fix(control):
+            return False
+        theirs, ours = set(self._work_of(control)), set(self.work)
+        if self.policy == "new" or theirs == ours:
+            return True
+        more, same = (
+            sum(self.results.task(task).length or 0 for task in tasks)
+            for tasks in (theirs - ours, ours)
+        )
+        return self.facts.declared and theirs > ours and more <= same
+
+    def _fails_too(self, streak: Streak) -> bool:
+        """Whether it is safe to say that the suspect does not mend the tip."""
+        sure = [failure for failure in streak.failures if self.results.is_fair(failure)]
+        count = sum(
+            self.results.is_fair(ours) or any(look_alike(ours, theirs) for theirs in sure)
+            for ours in self.standing
+        )
+        # The tip's own failures are one sign against it, so it needs one fewer than a blame.
+        return count >= MOST_TRIES or self.results.beyond_chance(self.name, count + 1)
+
+    def _repeat_of(self, control: Result) -> Start:
+        repeat = self._repeat(self._work_of(control) if self.policy == "old" else self.work)
+        base = control.combination.base
+        return repeat if base == self.facts.tip else repeat._replace(former_tip=base)
+
+    def _repeat(self, tasks: tuple[str, ...]) -> Start:
+        members, alone = (self.suspect.entry.number,), self._calls_for_quiet(self.last)
+        return Start(members, tasks, "repeat", self.policy, alone, self._hosts())
+
+    def _control(self, tasks: tuple[str, ...]) -> Start:
+        failed = (s.last for s in self.streaks if s.last.task in (SETUP, self.name, *tasks))
+        alone = any(map(self._calls_for_quiet, failed))
+        return Start((), tasks, "control", "old", alone, self._hosts())
+
+    def _calls_for_quiet(self, failure: Result) -> bool:
+        """A run that hangs must not have the host to itself if a control beside it will do."""
+        first_timeout = failure.timed_out and failure.run.purpose in ("gate", "probe")
+        return not (self.results.is_fair(failure) or first_timeout)
+
+    def _hosts(self) -> frozenset[str] | None:
+        """If that host offers no slots, the next failure elsewhere starts the case anew there."""
+        return frozenset({self.host}) if self.host in self.facts.hosts else None
+
+    def _verdict(
+        self,
+        cause: Literal["submission", "target", "setup", "flaky"],
+        failure: Result,
+        control: Result | None,
+    ) -> Blame:
+        failures = max(len(self.tally.failures), len(self.standing))
+        tries = failures + len(self.tally.passes)
+        return Blame(self.suspect.entry.number, cause, failure, control, failures, tries)

@@ -1,0 +1,44 @@
+"""How many failures it takes to rule out bad luck.
+
+A task's flake rate is not known, only estimated from its record. So the chance of a string of
+failures is averaged over every rate that the record allows: a beta-binomial tail.
+"""
+
+from math import comb, prod
+
+from sluice.decide.model import FlakeRecord
+
+RISK = 0.001
+"""The chance that is accepted of turning a sound submission away."""
+LAST_RISK = 0.05
+"""The same once it has had `MOST_TRIES`, when the alternative is no answer at all."""
+MOST_TRIES = 9
+"""Runs of a task with one submission. The controls come on top."""
+LEAST_FAILURES = 2
+
+# With no record, a task most likely never flakes, but may flake a lot.
+_ASSUMED_FLAKES, _ASSUMED_PASSES = 0.02, 4.0
+
+
+def chance(record: FlakeRecord, failures: int, passes: int) -> float:
+    """That a sound tree fails at least `failures` times in `failures + passes` runs."""
+    flaked, passed = record.flakes + _ASSUMED_FLAKES, record.passes + _ASSUMED_PASSES
+    runs = failures + passes
+    ways = sum(
+        comb(runs, count) * _rising(flaked, count) * _rising(passed, runs - count)
+        for count in range(failures, runs + 1)
+    )
+    return ways / _rising(flaked + passed, runs)
+
+
+def beyond_chance(record: FlakeRecord, failures: int, passes: int = 0, tries: int = 0) -> bool:
+    risk = LAST_RISK if tries >= MOST_TRIES else RISK
+    return failures >= LEAST_FAILURES and chance(record, failures, passes) <= risk
+
+
+def flake_rate(record: FlakeRecord) -> float:
+    return record.flakes / (record.flakes + record.passes + _ASSUMED_PASSES)
+
+
+def _rising(start: float, count: int) -> float:
+    return prod(start + step for step in range(count))

@@ -1,0 +1,121 @@
+"""Whether the target fails by itself, on which hosts, and which failures that excuses."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sluice.decide.model import Result
+from sluice.decide.verdicts.chance import MOST_TRIES
+from sluice.decide.verdicts.results import Results
+
+_ENOUGH_HOSTS = 2
+"""A tip that fails on this many hosts is taken to fail on all."""
+
+
+class Streak(NamedTuple):
+    """Controls that failed one task on one host, with no pass between them."""
+
+    failures: list[Result]
+    is_certain: bool
+    """They are too many for chance."""
+    ended_by: Result | None = None
+    """The pass that followed, on the same tip and host or on a later tip."""
+
+    @property
+    def last(self) -> Result:
+        return self.failures[-1]
+
+    @property
+    def was_mended(self) -> bool:
+        """It ended with a landing, which may have held the fix."""
+        end = self.ended_by
+        return end is not None and end.combination.base != self.last.combination.base
+
+
+class Health:
+    def __init__(self, results: Results) -> None:
+        self._results = results
+        failed = dict.fromkeys(
+            (result.task, result.run.host)
+            for result in results.all
+            if not result.passed and self._is_control(result)
+        )
+        self._streaks = [streak for task, host in failed for streak in self._find(task, host)]
+        self.standing = [streak for streak in self._streaks if streak.ended_by is None]
+        certain = [streak for streak in self.standing if streak.is_certain]
+        failing = frozenset(streak.last.run.host for streak in certain)
+        others = results.facts.hosts - failing
+        everywhere = not others or len(failing) >= _ENOUGH_HOSTS
+        self.red = sorted(certain, key=lambda s: -s.last.ended) if everywhere else []
+        """What the target is known to fail by itself, the latest news first."""
+        self.sick_hosts = frozenset() if everywhere else failing
+        """Where it fails, while other hosts have yet to be tried."""
+
+    def excuses(self, failure: Result) -> bool:
+        """Whether it may be down to trouble that is now over, or that another host is free of."""
+        host = failure.run.host
+        if host in self.sick_hosts:
+            return True
+        for streak in self._streaks:
+            if (end := streak.ended_by) is None or end.task != failure.task:
+                continue
+            if streak.was_mended:
+                if self._is_older(failure, end):
+                    return True
+            elif streak.is_certain and host == end.run.host and failure.started < end.started:
+                return True
+        return False
+
+    def predates_a_fix(self, result: Result) -> bool:
+        ends = (streak.ended_by for streak in self._streaks if streak.was_mended)
+        return any(end and self._is_older(result, end) for end in ends)
+
+    def casts_doubt_on(self, failure: Result) -> bool:
+        """Whether the tip's latest word on the same task is a failure too."""
+        return any(streak.last.task == failure.task for streak in self.on_host(failure.run.host))
+
+    def on_host(self, host: str) -> list[Streak]:
+        """The standing streaks that bear on a failure there, the certain ones first."""
+        own = [streak for streak in self.standing if streak.last.run.host == host]
+        return self.red + [streak for streak in own if streak not in self.red]
+
+    def flakes(self) -> Iterator[Result]:
+        """Failures of a tip that then passed, and that were too few to have been an outage."""
+        for streak in self._streaks:
+            if streak.ended_by and not (streak.is_certain or streak.was_mended):
+                yield from streak.failures
+
+    def _is_older(self, result: Result, other: Result) -> bool:
+        tips = self._results.tips
+        return tips.get(result.combination.base, -1) < tips[other.combination.base]
+
+    def _is_control(self, result: Result) -> bool:
+        return self._is_of_a_tip(result) and result.run.purpose == "control" and not result.is_hang
+
+    def _is_of_a_tip(self, result: Result) -> bool:
+        base, members, policy = result.combination
+        return not members and policy == "old" and base in self._results.tips
+
+    def _find(self, task: str, host: str) -> Iterator[Streak]:
+        results, tips = self._results, self._results.tips
+        events = [r for r in results.real_passes(task) if self._is_of_a_tip(r)]
+        events += [
+            result
+            for result in results.of_task(task)
+            if not result.passed and result.run.host == host and self._is_control(result)
+        ]
+        failures: list[Result] = []
+        for event in sorted(events, key=lambda event: (tips[event.combination.base], event.ended)):
+            if not event.passed:
+                failures.append(event)
+            elif failures and (
+                event.run.host == host or event.combination.base != failures[-1].combination.base
+            ):
+                yield self._streak(failures, event)
+                failures = []
+        if failures:
+            yield self._streak(failures, None)
+
+    def _streak(self, failures: list[Result], ended_by: Result | None) -> Streak:
+        count = len(self._results.counted(failures))
+        is_certain = count >= MOST_TRIES or self._results.beyond_chance(failures[0].task, count)
+        return Streak(failures, is_certain, ended_by)

@@ -1,0 +1,60 @@
+"""What the results teach that must outlast them: flakes, safe sharing, and strikes."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sluice.decide.model import Combination, Flaked, Members, Result, SharesSafely, Strike
+from sluice.decide.verdicts import sharing
+from sluice.decide.verdicts.evidence import Evidence
+
+_LEAST_OVERLAP = 0.8
+"""A brush at the edges proves nothing: a task may hold its port only in the middle."""
+
+
+def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
+    """A failure was a flake if the tip then passed, or if all that was in its tree lands."""
+    results, health = evidence.results, evidence.health
+    sound = results.contents(Combination(evidence.facts.tip, landing)) or frozenset()
+
+    def may_have_collided(failure: Result) -> bool:
+        return not (results.is_fair(failure) or failure.timed_out)
+
+    def is_unfounded(failure: Result) -> bool:
+        if landing and (contents := results.contents(failure.combination)) and contents <= sound:
+            return True
+        # Collisions cannot wait for a landing, since they may be what prevents one.
+        return may_have_collided(failure) and any(
+            result.combination == failure.combination and result.ended > failure.ended
+            for result in results.real_passes(failure.task)
+        )
+
+    failures = (r for r in evidence.valid if r.combination.members and not (r.passed or r.is_hang))
+    found = [f for f in failures if not health.casts_doubt_on(f) and is_unfounded(f)]
+    for failure in (*health.flakes(), *found):
+        yield Flaked(failure, may_have_collided(failure))
+
+
+def safe_sharing(evidence: Evidence) -> Iterator[SharesSafely]:
+    passes: dict[SharesSafely, list[Result]] = {}
+    for result in evidence.valid:
+        if result.passed and result.overlapped and not result.replayed:
+            passes.setdefault(SharesSafely(result.run.host, result.task), []).append(result)
+    for lesson, found in passes.items():
+        task = evidence.facts.tasks.get(lesson.task)
+        if task and lesson.host in evidence.facts.hosts and not sharing.is_safe(task, lesson.host):
+            found.sort(key=lambda result: result.started)
+            if any(_side_by_side(one, other) for one, other in pairwise(found)):
+                yield lesson
+
+
+def strikes(evidence: Evidence) -> Iterator[Strike]:
+    """Stored as they come, so that withdrawing before the verdict wipes nothing."""
+    for (number, task, policy), tally in evidence.tallies.items():
+        stored = {strike[:3]: strike.failures for strike in evidence.entry(number).strikes}
+        if stored.get((number, task, policy), 0) != len(tally.failures):
+            yield Strike(number, task, policy, len(tally.failures))
+
+
+def _side_by_side(first: Result, second: Result) -> bool:
+    shared = min(first.started + first.secs, second.started + second.secs) - second.started
+    return shared > _LEAST_OVERLAP * max(first.secs, second.secs)

@@ -1,0 +1,76 @@
+"""What to try while the target fails by itself.
+
+Each submission is run once by itself: that gives its agent its own output, and finds a fix. The
+queue is also run once as a whole, for a fix that comes in several parts.
+"""
+
+from typing import NamedTuple
+
+from sluice.decide.model import Members, Start
+from sluice.decide.verdicts.evidence import Evidence
+
+
+class Trials(NamedTuple):
+    runs: list[Start]
+    """Those still without an outcome, in the order to start them."""
+    may_mend: bool
+    """One of them may yet mend the target for the first in the queue, whose verdict then waits."""
+
+
+def trials(evidence: Evidence) -> Trials:
+    facts, red = evidence.facts, evidence.health.red
+    if not (red and facts.queue):
+        return Trials([], may_mend=False)
+    # Later arrivals are not waited for, or a steady stream would put off every verdict.
+    until = max(facts.queue[0].submitted, *(streak.last.ended for streak in red))
+    due = [entry.number for entry in facts.queue if entry.submitted <= until]
+    whole, holds_a_fix = _whole(evidence, due)
+    suspects = {suspect.entry.number for suspect in evidence.suspects}
+    singles = [_with_parents(evidence, n) for n in evidence.places if n not in suspects]
+    if holds_a_fix:
+        singles.insert(0, _keeping_policy(evidence)[: facts.batch])
+
+    def untried(combinations: list[Members]) -> list[Start]:
+        tasks = [streak.last.task for streak in red]
+        possible = filter(evidence.can_build, dict.fromkeys(filter(None, combinations)))
+        return [start for members in possible for start in evidence.gates(members, tasks)]
+
+    near = due if holds_a_fix else due[: facts.slots]
+    awaited = [whole, *(members for members in singles if members and members[-1] in near)]
+    return Trials(untried([whole, *singles]), may_mend=bool(untried(awaited)))
+
+
+def _whole(evidence: Evidence, due: list[int]) -> tuple[Members, bool]:
+    """The combination to try, if none that holds all of `due` has been; and whether one passed."""
+    everyone = _keeping_policy(evidence)
+    wanted = set(everyone).intersection(due)
+    if len(wanted) < 2:
+        return (), False
+
+    def covers(members: Members) -> bool:
+        return wanted.issubset(members)
+
+    tip = evidence.facts.tip
+    planned = (c.members for c in evidence.facts.plans if c.base == tip and covers(c.members))
+    if any(map(evidence.has_passed, planned)):
+        return (), True
+    for result in evidence.valid:
+        base, members, _ = result.combination
+        if not result.passed and base in evidence.results.tips and covers(members):
+            return (), False
+    going = (active.combination for active in evidence.facts.going)
+    current = (c.members for c in going if c.base == tip and set(everyone).issuperset(c.members))
+    return next(filter(covers, current), everyone), False
+
+
+def _keeping_policy(evidence: Evidence) -> Members:
+    return tuple(entry.number for entry in evidence.facts.queue if not entry.brings_policy)
+
+
+def _with_parents(evidence: Evidence, number: int) -> Members:
+    """Nothing lands past a parent, so a stacked submission is tried with all that is ahead."""
+    if number not in evidence.parents:
+        return (number,)
+    ahead = evidence.facts.queue[: evidence.places[number] + 1]
+    can_land = len(ahead) <= evidence.facts.batch and not any(e.brings_policy for e in ahead)
+    return tuple(entry.number for entry in ahead) if can_land else ()

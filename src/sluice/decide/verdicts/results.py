@@ -1,0 +1,135 @@
+"""What a single result is worth as evidence, and which results can be compared."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from sluice.decide.model import SETUP, Combination, Facts, FlakeRecord, Result, Task
+from sluice.decide.verdicts import chance, sharing
+from sluice.graphs import closure
+
+KILLED = 137
+"""What a shell exits with when its child gets SIGKILL, as from the out-of-memory killer."""
+_UNKNOWN_TASK = Task()
+
+
+class Results:
+    """The results that have an outcome, with the rules that hold for any one of them."""
+
+    def __init__(self, facts: Facts) -> None:
+        self.facts = facts
+        self.killed = list(_first_kills(facts.results))
+        """Failures that count as lost runs."""
+        kept = [r for r in facts.results if r.passed or not (r.flaked or r in self.killed)]
+        self.all = sorted((*kept, *_hangs(facts)), key=lambda result: result.ended)
+        self._by_task: dict[str, list[Result]] = {}
+        for result in self.all:
+            self._by_task.setdefault(result.task, []).append(result)
+        tips = [*(landed.onto for landed in facts.landings), facts.tip]
+        self.tips = {tip: age for age, tip in enumerate(tips)}
+        """The tip and those that led to it, numbered from the oldest."""
+
+    def task(self, name: str) -> Task:
+        return self.facts.tasks.get(name, _UNKNOWN_TASK)
+
+    def with_needs(self, names: Iterable[str]) -> list[str]:
+        """All that runs when `names` do, in order."""
+        return closure(names, lambda name: self.task(name).needs)
+
+    def of_task(self, name: str) -> list[Result]:
+        return self._by_task.get(name, [])
+
+    def real_passes(self, name: str) -> list[Result]:
+        """A replay says nothing of the machine today, or of luck. Repeats and controls ask for
+        none, so there it only means that the runner had nothing to execute."""
+        return [
+            result
+            for result in self.of_task(name)
+            if result.passed
+            and (not result.replayed or result.run.purpose in ("repeat", "control"))
+        ]
+
+    def contents(self, combination: Combination) -> frozenset[int] | None:
+        """The recent submissions in its tree; None if the target has been moved off its base."""
+        if (age := self.tips.get(combination.base)) is None:
+            return None
+        landed = (step.number for step in self.facts.landings[:age])
+        return frozenset((*landed, *combination.members))
+
+    def work(self, result: Result) -> tuple[str, ...]:
+        """The tasks of its run that could have had a part in it."""
+        tasks, facts = result.run.tasks or (), self.facts
+        if result.task not in tasks:
+            return (result.task,)
+        if result.task == SETUP:
+            return (SETUP,)
+        in_turn = facts.declared and facts.jobs == 1 and result.limit != "run"
+        return tasks[: tasks.index(result.task) + 1] if in_turn else tasks
+
+    def is_fair(self, failure: Result) -> bool:
+        """Whether other runs on the host can be ruled out as its cause."""
+        if failure.run.alone or not failure.overlapped:
+            return True
+        if failure.timed_out:
+            return was_outrun(failure, self.real_passes(failure.task))
+        return sharing.is_safe(self.task(failure.task), failure.run.host)
+
+    def counted(self, failures: Sequence[Result]) -> list[Result]:
+        """Those of one task that are separate bad luck, if they are bad luck at all.
+
+        Collisions would fail every run alike, so all that might be one count as one.
+        """
+        fair = [failure for failure in failures if self.is_fair(failure)]
+        doubtful = [failure for failure in failures if failure not in fair]
+        if doubtful and sharing.collides(self.task(doubtful[0].task), self.facts.now):
+            return fair
+        return sorted(fair + doubtful[:1], key=lambda failure: failure.ended)
+
+    def flake_record(self, name: str) -> FlakeRecord:
+        """What is on record against the task, less what its collisions explain."""
+        task = self.task(name)
+        explained = task.record.overlapped if sharing.collides(task, self.facts.now) else 0
+        return FlakeRecord(task.record.passes, task.record.flakes - explained)
+
+    def beyond_chance(self, name: str, failures: int, passes: int = 0, tries: int = 0) -> bool:
+        failures -= self.task(name).flaky
+        return chance.beyond_chance(self.flake_record(name), failures, passes, tries)
+
+
+def was_outrun(timeout: Result, passes: Iterable[Result]) -> bool:
+    """Whether another run passed the task with ease meanwhile, so the host was not overloaded."""
+    run = timeout.run
+    span = timeout.ended - run.started
+    return any(
+        other.run.host == run.host
+        and other.ended > run.started + (other.ended - other.run.started) / 2
+        and other.ended <= timeout.ended
+        and other.ended - other.run.started <= span / 2
+        for other in passes
+    )
+
+
+def look_alike(one: Result, other: Result) -> bool:
+    """Whether two failures read the same, but for numbers such as times and process ids."""
+    one_text, other_text = (re.sub(r"\d+", "0", failure.output) for failure in (one, other))
+    return (one.task, one.exit_code, one_text) == (other.task, other.exit_code, other_text)
+
+
+def _first_kills(results: Sequence[Result]) -> Iterator[Result]:
+    """A kill comes from outside the first time. One that repeats belongs to what is tested."""
+    seen: set[tuple[str, int | str]] = set()
+    for result in results:
+        if result.exit_code == KILLED and not result.passed and not result.timed_out:
+            base, members, _ = result.combination
+            victims = {(result.task, victim) for victim in members or (base,)}
+            if seen.isdisjoint(victims):
+                yield result
+            seen |= victims
+
+
+def _hangs(facts: Facts) -> Iterator[Result]:
+    """A hung task stands as a failure until its run shows otherwise, even if it is cancelled."""
+    for run in facts.runs:
+        if run.hang and run.state not in ("finished", "timeout"):
+            task, noticed = run.hang
+            if not any(r.run.id == run.id and r.task == task for r in facts.results):
+                yield Result(run, task, False, run.started, noticed, limit="usual")

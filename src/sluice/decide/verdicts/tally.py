@@ -1,0 +1,69 @@
+"""How one submission has fared at one task, and how many passes it therefore needs."""
+
+from typing import NamedTuple
+
+from sluice.decide.model import Combination, Entry, PolicyVersion, Result
+from sluice.decide.verdicts.chance import LEAST_FAILURES
+from sluice.decide.verdicts.health import Health
+from sluice.decide.verdicts.results import Results
+
+MOST_PASSES = 4
+
+
+class Tally(NamedTuple):
+    failures: list[Result]
+    """Those that nothing else in the tree explains, oldest first."""
+    passes: list[Result]
+    """Of trees that held it, since the first of those."""
+    owed: bool
+    """It has failed too often to land on the passes in a row that it has now."""
+
+    @property
+    def tries(self) -> int:
+        return len(self.failures) + len(self.passes)
+
+
+def count(
+    results: Results, health: Health, entry: Entry, task: str, policy: PolicyVersion
+) -> Tally:
+    def holds_it(result: Result) -> bool:
+        return result.combination.policy == policy and entry.number in result.combination.members
+
+    every = [
+        result
+        for result in results.of_task(task)
+        if holds_it(result) and not (result.passed or result.is_hang or health.excuses(result))
+    ]
+    own = [f for f in every if not health.casts_doubt_on(f) and _is_its_own(results, entry, f)]
+    failures = results.counted(own)
+    passes = [result for result in results.real_passes(task) if holds_it(result)]
+    in_a_row = sum(not every or result.ended > every[-1].ended for result in passes)
+    needed = _passes_needed(entry, task, policy, len(failures))
+    since = [result for result in passes if failures and result.ended > failures[0].ended]
+    return Tally(failures, since, owed=needed > 1 and in_a_row < needed)
+
+
+def _is_its_own(results: Results, entry: Entry, failure: Result) -> bool:
+    """A batch's failure is this member's once all the rest has passed together without it."""
+    if (contents := results.contents(failure.combination)) is None:
+        return False
+    rest = contents - {entry.number}
+    if len(failure.combination.members) == 1:
+        return True
+    passed = (result.combination for result in results.of_task(failure.task) if result.passed)
+    return any(
+        rest <= (results.contents(combination) or frozenset())
+        for combination in (Combination(results.facts.tip, ()), *passed)
+    )
+
+
+def _passes_needed(entry: Entry, task: str, policy: PolicyVersion, failures: int) -> int:
+    """Each blame adds one, or submitting again and again would get lucky in the end."""
+    earlier = [
+        strike
+        for strike in entry.strikes
+        if strike.number != entry.number and (strike.task, strike.policy) == (task, policy)
+    ]
+    if failures + sum(strike.failures for strike in earlier) < LEAST_FAILURES:
+        return 1
+    return min(max(2, 1 + sum(strike.blamed for strike in earlier)), MOST_PASSES)

@@ -1,1 +1,0 @@
-"""Decides what to land, blame, start and cancel. Pure: facts in, actions out."""

@@ -1,0 +1,34 @@
+"""Stores what the core has learnt."""
+
+from collections.abc import Callable, Sequence
+
+from sluice.decide.model import Flaked, Lesson, SetHang, SharesSafely, Strike
+from sluice.rounds import decisions
+from sluice.rounds.context import TargetContext
+from sluice.rounds.task_history import TaskHistory
+from sluice.store import history, records, runs, strikes
+
+
+def store(
+    context: TargetContext,
+    lessons: Sequence[Lesson],
+    known: TaskHistory,
+    diff_of: Callable[[int], str],
+) -> None:
+    db, policy_id = context.db, context.builder.tip.policy_id
+    diffs = {each.number: diff_of(each.number) for each in lessons if isinstance(each, Strike)}
+    with db.writing():
+        for lesson in lessons:
+            match lesson:
+                case Flaked(failure, collided):
+                    is_new = runs.mark_flaked(db, failure.run.id, failure.task)
+                    if is_new and collided and (host := known.host_names.get(failure.run.host)):
+                        history.add_collision(db, policy_id, host, failure.task)
+                case SharesSafely(worker, task):
+                    history.mark_safe(db, policy_id, known.host_names[worker], task)
+                case Strike():
+                    strikes.put(db, records.StrikeRow(*lesson, diffs[lesson.number], db.now()))
+                case SetHang(run, hang):
+                    runs.change(db, run, hang=hang)
+    for lesson in lessons:
+        context.record(decisions.lesson(lesson))

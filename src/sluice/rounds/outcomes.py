@@ -1,0 +1,90 @@
+"""Records each way that a submission can end unlanded, with all that its agent will need."""
+
+from sluice.decide import lineage, lineup
+from sluice.decide.model import Blame, Landed
+from sluice.decide.verdicts.results import look_alike
+from sluice.rounds import decisions
+from sluice.rounds.context import TargetContext
+from sluice.rounds.controls import NOTHING_TO_CHECK
+from sluice.store import strikes, submissions
+from sluice.store.database import Database
+from sluice.store.records import Conflict, Failure, State, Submission
+from sluice.text import listing
+
+
+def blame(context: TargetContext, submission: Submission, action: Blame, new_policy: bool) -> None:
+    db, ours, theirs = context.db, action.failure, action.control
+    failure = Failure(
+        cause="target" if action.cause == "flaky" else action.cause,
+        task=ours.task,
+        tail=ours.output,
+        ahead=_landed_under(db, submission, ours.combination.base),
+        timed_out=ours.timed_out,
+        control=theirs.run.id if theirs else None,
+        policy=ours.combination.policy if new_policy else None,
+        failures=action.failures,
+        tries=action.tries,
+        too_flaky=action.cause == "flaky",
+    )
+    if theirs and not theirs.passed:
+        differs = None if look_alike(ours, theirs) else theirs.output
+        failure = failure._replace(target_task=theirs.task, target_tail=differs)
+    with db.writing():
+        submissions.settle(db, submission.number, "failed", failure=failure, run=ours.run.id)
+        if action.cause == "submission":
+            strikes.mark_blamed(db, submission.number, ours.task)
+    context.record(decisions.blame(action))
+
+
+def pass_check(context: TargetContext, check: Submission, run: int | None) -> None:
+    _end(context, check, "passed", "every task that it needs has passed", run=run)
+
+
+def give_up(context: TargetContext, s: Submission, why: str, run: int | None = None) -> None:
+    _end(context, s, "error", why, why=why, run=run)
+
+
+def end_untested(context: TargetContext, submission: Submission, ending: lineup.Ending) -> None:
+    match ending:
+        case lineup.AddsNothing() if submission.is_check:
+            _end(context, submission, "passed", "it adds nothing", why=NOTHING_TO_CHECK)
+        case lineup.AddsNothing():
+            tip = context.builder.tip.commit
+            _end(context, submission, "landed", "it adds nothing", landed_as=tip)
+        case lineup.Conflicts(paths, others):
+            reason = f"it conflicts with the tip in {listing(list(paths))}"
+            _end(context, submission, "conflict", reason, conflict=Conflict(paths, others))
+        case lineup.Refused(error):
+            refuse(context.db, submission, error.message)
+            context.record(f"refuse {decisions.name(submission.number)}: {error.message}")
+        case lineup.Faulted(reason):
+            give_up(context, submission, reason)
+        case lineup.Orphaned(number):
+            parent = submissions.among(context.db, [number])[number]
+            _fall_with_parent(context, submission, parent)
+
+
+def refuse(db: Database, submission: Submission, message: str) -> None:
+    """No check could be started, for a reason that another try would not cure."""
+    with db.writing():
+        submissions.settle(db, submission.number, "failed", failure=Failure("setup", None, message))
+
+
+def _fall_with_parent(context: TargetContext, submission: Submission, parent: Submission) -> None:
+    failure = parent.failure or Failure("submission", None, "")
+    failure = failure._replace(parent=parent.number, control=None, policy=None)
+    fate = {"withdrawn": f"was {parent.why or 'withdrawn'}", "failed": "failed"}.get(parent.state)
+    why = f"it was stacked on #{parent.number}, which {fate or f'ended in {parent.state}'}"
+    _end(context, submission, "failed", why, failure=failure, run=parent.run, why=why)
+
+
+def _end(context: TargetContext, s: Submission, state: State, reason: str, **more: object) -> None:
+    with context.db.writing():
+        submissions.settle(context.db, s.number, state, **more)
+    context.record(f"end {decisions.name(s.number)} as {state}: {reason}")
+
+
+def _landed_under(db: Database, submission: Submission, base: str) -> tuple[int, ...]:
+    landed = submissions.landed_since(db, submission.target, submission.submitted)
+    steps = (Landed(s.number, s.landed_on or "", s.landed_as or "") for s in landed)
+    return tuple(step.number for step in lineage.leading_to(base, steps))

@@ -1,0 +1,81 @@
+"""Short ways to write down facts, for tests that put one question to the core."""
+
+from itertools import count
+
+from sluice.decide.model import (
+    Active,
+    Combination,
+    Entry,
+    Facts,
+    FlakeRecord,
+    Landed,
+    Lesson,
+    Result,
+    Run,
+    SharesSafely,
+    Sharing,
+    Start,
+    Strike,
+    Task,
+)
+from sluice.decide.plan import plan
+
+TIP = "tip"
+UNIT = frozenset({"unit"})
+STEADY = Task(10.0, record=FlakeRecord(passes=50))
+SAFE = STEADY._replace(sharing={"": Sharing(safe=True)})
+PAST = {"landings": [Landed(9, "older", TIP)]}
+"""#9 has landed past those in the queue."""
+_ids = count(100)
+
+
+def facts(queue, *results, going=(), plans=(), task=STEADY, now=None, slots=4, **more):
+    """A queue of `queue` submissions, or of these entries, under one task of 10 s."""
+    entries = [Entry(n + 1, 0.0) for n in range(queue)] if isinstance(queue, int) else queue
+    known = {result.combination: UNIT for result in results}
+    known |= {Combination(TIP, members): frozenset(tasks) for members, tasks in dict(plans).items()}
+    tasks = more.pop("tasks", {"unit": task})
+    now = now or max((result.ended for result in results), default=1.0)
+    runs = [result.run for result in results] + [active.run for active in going]
+    return Facts(now, TIP, entries, list(tasks), tasks, known, results, going, slots, runs, **more)
+
+
+def passed(*members, at=1.0, task="unit", base=TIP, host="", tasks=None, policy="old", **more):
+    purpose = more.pop("purpose", "gate" if members else "control")
+    combination = Combination(base, members, policy)
+    run = Run(next(_ids), combination, purpose, tasks or (task,), at, "finished", host)
+    return Result(run, task, True, at, at + 10, 10.0, **more)
+
+
+def failed(*members, **options):
+    return passed(*members, **options)._replace(passed=False)
+
+
+def running(run, *members, at=1.0, tasks=("unit",), purpose="gate", **more):
+    return Active(
+        Run(run, Combination(TIP, members), purpose, tasks, at, "going", **more), tasks, at
+    )
+
+
+def decide(state):
+    """The core's answer, once it has been told that its strikes are stored."""
+    actions = plan(state)
+    if strikes := of_kind(Strike, actions):
+        queue = [
+            entry._replace(strikes=(*entry.strikes, *(s for s in strikes if s[0] == entry.number)))
+            for entry in state.queue
+        ]
+        actions = plan(state._replace(queue=queue))
+    assert not of_kind(SharesSafely, actions)
+    return actions
+
+
+def starts(state):
+    """Each run to start, as its purpose and members, with `alone` if it must be."""
+    actions = decide(state)
+    assert not of_kind(Lesson, actions), actions
+    return [(s.purpose, *s.members, *["alone"] * s.alone) for s in of_kind(Start, actions)]
+
+
+def of_kind(kind, actions):
+    return [action for action in actions if isinstance(action, kind)]

@@ -1,0 +1,182 @@
+"""Simulated hosts. They carry out the store's orders, and report as a run's folder would."""
+
+from dataclasses import dataclass, field
+from math import inf
+
+from sluice.rounds.harvest import Harvester
+from sluice.runners.protocol import Plan, PlannedTask
+from sluice.runs.model import Ending, Job, Outcome
+from sluice.store.database import restore
+from sluice.store.records import Run
+from tests.decide.truth import SETUP
+
+_INSTANT = 1e-7
+
+
+@dataclass
+class Execution:
+    """One task in one run."""
+
+    run: Run
+    task: str
+    started: float
+    work_left: float
+    trouble: str | None = None
+    """Why it fails or is slow: `broken`, or some bad luck. Two of one name have one cause."""
+    exit_code: int = 1
+    ended: float | None = None
+    passed: bool = False
+
+
+@dataclass
+class Process:
+    """A run on a host, and its folder."""
+
+    run: Run
+    job: Job
+    waiting: list[str]
+    running: list[Execution] = field(default_factory=list)
+    reported: list[Outcome] = field(default_factory=list)
+    planned: Plan | None = None
+    overlapped: bool = False
+    tails: dict[str, str] = field(default_factory=dict)
+    reports_at_end: bool = False
+    ending: Ending | None = None
+
+    def outcomes(self):
+        return self.reported[:1] if self.reports_at_end and not self.ending else self.reported
+
+    def plan(self):
+        return self.planned
+
+
+class _Collector(Harvester):
+    def _overlapped(self):
+        return self._folder.overlapped
+
+    def _tail(self, task):
+        return self._folder.tails[task]
+
+
+class Hosts:
+    def __init__(self, world, rng):
+        self.world, self.truth, self.rng = world, world.truth, rng
+        self.processes, self.executions, self._collectors = {}, [], {}
+        self.slot_time = 0.0
+
+    def on(self, host):
+        return [process for process in self.processes.values() if process.run.worker == host]
+
+    def start(self, run, order):
+        job, truth = restore(Job, order.job), self.truth
+        process = Process(run, job, [SETUP], reports_at_end=truth.opaque)
+        for other in self.on(run.worker):
+            other.overlapped = process.overlapped = True
+        self.processes[run.id] = process
+        self._collectors[run.id] = _Collector(self.world.db, run, order, process)
+        self._start_tasks(process)
+
+    def end(self, id, how, reason=""):
+        process = self.processes[id]
+        process.ending = Ending(how, reason, self.world.now - process.run.started + _INSTANT)
+        self._collectors.pop(id).collect(self.world.now, self.processes.pop(id).ending)
+
+    def next_event(self):
+        now, times = self.world.now, [inf]
+        for process in self.processes.values():
+            times.append(process.run.started + process.job.timeout)
+            for each in process.running:
+                times.append(now + each.work_left * self._slowdown(each))
+                times.append(each.started + (self.truth.checks[each.task].timeout or inf))
+        return max(now, min(times))
+
+    def pass_time(self, secs):
+        self.slot_time += secs * len(self.processes)
+        for each in self._running() if secs > _INSTANT else ():
+            if (slowdown := self._slowdown(each)) > 1:
+                each.trouble = each.trouble or "overload"
+            each.work_left -= secs / slowdown
+            if self.truth.checks[each.task].collides and len(self._rivals(each)) > 1:
+                each.trouble = each.trouble or "collision"
+
+    def report(self):
+        """Settle whatever has ended by now."""
+        now = self.world.now + _INSTANT
+        for id, process in list(self.processes.items()):
+            for each in list(process.running):
+                limit = self.truth.checks[each.task].timeout or inf
+                if each.work_left <= _INSTANT or now >= each.started + limit:
+                    self._finish(process, each, timed_out=each.work_left > _INSTANT)
+            if any(outcome.state == "failed" for outcome in process.reported):
+                self.end(id, "finished")
+                continue
+            self._start_tasks(process)
+            if not process.running:
+                self.end(id, "finished")
+            elif now >= process.run.started + process.job.timeout:
+                for each in list(process.running):
+                    self._finish(process, each, timed_out=True)
+                self.end(id, "timeout", "timed out")
+            else:
+                self._collectors[id].collect(self.world.now, None)
+
+    def _running(self):
+        return [each for process in self.processes.values() for each in process.running]
+
+    def _rivals(self, each):
+        same = (each.task, each.run.worker)
+        return [other for other in self._running() if (other.task, other.run.worker) == same]
+
+    def _slowdown(self, each):
+        if not self.truth.checks[each.task].contends:
+            return 1
+        return max(1, sum(other.work_left < inf for other in self._rivals(each)))
+
+    def _start_tasks(self, process):
+        unfinished = {*process.waiting, *(each.task for each in process.running)}
+        ready = [t for t in process.waiting if unfinished.isdisjoint(self.truth.checks[t].needs)]
+        for task in ready[: self.truth.jobs - len(process.running)]:
+            process.waiting.remove(task)
+            process.running.append(self._begin(process.run, task))
+
+    def _begin(self, run, task):
+        world, check = self.world, self.truth.checks[task]
+        each = Execution(run, task, world.now, check.length)
+        breakages = self.truth.breakages(self.truth.trees[run.commit], task)
+        if breakages := [change for change in breakages if self.rng.random() < change.chance]:
+            each.trouble = "broken"
+            each.work_left = inf if breakages[0].how == "hangs" else check.length
+            each.exit_code = 137 if breakages[0].how == "is killed" else 1
+        elif run.worker in world.sick:
+            each.trouble = f"sickness of {run.worker}"
+        elif check.uses_database and world.outage:
+            each.trouble = world.outage
+        elif self.rng.random() < check.flakes:
+            each.trouble = f"flake {len(self.executions)}"
+        self.executions.append(each)
+        return each
+
+    def _finish(self, process, each, timed_out):
+        process.running.remove(each)
+        each.ended = self.world.now
+        each.passed = not timed_out and each.trouble in (None, "overload")
+        began, secs = each.started - process.run.started, each.ended - each.started
+        code = None if timed_out else 0 if each.passed else each.exit_code
+        state = "passed" if each.passed else "failed"
+        process.reported.append(Outcome(each.task, state, began, secs, code, timed_out=timed_out))
+        process.tails[each.task] = "timed out" if timed_out else f"{each.trouble}"
+        if each.task == SETUP and each.passed:
+            self._plan(process)
+
+    def _plan(self, process):
+        job, truth = process.job, self.truth
+        tree = truth.trees[job.commit]
+        if job.only is not None:
+            chosen = [task for task in job.only if task in truth.tasks(tree)]
+        else:
+            chosen = truth.needed(tree, truth.trees[job.base]) if job.base else truth.tasks(tree)
+        executed = truth.with_needs(task for task in chosen if task not in job.passed)
+        process.waiting = truth.with_needs(t for t in (*job.order, *executed) if t in executed)
+        replayed = [task for task in chosen if task not in executed]
+        process.reported += [Outcome(task, "replayed", 0.0, 0.0) for task in replayed]
+        process.planned = Plan("", tuple(map(PlannedTask, (*executed, *replayed))), truth.jobs)
