@@ -1,8 +1,11 @@
+import unicodedata
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sluice import durations, text
+from sluice.git.process import GitError, git
 
 
 @pytest.mark.parametrize(
@@ -43,9 +46,30 @@ def test_instants_round_as_a_whole():
 @given(st.text(st.sampled_from("\x1b[];0m1\x07\x9b\r\n\t\0a\u202e\udcff")))
 def test_no_output_has_a_say_over_the_terminal(output):
     assert text.one_line(output).isprintable()
+    assert text.joined_lines(output).isprintable()
     assert text.plain(output).replace("\n", "").isprintable()
 
 
 def test_colours_alone_can_be_kept():
     line = "50%\r\x1b]0;title\x07\x1b[31mred\x1b[2J"
     assert (text.plain(line), text.with_colours(line)) == ("red", "\x1b[31mred\x1b[0m")
+
+
+def test_every_kind_of_space_is_kept_and_what_steers_a_terminal_is_not():
+    spaces = "".join(c for c in map(chr, range(0x10000)) if unicodedata.category(c) == "Zs")
+    assert text.one_line(spaces) == text.plain(spaces) == spaces
+    steering = "\u2009\u202e\u2066\u200f\u200b\u2028\x85\x1c"
+    assert text.plain(steering) == "\u2009" + r"\u202e\u2066\u200f\u200b\u2028\x85\x1c"
+
+
+def test_an_answer_of_several_lines_is_quoted_as_one():
+    said = "error: in the way:\r\n\ta\n\t\x1b[31mb\u202e\n\nMove them.\nAborting\n"
+    assert text.joined_lines(said) == r"error: in the way: a; b\u202e; Move them. Aborting"
+    assert text.joined_lines("\n") == ""
+
+
+def test_gits_own_words_are_one_line(project):
+    with pytest.raises(GitError) as raised:
+        git(str(project.path), "log", "nothing")
+    assert "working tree. Use '--' to separate" in raised.value.said
+    assert text.one_line(raised.value.message) == raised.value.message

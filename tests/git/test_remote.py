@@ -91,7 +91,7 @@ def test_a_push_is_leased_on_the_tested_base(project, origin, change):
 
 def test_a_refusal_comes_in_the_remotes_words(project, origin):
     hook(origin, "pre-receive", r"printf '\033[31mmain needs a review\n'; exit 1")
-    with pytest.raises(Refused, match=r"remote: main needs a review\npre-receive hook declined"):
+    with pytest.raises(Refused, match="remote: main needs a review; pre-receive hook declined"):
         push(project, aside(project, {"a": ""}))
 
 

@@ -51,8 +51,10 @@ NO_PROMPTS = {
 
 class GitError(SluiceError):
     def __init__(self, command: str, said: str) -> None:
-        super().__init__("git", f"git {command} failed: {said}", ["sluice doctor"])
-        self.said = said
+        from sluice.text import joined_lines  # hooks import this module, and seldom meet an error
+
+        self.said = joined_lines(said)
+        super().__init__("git", f"git {command} failed: {self.said}", ["sluice doctor"])
 
 
 class TimedOut(GitError):

@@ -8,7 +8,7 @@ from sluice.errors import SluiceError
 from sluice.git import config
 from sluice.git.process import NO_PROMPTS, Reply, TimedOut, call
 from sluice.git.repository import Repository
-from sluice.text import plain
+from sluice.text import joined_lines, plain
 
 TIMEOUT = 120
 _ANY = range(-64, 256)  # every exit code, and every signal
@@ -24,7 +24,7 @@ class Unreachable(SluiceError):
     """No answer, or one that may be different next time."""
 
     def __init__(self, remote: str, said: str) -> None:
-        message = f"the remote {remote} cannot be reached: {said}"
+        message = f"the remote {remote} cannot be reached: {joined_lines(said)}"
         super().__init__("unreachable", message, [f"git ls-remote {shlex.quote(remote)}"])
 
 
@@ -32,7 +32,7 @@ class Refused(SluiceError):
     """The remote answered no, and will until someone changes its rules or the credentials."""
 
     def __init__(self, remote: str, said: str) -> None:
-        super().__init__("refused", f"the remote {remote} refused: {said}")
+        super().__init__("refused", f"the remote {remote} refused: {joined_lines(said)}")
 
 
 def url(repo: Repository, remote: str) -> str:
