@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
-from sluice import policy
+from sluice import host, policy
 from sluice.errors import SluiceError
 from tests.policies import policy as text_of
 from tests.project import POLICY, ROOT
@@ -89,6 +89,40 @@ def test_a_mistake_is_named(text, said):
     with pytest.raises(SluiceError) as raised:
         policy.parse(text.encode())
     assert said in raised.value.message
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        pytest.param("a." * 16 + "a = 1", id="just over"),
+        pytest.param("a." * 100_000 + "a = 1", id="key"),
+        pytest.param("[branches.main.timeout." + "a." * 3000 + "a]", id="table"),
+        pytest.param("[[" + "\"#\" . '=' . " * 3000 + "a]]", id="quoted"),
+        pytest.param("a = {" + "a." * 3000 + "a = 1}", id="inline key"),
+        pytest.param("a = " + "{a = " * 17 + "1" + "}" * 17, id="inline tables"),
+        pytest.param('a = ["""x"""", ' + "'" * 7 + ", {" + "a." * 3000 + "a = 1}]", id="quotes"),
+    ],
+)
+def test_deep_nesting_is_refused_in_either_file(line, host_settings):
+    host_settings(text := f"# one\n{line}\n")
+    for read in (lambda: policy.parse(text.encode()), host.settings):
+        with pytest.raises(SluiceError, match="line 2 is nested too deeply; the limit is 16"):
+            read()
+
+
+def test_nesting_at_the_limit_is_judged_like_any_other_value():
+    value = ("{" + "a." * 15 + "a = ") * 16 + "1" + "}" * 16
+    with pytest.raises(SluiceError, match="timeout` must be a duration"):
+        policy.parse(text_of(main=f"timeout = {value}", a="x").encode())
+
+
+@pytest.mark.parametrize("quote", ['"', "'", '"' * 3, "'" * 3])
+def test_what_strings_and_comments_hold_is_not_nesting(quote):
+    noise = "a.[{" * 20
+    inner = f"\n{quote[:2]} {noise}" if len(quote) == 3 else ""
+    escape = '\\"' if '"' in quote else "\\"
+    text = f"# it's {noise}\ntests.command = {quote}{noise}{inner}{escape}{quote} # {noise}\n"
+    assert policy.parse(text.encode()).tasks["test"].run == noise + inner + escape[-1]
 
 
 def test_another_encoding_is_named_with_its_line():

@@ -1,5 +1,6 @@
 """Reads a TOML file of settings, with errors that name the key and what it should be."""
 
+import re
 import tomllib
 from collections.abc import Callable, Collection, Iterable
 from typing import Any, NoReturn
@@ -8,6 +9,14 @@ from sluice import durations
 from sluice.text import one_line
 
 Refuse = Callable[[str], NoReturn]
+MOST_DEPTH = 16
+"""The most parts in a dotted key, and the most lists and inline tables inside one another."""
+# A string or a comment matches even if it is never closed, so that no text is read twice.
+_TOKEN = (
+    r'(?s)"""(?:[^"\\]|\\.|"(?!""))*"{0,5}|"(?:[^"\\\n]|\\.)*"?'
+    r"|'''(?:[^']|'(?!''))*'{0,5}|'[^'\n]*'?"
+    r"|#[^\n]*|[][{}.,=\n]"
+)
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0) -> str:
@@ -27,14 +36,14 @@ class Table:
     @classmethod
     def parse(cls, content: bytes, refuse: Refuse) -> "Table":
         try:
-            return cls(tomllib.loads(content.decode("utf-8-sig")), refuse)
+            text = content.decode("utf-8-sig")
+            _check_depth(text, refuse)
+            return cls(tomllib.loads(text), refuse)
         except UnicodeDecodeError as error:
             line = content.count(b"\n", 0, error.start) + 1
             refuse(f"line {line} is not UTF-8; save the file as UTF-8")
         except ValueError as error:
             refuse(f"not valid TOML: {error}")
-        except RecursionError:
-            refuse("values are nested too deeply")
 
     def reject(self, key: str, problem: str) -> NoReturn:
         self._refuse(f"`{one_line(self._path + key)}` {problem}")
@@ -80,6 +89,19 @@ class Table:
             return durations.parse(str(self.values[key])) if key in self.values else None
         except ValueError:
             self.reject(key, 'must be a duration, like "90s", "45m" or "1h30m"')
+
+
+def _check_depth(text: str, refuse: Refuse) -> None:
+    """Comes before parsing: tomllib's time and memory grow with the square of a key's parts."""
+    parts, brackets = 1, 0
+    for token in re.finditer(_TOKEN, text):
+        first = text[token.start()]
+        if first not in "\"'":  # a string may be one part of a key
+            parts = parts + 1 if first == "." else 1
+            brackets += (first in "[{") - (first in "]}")
+        if max(parts, brackets) > MOST_DEPTH:
+            line = text.count("\n", 0, token.start()) + 1
+            refuse(f"line {line} is nested too deeply; the limit is {MOST_DEPTH} levels")
 
 
 def _is_text(value: object) -> bool:
