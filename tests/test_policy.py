@@ -26,6 +26,7 @@ make more
 run = "pytest -q"
 needs = ["café"]
 paths = ["**/*.py"]
+timeout = "10m"
 
 [branches.main]
 timeout = "1h30m"
@@ -43,7 +44,8 @@ def test_every_setting_is_read():
         (".venv",),
         2,
     )
-    assert found.tasks["unit"] == policy.Task("pytest -q", ("**/*.py",), ("café",))
+    assert found.tasks["unit"] == policy.Task("pytest -q", ("**/*.py",), ("café",), (), 600)
+    assert found.tasks["café"].timeout is None
     assert found.branches["main"] == policy.Branch(4, 64, 5400, ("unit",), "squash")
 
 
@@ -75,6 +77,7 @@ def test_this_projects_own_policy_is_sound():
         (text_of("keep = '.venv'", a="x"), "`tests.keep` must be a list of strings"),
         (text_of(main="timeout = 45", a="x"), "`branches.main.timeout` must be a duration"),
         (text_of(main="flaky = ['b']", a="x"), "the nearest is `a`"),
+        (text_of(a={"run": "x", "timeout": "0s"}), "`tasks.a.timeout` must be a duration"),
         (text_of(a={"run": " "}), "`tasks.a.run` must be a string, and not an empty one"),
         (text_of(a={"run": "x", "after": ["a"]}), "a → a"),
         (text_of(a={"run": "x", "paths": ["./src"]}), "`tasks.a.paths` has './src'"),

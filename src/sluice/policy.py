@@ -24,6 +24,8 @@ class Task(NamedTuple):
     paths: tuple[str, ...] = ()
     needs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
+    timeout: int | None = None
+    """Seconds for this task alone. The run's timeout applies as well."""
 
 
 class Branch(NamedTuple):
@@ -120,6 +122,7 @@ def _task(tables: Table, name: str) -> Task:
         paths=_patterns(table, "paths"),
         needs=_task_names(table, "needs", tables.values),
         after=_task_names(table, "after", tables.values),
+        timeout=table.duration("timeout"),
     )
 
 

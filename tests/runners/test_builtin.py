@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from sluice.runners import progress, relay
+from sluice.runners.processes import Processes
 from sluice.runners.protocol import plan_from_json, plan_to_json
 from tests.project import Barrier, eventually
 from tests.runners.harness import Call, meanwhile
@@ -58,6 +59,40 @@ def test_the_first_failure_ends_the_others_whole_and_without_a_result(call, tmp_
     assert done.marks == {"slow": "ended", "bad": "failed"}
     pid = int((tmp_path / "root/pid").read_text())
     eventually(lambda: all(p.pid != pid or p.info["status"] == "zombie" for p in processes()))
+
+
+@pytest.mark.parametrize(
+    ("run", "last"),
+    [
+        pytest.param("sleep 600", [], id="silent"),
+        pytest.param("trap 'printf bye; exit 0' TERM; sleep 600 & wait", ["bye"], id="exits 0"),
+        pytest.param("trap '' TERM; while :; do echo on; sleep 0.01; done", ["on"], id="goes on"),
+    ],
+)
+def test_a_task_past_its_own_timeout_fails_however_it_ends(call, run, last):
+    done = call({"other": "echo other; sleep 600", "slow": {"run": run, "timeout": "1s"}}).run()
+    assert (done.states, done.no_verdict) == ({"slow": "failed"}, None)
+    assert (done.results["slow"].timed_out, done.results["slow"].exit_code) == (True, None)
+    assert done.marks == {"slow": "failed", "other": "ended"}
+    assert done.tail("slow").splitlines()[-2:] == [*last, "sluice: timed out after 1s"]
+    assert done.log.count("timed out") == 1
+
+
+def test_a_timeout_counts_from_the_tasks_own_start_and_only_while_it_runs(call):
+    tasks = {
+        "first": {"run": "true", "timeout": "2s"},
+        "long": {"run": "sleep 2.1", "timeout": "9999h"},
+        "last": {"run": "true", "timeout": "2s"},
+    }
+    assert call(tasks, jobs=1).run().states == dict.fromkeys(tasks, "passed")
+
+
+def test_a_task_that_ended_while_nobody_looked_has_not_timed_out(tmp_path):
+    running = Processes(str(tmp_path), os.environ, relay.Log())
+    running.start("quick", ["true"], timeout=1e-9)
+    eventually(lambda: running._exits)
+    assert running.wait()[:2] == ("quick", 0)
+    running.close()
 
 
 def processes():

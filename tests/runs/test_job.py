@@ -7,11 +7,14 @@ import sys
 import pytest
 
 from sluice import host
+from sluice.runners import output
 from sluice.runs import checkouts, launch
 from sluice.runs.folder import RunFolder
+from sluice.runs.model import Outcome
 from sluice.runs.notes import times_at
+from tests.policies import policy as text_of
 from tests.project import Barrier, eventually
-from tests.runs.rig import command
+from tests.runs.rig import command, is_running
 
 PASSED = {"setup": "passed", "test": "passed"}
 
@@ -39,6 +42,23 @@ def test_outcomes_are_news_as_they_come(rig, tmp_path):
     _, a, b = run.outcomes()
     assert (b.task, b.state, b.exit_code) == ("b", "failed", 3)
     assert a.began < b.began < run.ending().secs
+
+
+def test_a_tasks_own_timeout_is_a_failure_in_a_run_that_finishes(rig, tmp_path):
+    hang = f"(trap '' TERM; exec sleep 600) & echo $! >{tmp_path}/pid; echo stuck; wait"
+    run = rig.run(text_of(a="true", b={"run": hang, "after": ["a"], "timeout": "1s"}))
+    assert run.ending()[:2] == ("finished", "")
+    _, a, b = run.outcomes()
+    assert b == Outcome("b", "failed", b.began, 1, exit_code=None, timed_out=True)
+    assert (a.state, a.began < b.began) == ("passed", True)
+    assert output.tail(run.plan(), run.log, "b") == "stuck\nsluice: timed out after 1s"
+    assert not is_running(int((tmp_path / "pid").read_text()))
+
+
+def test_the_runs_timeout_holds_for_a_task_that_has_a_longer_one(rig):
+    run = rig.run(text_of(a={"run": "sleep 600", "timeout": "10m"}), timeout=3)
+    assert run.ending()[:2] == ("timeout", "timed out after 3s")
+    assert run.text.count("timed out") == 1
 
 
 def test_a_task_that_has_passed_is_replayed(rig):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sluice import durations
 from sluice.runners import relay
 from sluice.runners.protocol import (
     Mark,
@@ -29,13 +30,14 @@ def plan(workspace: Workspace) -> Plan:
 def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     from sluice.runners.interruption import Interruption, killer
     from sluice.runners.planning import start_order
-    from sluice.runners.processes import Processes
+    from sluice.runners.processes import Overdue, Processes
 
     waiting = start_order(plan, workspace.order)
     unfinished = set(waiting)
     waits = {task.name: task.needs + task.after for task in plan.tasks}
     log = relay.Log()
     processes = Processes(workspace.root, workspace.env, log)
+    overdue = None
     with Interruption() as interruption:
         try:
             while unfinished:
@@ -45,12 +47,15 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
                 for name in ready[: plan.jobs - len(processes.running)]:
                     waiting.remove(name)
                     log.say(f"started {name}")
+                    task = workspace.policy.tasks[name]
                     try:
-                        processes.start(name, ["/bin/sh", "-c", workspace.policy.tasks[name].run])
+                        processes.start(name, ["/bin/sh", "-c", task.run], task.timeout)
                     except (OSError, ValueError) as error:
                         raise NoVerdict(f"{name} could not be started: {error}") from None
-                ended = processes.next_exit()
-                assert ended
+                ended = processes.wait()
+                if isinstance(ended, Overdue):
+                    overdue = ended
+                    break
                 if signal := "SIGTERM" if interruption.happened else killer(ended.code):
                     log.say(f"stopped {ended.name} ({signal})")
                     raise NoVerdict(f"{ended.name} was ended by {signal}")
@@ -64,7 +69,18 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
                 yield TaskResult(name, "passed", secs, started, code)
         finally:
             for name in processes.close():
-                log.say(f"stopped {name} (the run is over)")
+                if not overdue or name != overdue.name:
+                    log.say(f"stopped {name} (the run is over)")
+        if overdue:
+            name, started, secs = overdue
+            if interruption.happened:
+                log.say(f"stopped {name} (SIGTERM)")
+                raise NoVerdict("the run was told to stop")
+            # As the task's own last line, this is in its failure's tail whatever else it printed.
+            said = f"{relay.OWN}timed out after {durations.limit(secs)}\n"
+            log.output(relay.prefix_of(name).encode(), said.encode())
+            log.say(f"failed {name} (timeout, {secs:.1f}s)")
+            yield TaskResult(name, "failed", secs, started, timed_out=True)
 
 
 def needles(plan: Plan) -> tuple[bytes, ...]:

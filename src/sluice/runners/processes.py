@@ -15,6 +15,7 @@ from sluice.runners.relay import Log, Relay
 GRACE = 2.0
 """Seconds between SIGTERM and SIGKILL."""
 _PIPE_BYTES = 1024 * 1024  # the most that a pipe can be made to hold
+_LONGEST_WAIT = 3600.0  # epoll refuses a timeout of more than 24 days
 
 
 class Exit(NamedTuple):
@@ -24,10 +25,23 @@ class Exit(NamedTuple):
     secs: float
 
 
+class Overdue(NamedTuple):
+    """A command that has gone past its timeout, and is still running."""
+
+    name: str
+    started: float
+    timeout: float
+
+
 class _Child(NamedTuple):
     pid: int
     pipe: int
     relay: Relay
+    started: float
+    """Seconds since the epoch."""
+    began: float
+    """The same instant on the monotonic clock."""
+    timeout: float
 
 
 class Processes:
@@ -40,7 +54,7 @@ class Processes:
         self._woken, self._wake = os.pipe()
         self._selector.register(self._woken, selectors.EVENT_READ)
 
-    def start(self, name: str, argv: Sequence[str]) -> None:
+    def start(self, name: str, argv: Sequence[str], timeout: float | None) -> None:
         pipe, child_end = os.pipe()
         os.set_blocking(pipe, False)
         self._relays[pipe] = Relay(self._log, name)
@@ -58,7 +72,9 @@ class Processes:
             )
         finally:
             os.close(child_end)
-        self.running[name] = _Child(process.pid, pipe, self._relays[pipe])
+        self.running[name] = _Child(
+            process.pid, pipe, self._relays[pipe], started, began, timeout or float("inf")
+        )
 
         # The end of its output is not the end of a command: a daemon may keep the pipe.
         def await_exit() -> None:
@@ -67,11 +83,18 @@ class Processes:
 
         threading.Thread(target=await_exit, daemon=True).start()
 
-    def next_exit(self, deadline: float | None = None) -> Exit | None:
-        """Relay output until a command ends, or the monotonic clock reaches `deadline`."""
-        while deadline is None or time.monotonic() < deadline:
-            dues = [due for due in (deadline, *(r.due for r in self._relays.values())) if due]
-            ready = self._selector.select(min(dues) - time.monotonic() if dues else None)
+    def wait(self) -> Exit | Overdue:
+        """Relay output until a command ends, or goes past its timeout."""
+        name, child = min(self.running.items(), key=lambda item: item[1].began + item[1].timeout)
+        ended = self._next_exit(child.began + child.timeout)
+        return ended or Overdue(name, child.started, child.timeout)
+
+    def _next_exit(self, deadline: float) -> Exit | None:
+        """None once the monotonic clock reaches `deadline`."""
+        # A command may have ended in time while the caller was busy.
+        while self._exits or time.monotonic() < deadline:
+            soonest = min([deadline, *(r.due for r in self._relays.values() if r.due)])
+            ready = self._selector.select(min(soonest - time.monotonic(), _LONGEST_WAIT))
             for key, _ in ready:
                 if key.fd != self._woken:
                     self._copy(key.fd)
@@ -94,7 +117,7 @@ class Processes:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(child.pid, number)
             deadline = time.monotonic() + GRACE
-            while self.running and self.next_exit(deadline):
+            while self.running and self._next_exit(deadline):
                 pass
         for pipe, relay in self._relays.items():
             relay.flush()

@@ -79,6 +79,8 @@ class TaskResult(NamedTuple):
     exit_code: int | None = None
     flaked: bool = False
     """It passed on the runner's own retry."""
+    timed_out: bool = False
+    """It failed by going past its own timeout, and so has no exit code."""
 
 
 class Mark(NamedTuple):

@@ -62,8 +62,8 @@ class Work:
             ago = result.secs if result.started is None else time.time() - result.started
             # The wall clock may have jumped since the task began.
             began = max(0.0, self._age() - max(ago, result.secs))
-            name, state, secs, _, exit_code, flaked = result
-            self._record(Outcome(name, state, began, secs, exit_code, flaked))
+            name, state, secs, _, exit_code, flaked, timed_out = result
+            self._record(Outcome(name, state, began, secs, exit_code, flaked, timed_out))
 
     def _set_up(self) -> Workspace:
         job, checkout = self._job, self._checkout

@@ -33,6 +33,7 @@ class Outcome(NamedTuple):
     exit_code: int | None = None
     flaked: bool = False
     timed_out: bool = False
+    """It went past its own timeout if the run ends as `finished`, and otherwise the run's."""
 
 
 class Ending(NamedTuple):
