@@ -5,12 +5,17 @@ from types import ModuleType
 from typing import NoReturn
 
 from sluice import durations
+from sluice.cli import output
 from sluice.errors import Exit, SluiceError
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SluiceError("usage", message, [f"{self.prog} --help"], Exit.USAGE)
+
+    def print_help(self, file: object = None) -> None:
+        output.stop_when_lost(True)  # whatever the command, its help is a view
+        print(self.format_help(), end="", flush=True)
 
     def add_json(self) -> None:
         self.add_argument("--json", action="store_true", help="print one JSON document")
@@ -33,6 +38,13 @@ def add_waiting_options(parser: Parser) -> None:
         "--timeout", type=duration, metavar="D", help="stop waiting after D, such as 90s or 10m"
     )
     parser.add_json()
+
+
+def name(text: str) -> str:
+    """An empty one is a script's unset variable, and must not stand for the current branch."""
+    if not text:
+        raise argparse.ArgumentTypeError("is empty; give a name, or leave it out")
+    return text
 
 
 def duration(text: str) -> int:

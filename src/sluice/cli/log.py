@@ -7,7 +7,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 
 from sluice.cli.arguments import Parser
-from sluice.cli.output import in_colour
+from sluice.cli.output import check_reader, in_colour
 from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.store import opening, runs, submissions
@@ -50,6 +50,7 @@ def _lines(reader: Reader, found: Submission, task: str | None, follow: bool) ->
             yield from _one_run(reader, deciding, task, follow)
         if not follow or found.ended is not None:
             break
+        check_reader()
         reader.db.wait(0.5)
         found = submissions.get(reader.db, found.number) or found
     if not shown:
@@ -62,7 +63,7 @@ def _one_run(reader: Reader, deciding: Run, task: str | None, follow: bool) -> I
     folder = logs.folder_of(reader, deciding)
 
     def more() -> bool:
-        sys.stdout.flush()
+        check_reader()
         if not follow or folder.ending() or (runs.get(reader.db, deciding.id) or deciding).ended:
             return False
         time.sleep(0.1)

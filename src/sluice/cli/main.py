@@ -8,6 +8,7 @@ import gc
 import io
 import os
 import sys
+from contextlib import nullcontext, suppress
 from types import ModuleType
 
 from sluice.errors import Exit, SluiceError
@@ -37,28 +38,55 @@ COMMANDS = {
     "demo": "tour the real queue on a scratch repository",
 }
 INTERNAL = ("hook", "supervise")
+_VIEWS = ("status", "overview", "log", "board", "stats", "box", "turns", "completion")
+"""Printing is all that these do. Every other command goes on if its output is lost."""
+_HELP = ("-h", "--help", "help")
+_CLIENT_CALLS = ("hook", "statusline")
 
 
 def main() -> int:
-    argv = sys.argv[1:]
+    name, *argv = sys.argv[1:] or ["--help"]
     gc.set_threshold(20_000)  # imports alone would set off dozens of collections that find nothing
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    try:
-        code = _dispatch(argv)
-        sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has left, as `head` does. Python would complain again on its way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return Exit.OK
-    except KeyboardInterrupt:
-        return Exit.INTERRUPTED
-    except Exception as error:
-        from sluice.cli.output import report
-
-        return report(error, as_json="--json" in argv)
+    _fill_closed_descriptors()
+    code = _serve_client(name, argv) if name in _CLIENT_CALLS else _serve_user(name, argv)
     gc.freeze()  # spares the collections at exit, a tenth of a hook's time
+    return code
+
+
+def _fill_closed_descriptors() -> None:
+    """Otherwise the next file opened, such as the store or a lock, would be a standard stream."""
+    # Read-only, so that a write still fails as it does on a closed descriptor.
+    while (descriptor := os.open(os.devnull, os.O_RDONLY)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+
+
+def _serve_client(name: str, argv: list[str]) -> int:
+    """Always 0: a client takes any other exit code as a reason to stop or to warn its agent."""
+    # Python exits with 120 if its own last flush fails, so the stream is closed here.
+    with suppress(Exception, KeyboardInterrupt), sys.stdout or nullcontext():
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        load(name).main(argv)
+    return Exit.OK
+
+
+def _serve_user(name: str, argv: list[str]) -> int:
+    from sluice.cli import output
+
+    output.guard_streams()
+    output.stop_when_lost(name in (*_VIEWS, *_HELP, "--version"))
+    try:
+        code = _dispatch(name, argv)
+        sys.stdout.flush()
+    except output.Lost as lost:
+        code = Exit.OK if lost.reader_left else Exit.INTERNAL
+    except KeyboardInterrupt:
+        code = Exit.INTERRUPTED
+    except Exception as error:
+        output.stop_when_lost(False)  # the error's exit code says more than the stream's
+        code = output.report(error, as_json="--json" in argv)
+    output.finish()
     return code
 
 
@@ -67,9 +95,8 @@ def load(name: str) -> ModuleType:
     return sys.modules[f"sluice.cli.{name}"]
 
 
-def _dispatch(argv: list[str]) -> int:
-    name = argv[0] if argv else "--help"
-    if name in ("-h", "--help", "help"):
+def _dispatch(name: str, argv: list[str]) -> int:
+    if name in _HELP:
         print("usage: sluice COMMAND [--help]\n\nA merge queue for coding agents.\n")
         print("\n".join(f"  {command:12}{summary}" for command, summary in COMMANDS.items()))
         return Exit.OK
@@ -83,8 +110,8 @@ def _dispatch(argv: list[str]) -> int:
         raise SluiceError("usage", f"{name!r} is not a command", tries, Exit.USAGE)
     command = load(name)
     if hasattr(command, "main"):
-        return int(command.main(argv[1:]))
+        return int(command.main(argv))
 
     from sluice.cli.arguments import parser_for
 
-    return int(command.run(parser_for(name, command).parse_args(argv[1:])))
+    return int(command.run(parser_for(name, command).parse_args(argv)))

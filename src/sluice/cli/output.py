@@ -1,16 +1,106 @@
-"""Prints answers and errors, as text or as JSON."""
+"""Prints answers and errors, as text or as JSON, on streams that may be closed, full or unread."""
 
+import io
 import json
 import os
 import re
-import sqlite3
 import sys
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from sluice.errors import Exit, SluiceError
 from sluice.text import plain
 
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
 _COLOURS = {"landed": 32, "passed": 32, "failed": 31, "error": 31, "conflict": 33, "testing": 36}
+
+
+class Lost(Exception):
+    """Standard output takes no more. Not an OSError, which libraries catch and answer for."""
+
+    def __init__(self, reason: str, reader_left: bool) -> None:
+        super().__init__(reason)
+        self.reader_left = reader_left
+
+
+class _Descriptor(io.FileIO):
+    """Writes all that it is given. From its first failure on, it drops everything."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(number, "w", closefd=False)
+        self._was_terminal = self.isatty()
+        self.lost: Lost | None = None
+        self.raises = False
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        rest = whole = memoryview(data)
+        while rest and not self.lost:
+            try:
+                rest = rest[os.write(self.fileno(), rest) :]
+            except BlockingIOError:  # another program that shares it has made it non-blocking
+                import select
+
+                select.select([], [self], [])
+            except OSError as error:
+                left = isinstance(error, ConnectionError) or self._was_terminal
+                self.lose(Lost(error.strerror or str(error), left))
+        return len(whole)
+
+    def lose(self, lost: Lost) -> None:
+        self.lost = lost
+        if self.raises:
+            raise lost
+
+
+def guard_streams() -> None:
+    """From here on, a write that fails does not disturb the command or its exit code."""
+    sys.stdout, sys.stderr = _guarded(sys.stdout, 1), _guarded(sys.stderr, 2)
+
+
+def _guarded(stream: TextIO | None, number: int) -> TextIO:
+    return io.TextIOWrapper(
+        _Descriptor(number),
+        encoding=stream.encoding if stream else "utf-8",
+        errors="backslashreplace",
+        line_buffering=getattr(stream, "line_buffering", False),
+        write_through=getattr(stream, "write_through", False),
+    )
+
+
+def _standard_output() -> _Descriptor:
+    descriptor = sys.stdout.buffer
+    assert isinstance(descriptor, _Descriptor)
+    return descriptor
+
+
+def stop_when_lost(stop: bool) -> None:
+    """Whether the first failure of standard output raises Lost."""
+    _standard_output().raises = stop
+
+
+def delivered() -> bool:
+    """Flush standard output, and tell whether it has taken all that was printed."""
+    sys.stdout.flush()
+    return _standard_output().lost is None
+
+
+def check_reader() -> None:
+    """Notice that the reader has left even when there is nothing to write, as `tail -f` does."""
+    import select
+
+    sys.stdout.flush()
+    (poller := select.poll()).register(sys.stdout, select.POLLOUT)
+    if any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0)):
+        _standard_output().lose(Lost("the reader has left", reader_left=True))
+
+
+def finish() -> None:
+    """Say so if output was lost, unless its reader left, as `head` does on purpose."""
+    stop_when_lost(False)
+    sys.stdout.flush()
+    if (lost := _standard_output().lost) and not lost.reader_left:
+        print(f"sluice: standard output could not be written: {lost}", file=sys.stderr)
 
 
 def print_json(document: object) -> None:
@@ -45,6 +135,8 @@ def report(error: Exception, as_json: bool) -> int:
 
 
 def _explain(error: Exception) -> SluiceError:
+    import sqlite3  # `submit` loads this module before it starts the driver
+
     if isinstance(error, OSError):
         where = f": {error.filename}" if error.filename else ""
         kind, message = "system", f"{error.strerror or error}{where}"

@@ -5,7 +5,7 @@ import time
 from argparse import Namespace
 
 from sluice import sandbox
-from sluice.cli.arguments import Parser, add_waiting_options
+from sluice.cli.arguments import Parser, add_waiting_options, name
 from sluice.git import repository
 from sluice.runs.wake import wake_driver
 
@@ -13,7 +13,9 @@ _DRIVER_START = 1.5
 
 
 def configure(parser: Parser) -> None:
-    parser.add_argument("branch", nargs="?", metavar="BRANCH", help="default: the current branch")
+    parser.add_argument(
+        "branch", nargs="?", type=name, metavar="BRANCH", help="default: the current branch"
+    )
     parser.add_argument("--to", metavar="TARGET", help="default: the main target")
     parser.add_argument("--no-wait", action="store_true", help="return once it is queued")
     parser.add_argument("--after", type=int, metavar="N", help="it is stacked on submission N")

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from sluice.cli import waiting
-from sluice.cli.arguments import Parser, add_waiting_options
+from sluice.cli.arguments import Parser, add_waiting_options, name
 from sluice.git import repository
 from sluice.rounds import controls
 from sluice.sessions import caller
@@ -13,7 +13,7 @@ from sluice.views import lookup
 
 def configure(parser: Parser) -> None:
     parser.add_argument(
-        "name", nargs="?", metavar="N", help="or a branch; default: the current one"
+        "name", nargs="?", type=name, metavar="N", help="or a branch; default: the current one"
     )
     add_waiting_options(parser)
 

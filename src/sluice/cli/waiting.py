@@ -6,7 +6,7 @@ import time
 from argparse import Namespace
 
 from sluice import sandbox
-from sluice.cli.output import print_json, print_lines
+from sluice.cli.output import delivered, print_json, print_lines
 from sluice.cli.ticker import ticker_for
 from sluice.errors import Exit, SluiceError
 from sluice.git import refs, trees
@@ -49,9 +49,14 @@ def wait_and_tell(
         how = "timed out" if code == Exit.TIMED_OUT else "was interrupted"
         print(f"the wait {how}; the queue goes on with it", file=sys.stderr)
     tell(waiter.standing, args.json)
-    if waiter.standing.submission.ended is not None:
-        outcomes.mark_seen(repo, waiter.standing.submission, session)
+    note_told(repo, waiter.standing.submission, session)
     return code
+
+
+def note_told(repo: Repository, submission: Submission, session: str | None) -> None:
+    """An outcome that could not be printed is left for a hook to tell."""
+    if delivered():
+        outcomes.mark_seen(repo, submission, session)
 
 
 def tell_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
@@ -71,11 +76,14 @@ def tell(standing: Standing, as_json: bool) -> None:
 
 
 def exit_code(submission: Submission) -> int:
+    """Of one that has ended. A state that is not known to be good never gives 0."""
     if submission.failure:
         blamed = submission.failure.cause == "submission" and submission.failure.task
         return Exit.BLAMED if blamed else Exit.REFUSED
-    codes = {"conflict": Exit.REFUSED, "error": Exit.INTERNAL, "withdrawn": Exit.WITHDRAWN}
-    return codes.get(submission.state, Exit.OK)
+    if submission.state == ("passed" if submission.is_check else "landed"):
+        return Exit.OK
+    codes = {"conflict": Exit.REFUSED, "withdrawn": Exit.WITHDRAWN}
+    return codes.get(submission.state, Exit.INTERNAL)
 
 
 class _Waiter:

@@ -4,11 +4,11 @@ from argparse import Namespace
 
 from sluice import host
 from sluice.cli import waiting
-from sluice.cli.arguments import Parser
+from sluice.cli.arguments import Parser, name
 from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.rounds import controls
-from sluice.sessions import caller, outcomes
+from sluice.sessions import caller
 from sluice.store import opening
 from sluice.views import lookup
 from sluice.views.branch import Standing
@@ -16,7 +16,7 @@ from sluice.views.branch import Standing
 
 def configure(parser: Parser) -> None:
     parser.add_argument(
-        "name", nargs="?", metavar="N", help="or a branch; default: the current one"
+        "name", nargs="?", type=name, metavar="N", help="or a branch; default: the current one"
     )
     parser.add_json()
 
@@ -30,6 +30,6 @@ def run(args: Namespace) -> int:
             raise SluiceError("unknown-submission", message, [f"sluice status {submission.number}"])
     with opening.for_writing(repo) as db:
         submission = controls.withdraw(repo, db, submission)
-    outcomes.mark_seen(repo, submission, caller.identify(repo).session)
     waiting.tell(Standing(submission), args.json)
+    waiting.note_told(repo, submission, caller.identify(repo).session)
     return 0
