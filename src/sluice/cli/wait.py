@@ -1,5 +1,6 @@
 """Wait for a submission. If the wait is cut short, the submission stays in the queue."""
 
+import sys
 from argparse import Namespace
 
 from sluice.cli import waiting
@@ -22,6 +23,9 @@ def run(args: Namespace) -> int:
     repo = repository.find()
     db = opening.for_reading(repo)
     submission = lookup.submission(repo, db, args.name)
+    # Not refused: a wait changes nothing, and `sluice wait N` is a step that sluice prints.
+    if ambiguity := lookup.ambiguity(repo, db, args.name):
+        print(f"waiting for #{submission.number}, though {ambiguity.message}", file=sys.stderr)
     if submission.ended is None:
         controls.nudge(repo)
     return waiting.wait_and_tell(repo, db, submission, caller.identify(repo).session, args)

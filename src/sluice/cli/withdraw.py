@@ -24,6 +24,8 @@ def configure(parser: Parser) -> None:
 def run(args: Namespace) -> int:
     repo = repository.find()
     with opening.for_reading(repo) as db:
+        if ambiguity := lookup.ambiguity(repo, db, args.name):
+            raise ambiguity
         submission = lookup.submission(repo, db, args.name)
         if db.shared and args.name is None and submission.host != host.name():
             message = f"this host has not submitted {submission.branch}; {submission.host} has"

@@ -1,4 +1,8 @@
-"""Finds what the user means by a number, a name, or nothing."""
+"""Finds what the user means by a number, a name, or nothing.
+
+A name in digits is the submission of that number if there is one, so the steps that sluice prints
+work whatever branches exist. `refs/heads/NAME` is always a branch.
+"""
 
 import shlex
 
@@ -9,6 +13,8 @@ from sluice.store import runs, submissions, targets
 from sluice.store.database import Database
 from sluice.store.records import Run, Submission
 from sluice.text import one_line
+
+_HEADS = "refs/heads/"
 
 
 def target_names(repo: Repository, db: Database) -> list[str]:
@@ -29,19 +35,41 @@ def trouble(repo: Repository, target: str) -> list[str]:
 
 def submission(repo: Repository, db: Database, name: str | None) -> Submission:
     """By number; or the newest of a branch, which is the current one by default."""
-    if name is not None and (number := _number(name)) is not None:
-        if found := submissions.get(db, number) or submissions.newest_of(db, name):
-            return found
-        raise SluiceError("unknown-submission", f"there is no #{number}", ["sluice overview"])
-    branch = name or _current_branch(repo)
+    if found := _numbered(db, name):
+        return found
+    branch = name.removeprefix(_HEADS) if name else _current_branch(repo)
     if found := submissions.newest_of(db, branch):
         return found
-    if refs.resolve(repo, f"refs/heads/{branch}") is None:
+    if refs.resolve(repo, _HEADS + branch) is None:
+        if name and (number := _number(name)) is not None:
+            raise SluiceError("unknown-submission", f"there is no #{number}", ["sluice overview"])
         from sluice.targets import unknown_branch
 
         raise unknown_branch(repo, branch)
     step = f"sluice submit {shlex.quote(branch)}"
     raise SluiceError("unknown-submission", f"{branch} has not been submitted", [step])
+
+
+def ambiguity(repo: Repository, db: Database, name: str | None) -> SluiceError | None:
+    """The refusal of a name that is one submission's number and another's branch."""
+    numbered = _numbered(db, name)
+    if not name or not numbered or not _is_branch(repo, db, name):
+        return None
+    newest = submissions.newest_of(db, name)
+    if newest and newest.number == numbered.number:
+        return None
+    number = f"#{numbered.number}"
+    while _is_branch(repo, db, number):  # git allows `#1` as a name too
+        number = f"#0{number[1:]}"
+    as_number, as_branch = shlex.quote(number), shlex.quote(_HEADS + name)
+    message = (
+        f"{name} could be #{numbered.number} ({one_line(numbered.branch)}) or the branch {name}"
+        f" ({f'#{newest.number}' if newest else 'not submitted'});"
+        f" write {as_number} for the number, or {as_branch} for the branch"
+    )
+    # An agent runs these as written, and one of the two may be somebody else's work.
+    steps = [f"sluice status {as_number}", *([f"sluice status {as_branch}"] if newest else [])]
+    return SluiceError("ambiguous-name", message, steps)
 
 
 def check(repo: Repository, db: Database) -> Submission:
@@ -53,11 +81,11 @@ def check(repo: Repository, db: Database) -> Submission:
 
 def subject(repo: Repository, db: Database, name: str | None) -> Submission | str:
     """A submission, or a target's name. With no name and nothing submitted, the default target."""
-    branch = name or refs.current_branch(repo)
+    if found := _numbered(db, name):
+        return found
+    branch = name.removeprefix(_HEADS) if name else refs.current_branch(repo)
     if branch in targets.every(db):
         return branch
-    if name is not None and _number(name) is not None:
-        return submission(repo, db, name)
     if branch and (found := submissions.newest_of(db, branch)):
         return found
     known = target_names(repo, db)
@@ -75,6 +103,17 @@ def deciding_run(db: Database, found: Submission) -> Run | None:
     if going:
         return min(going, key=lambda run: run.purpose != "gate")
     return max(started, key=lambda run: (not run.cancelled, run.id), default=None)
+
+
+def _numbered(db: Database, name: str | None) -> Submission | None:
+    number = _number(name) if name else None
+    return None if number is None else submissions.get(db, number)
+
+
+def _is_branch(repo: Repository, db: Database, name: str) -> bool:
+    """A branch that was deleted still counts while its submission is in the queue."""
+    newest = submissions.newest_of(db, name)
+    return bool((newest and newest.ended is None) or refs.resolve(repo, _HEADS + name))
 
 
 def _number(name: str) -> int | None:
