@@ -118,6 +118,8 @@ def isolate(home):
     (home / ".gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n"
     )
+    # npm would add a notice to a task's output. turbo hides variables from tasks, so it is a file.
+    (home / ".npmrc").write_text("update-notifier=false\n")
     own = ("GIT_", "SLUICE_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "SANDBOX", "NO_COLOR")
     env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
     path = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
