@@ -68,6 +68,10 @@ def test_this_projects_own_policy_is_sound():
     [
         ("", "`tasks` is missing"),
         ("[tests", "not valid TOML"),
+        ("[tests]\r\njobs =\u00a02", "column 7); there is an invisible U+00A0 there"),
+        ("[tests]\rjobs = 2", "an invisible U+000D"),
+        ("[tests]\njobs =\n", "(at line 2, column 7)"),
+        (text_of("jobs = '2'", a="x"), "from 1 to 1024, with no quotes"),
         ("[test]", "`test` is not a setting; the nearest is `tests`"),
         ("tests = 1", "`tests` must be a table"),
         ("tests.runner = 'bazel'", "`tests.runner` must be one of"),

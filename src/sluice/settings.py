@@ -43,7 +43,7 @@ class Table:
             line = content.count(b"\n", 0, error.start) + 1
             refuse(f"line {line} is not UTF-8; save the file as UTF-8")
         except ValueError as error:
-            refuse(f"not valid TOML: {error}")
+            refuse(f"not valid TOML: {error}{_unseen_cause(text, str(error))}")
 
     def reject(self, key: str, problem: str) -> NoReturn:
         self._refuse(f"`{one_line(self._path + key)}` {problem}")
@@ -75,7 +75,8 @@ class Table:
     def count(self, key: str, least: int, most: int) -> int | None:
         value = self.values.get(key)
         if value is not None and (type(value) is not int or not least <= value <= most):
-            self.reject(key, f"must be a whole number from {least} to {most}")
+            hint = ", with no quotes" if isinstance(value, str) else ""
+            self.reject(key, f"must be a whole number from {least} to {most}{hint}")
         return value
 
     def choice(self, key: str, choices: Collection[str]) -> str | None:
@@ -102,6 +103,15 @@ def _check_depth(text: str, refuse: Refuse) -> None:
         if max(parts, brackets) > MOST_DEPTH:
             line = text.count("\n", 0, token.start()) + 1
             refuse(f"line {line} is nested too deeply; the limit is {MOST_DEPTH} levels")
+
+
+def _unseen_cause(text: str, error: str) -> str:
+    """Names the character that tomllib stopped at, if an editor would not show it."""
+    if not (place := re.search(r"\(at line (\d+), column (\d+)\)$", error)):
+        return ""
+    line = text.replace("\r\n", "\n").split("\n")[int(place[1]) - 1]
+    found = line[int(place[2]) - 1 :][:1].strip("\t")
+    return "" if found.isprintable() else f"; there is an invisible U+{ord(found):04X} there"
 
 
 def _is_text(value: object) -> bool:
