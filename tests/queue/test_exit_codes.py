@@ -158,3 +158,9 @@ def test_an_empty_name_is_not_the_current_branch(project, command):
 def test_only_a_landing_gives_0(state):
     ended = Submission(1, "main", "a", "0" * 40, "agent", "host", 0.0, state=state, ended=1.0)
     assert exit_code(ended) == 3
+
+
+def test_a_check_that_is_cut_short_goes_on_with_the_same_target(project, barrier):
+    project.policy(policy(main="[branches.next]", unit=barrier.shell)).git("branch", "next")
+    left = project.branch("a").json("check", "--to", "next", "--timeout", "1s", code=5)
+    assert left["next"] == ["sluice check --to next"]

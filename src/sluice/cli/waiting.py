@@ -1,6 +1,7 @@
 """What `submit`, `check` and `wait` share: queueing, waiting aloud, and telling the outcome."""
 
 import os
+import shlex
 import sys
 import time
 from argparse import Namespace
@@ -67,7 +68,8 @@ def tell_queued(repo: Repository, db: Database, submission: Submission, as_json:
 
 def tell(standing: Standing, as_json: bool) -> None:
     submission = standing.submission
-    again = "sluice check" if submission.is_check else f"sluice wait {submission.number}"
+    check = f"sluice check --to {shlex.quote(submission.target)}"
+    again = check if submission.is_check else f"sluice wait {submission.number}"
     steps = [again] if submission.ended is None else []
     if as_json:
         print_json(documents.submission(standing) | ({"next": steps} if steps else {}))
