@@ -37,6 +37,11 @@ def share(mine: Wish, others: Sequence[Wish], holders: Sequence[str], most: int)
     return counts[mine.repository] - before
 
 
+def without_lone_runs(wishes: Sequence[Wish]) -> list[Wish]:
+    """The line while a hung run keeps every lone run waiting: no slot is kept free for those."""
+    return [w._replace(alone=False, urgent=False) for w in wishes if w.hungry or not w.alone]
+
+
 def may_run_alone(mine: Wish, others: Sequence[Wish], holders: Sequence[str]) -> bool:
     """Those ahead in the line go first, or a string of lone runs would shut them out."""
     return not holders and not any(w.place < mine.place and (w.hungry or w.alone) for w in others)

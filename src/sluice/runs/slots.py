@@ -1,7 +1,8 @@
 """The host's slots, shared by all of the user's repositories.
 
 A slot in use, or a wish for one, is a locked file, so it lapses with its process. A slot's file
-is empty until another run overlaps it.
+is empty until another run overlaps it. A file named `hung.` and the slot's name says that its run
+no longer counts against the limit.
 """
 
 import json
@@ -16,6 +17,7 @@ from sluice.runs import fairness, locks, wake
 from sluice.runs.fairness import Wish
 
 _SLOT = "slot"
+_HUNG = "hung."
 UNSHARED = "unshared"
 PATIENCE = 10.0
 """Seconds that a wish stands without being renewed: a suspended driver must not hold up others."""
@@ -43,7 +45,9 @@ class _Notice(NamedTuple):
 
 class _Host(NamedTuple):
     held: list[str]
-    """The names of the slots' files: KIND.REPOSITORY.RANDOM."""
+    """The names of the files of the slots that count: KIND.REPOSITORY.RANDOM."""
+    hung: list[str]
+    """The same for the slots of hung runs."""
     wishes: list[Wish]
     """Those of other repositories."""
 
@@ -56,11 +60,13 @@ class Slots:
     def __init__(self, repository_key: str, most: int) -> None:
         """If the key is the repository's git folder, its driver is woken when a slot comes free."""
         self._folder, self._common_dir = _folder(), repository_key
-        self._key, self._most = locks.name_for(repository_key), most
+        self._key, self.most = locks.name_for(repository_key), most
         self._wish: Wish | None = None
         self._posted: Slot | None = None
         self._alone_until = 0.0
         self._ran_alone = False
+        self.has_hung_run = False
+        """Whether the host had one at the last look. A lone run then holds nobody back."""
 
     def available(self) -> int:
         """How many more slots this repository may take now."""
@@ -89,24 +95,31 @@ class Slots:
         back, so that the host empties: ask again each round."""
         self._alone_until = time.monotonic() + PATIENCE if alone else 0.0
         with self._survey() as seen:
-            if seen is None or not self._most:
+            if seen is None or not self.most:
                 return None
             mine = self._mine()
-            if alone and not fairness.may_run_alone(mine, seen.wishes, seen.holders):
+            if alone and (seen.hung or not fairness.may_run_alone(mine, seen.wishes, seen.holders)):
                 self._post(mine)
                 return None
             if not alone and not self._share(seen):
                 return None
             slot = self._create("alone" if alone else "slot")
-            if seen.held:
-                for name in (*seen.held, slot.path):
+            if others := seen.held + seen.hung:
+                for name in (*others, slot.path):
                     os.truncate(os.path.join(self._folder, name), 1)
             self._alone_until, self._ran_alone = 0.0, alone
             if self._wish:
-                after = _Host([*seen.held, os.path.basename(slot.path)], seen.wishes)
+                after = seen._replace(held=[*seen.held, os.path.basename(slot.path)])
                 self._wish = Wish(self._key, time.monotonic())
                 self._post(self._wish._replace(hungry=not self._share(after)))
             return slot
+
+    def discount(self, run_dir: str) -> None:
+        """Stop counting a hung run's slot, for every repository."""
+        with suppress(FileNotFoundError):  # the run or the cache is gone, and the slot with it
+            name = _HUNG + os.path.basename(_slot_of(run_dir))
+            with open(os.path.join(self._folder, name), "wb"):
+                _wake_others(self._common_dir)
 
     def _mine(self) -> Wish:
         now = time.monotonic()
@@ -117,9 +130,10 @@ class Slots:
     def _share(self, seen: _Host) -> int:
         if any(name.startswith("alone.") for name in seen.held):
             return 0
-        return fairness.share(
-            self._mine()._replace(hungry=True), seen.wishes, seen.holders, self._most
-        )
+        mine, others = self._mine()._replace(hungry=True), seen.wishes
+        if seen.hung:
+            mine, others = mine._replace(alone=False), fairness.without_lone_runs(others)
+        return fairness.share(mine, others, seen.holders, self.most)
 
     def _post(self, wish: Wish) -> None:
         self._wish = wish
@@ -152,26 +166,28 @@ class Slots:
         yield None
 
     def _read(self) -> _Host:
-        seen = _Host([], [])
-        for name in os.listdir(self._folder):
+        seen, names = _Host([], [], []), os.listdir(self._folder)
+        for name in names:
             path, kind = os.path.join(self._folder, name), name.partition(".")[0]
+            if name.startswith(_HUNG) and name.removeprefix(_HUNG) not in names:
+                os.unlink(path)
             if kind not in ("slot", "alone", "wish"):
                 continue
             if not locks.is_held(path):
                 os.unlink(path)
             elif kind != "wish":
-                seen.held.append(name)
+                (seen.hung if _HUNG + name in names else seen.held).append(name)
             elif (notice := _notice(path)) and notice.wish.repository != self._key:
                 seen.wishes.append(notice.wish)
+        self.has_hung_run = bool(seen.hung)
         return seen
 
 
 def overlapped(run_dir: str) -> bool:
     """Whether another run may have overlapped this one, so far or up to its end."""
     # In this order, because a run that ends leaves the mark and then gives up its slot.
-    with suppress(OSError), open(os.path.join(run_dir, _SLOT), "rb") as file:
-        slot = os.fsdecode(file.read())
-        if locks.is_held(slot) and not os.path.getsize(slot):
+    with suppress(OSError):
+        if locks.is_held(slot := _slot_of(run_dir)) and not os.path.getsize(slot):
             return False
     return not os.path.exists(os.path.join(run_dir, UNSHARED))
 
@@ -183,6 +199,15 @@ def give_back(run_dir: str, lock: int, common_dir: str) -> None:
         with suppress(OSError), open(os.path.join(run_dir, UNSHARED), "wb"):
             pass
     os.close(lock)
+    _wake_others(common_dir)
+
+
+def _slot_of(run_dir: str) -> str:
+    with open(os.path.join(run_dir, _SLOT), "rb") as file:
+        return os.fsdecode(file.read())
+
+
+def _wake_others(common_dir: str) -> None:
     with suppress(OSError):
         for name in os.listdir(_folder()):
             notice = name.startswith("wish.") and _notice(os.path.join(_folder(), name))
