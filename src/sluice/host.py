@@ -59,6 +59,12 @@ def settings() -> Settings:
     )
 
 
+def no_slots() -> SluiceError:
+    path = settings_path()
+    message = f"[runs] max is 0 in {path} and there is no other host, so no check can start"
+    return SluiceError("no-slots", message, [f"$EDITOR {path}"])
+
+
 def _folder(variable: str, default: str) -> str:
     base = os.environ.get(variable, "")
     # The XDG specification says to ignore a relative path.

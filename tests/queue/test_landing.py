@@ -202,7 +202,7 @@ def test_a_foreground_run_takes_over_and_stops_when_empty(project, barrier):
     barrier.wait()
     run = project.spawn("run", "--until-empty")
     lock = project.path / ".git/sluice/driver.lock"
-    eventually(lambda: lock.read_text() == "foreground")
+    eventually(lambda: lock.read_text().startswith("foreground"))
 
     assert project.json("run", code=2)["error"]["kind"] == "already-running"
     barrier.open()

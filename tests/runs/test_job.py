@@ -8,7 +8,7 @@ import pytest
 
 from sluice import host
 from sluice.runners import output
-from sluice.runs import checkouts, launch
+from sluice.runs import checkouts
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Outcome
 from sluice.runs.notes import times_at
@@ -164,11 +164,10 @@ def test_a_failure_on_a_full_disk_is_lost(rig, tmp_path, monkeypatch):
     assert rig.run(command("true")).states == PASSED
 
 
-def test_a_run_whose_folder_cannot_be_made_is_lost_and_frees_its_slot(rig, tmp_path):
+def test_a_run_whose_folder_cannot_be_made_is_refused_and_frees_its_slot(rig, tmp_path):
     (tmp_path / "runs").write_text("in the way")
-    run = rig.start(command("true"))
-    assert not launch.is_alive(run.path)
-    assert launch.clear_up(run.path).how == "lost"
+    with pytest.raises(NotADirectoryError):
+        rig.start(command("true"))
     assert rig.slots.available() == 4
 
 

@@ -8,20 +8,24 @@ from contextlib import suppress
 
 from sluice.errors import SluiceError
 from sluice.git.repository import Repository
-from sluice.runs import bell, wake
+from sluice.runs import bell, heartbeat, wake
 
 _STEP_DOWN = b"q"
 
 
 def is_manned(repo: Repository) -> bool:
-    """Whether a driver is listening. Unlike a ring, asking does not wake it."""
-    return bell.ring(wake.bell_of(repo.common_dir), b"")
+    """Whether there is no call to start a driver. Unlike a ring, asking does not wake one."""
+    if bell.ring(wake.bell_of(repo.common_dir), b""):
+        return True
+    # A driver leaves its post between tries. Those who poll must not start one at every look.
+    is_new = heartbeat.age(repo.state_dir, heartbeat.STARTED) < heartbeat.LONGEST_RETRY
+    return is_new and heartbeat.read(repo.state_dir).problem is not None
 
 
 class Post:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
-        self._path = os.path.join(repo.make_state_dir(), "driver.lock")
+        self._path = os.path.join(repo.make_state_dir(), heartbeat.LOCK)
         self._bell = wake.bell_of(repo.common_dir)
         self._lock = self._fifo = -1
         self.relieved = False
@@ -30,13 +34,13 @@ class Post:
     def take(self, foreground: bool) -> bool:
         """A detached driver gives way to any other; one in the foreground takes over from it."""
         self._lock = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        patience = time.monotonic() + 0.5
+        patience, self.relieved = time.monotonic() + 0.5, False
         while not self._try_lock():
             # Another user's driver cannot be heard from here, and finds the work on its timer.
-            if not foreground and (is_manned(self._repo) or time.monotonic() > patience + 5):
+            if not foreground and (bell.ring(self._bell, b"") or time.monotonic() > patience + 5):
                 os.close(self._lock)
                 return False
-            if os.pread(self._lock, 16, 0) == b"foreground" and time.monotonic() > patience:
+            if heartbeat.holder(self._repo.state_dir).foreground and time.monotonic() > patience:
                 os.close(self._lock)
                 message = "another `sluice run` is already running this queue in the foreground"
                 raise SluiceError("already-running", message, ["sluice overview"])
@@ -44,10 +48,18 @@ class Post:
                 bell.ring(self._bell, _STEP_DOWN)
             time.sleep(0.01)
         with suppress(OSError):  # a full disk must not keep the queue from being looked after
-            os.ftruncate(self._lock, 0)
-            os.pwrite(self._lock, b"foreground" if foreground else b"detached", 0)
-        self._fifo = bell.install(self._bell)
+            heartbeat.sign(self._lock, foreground)
+        try:
+            self._fifo = bell.install(self._bell)
+        except OSError:
+            os.close(self._lock)
+            raise
         return True
+
+    @property
+    def has_successor(self) -> bool:
+        """Another driver has taken the post since this one left it."""
+        return heartbeat.holder(self._repo.state_dir).pid not in (os.getpid(), None)
 
     @property
     def is_gone(self) -> bool:

@@ -5,12 +5,10 @@ import socket
 import subprocess
 from contextlib import ExitStack, suppress
 
-from sluice.runs import bell, disk, locks, record, wake
+from sluice.runs import alive, bell, disk, record, wake
 from sluice.runs.folder import CANCEL, ENDING, JOB, RunFolder
 from sluice.runs.model import HANDOVER_BYTES, Ending, Job
 from sluice.runs.slots import Slot
-
-ALIVE = "alive"
 
 
 class Launcher:
@@ -23,24 +21,18 @@ class Launcher:
             self._connect()
 
     def start(self, run_dir: str, job: Job, slot: Slot) -> None:
-        """Hand the job and the slot to a supervisor. If the machine refuses, the run is lost."""
+        """Hand the job and the slot to a supervisor. Raises OSError if the machine refuses."""
         folder = RunFolder(os.path.abspath(run_dir))
         with ExitStack() as ours:
             ours.callback(slot.release)
-            try:
-                os.makedirs(folder.path, exist_ok=True)
-                alive = locks.acquire(folder.file(ALIVE))
-                assert alive is not None, f"{run_dir} is in use"
-                ours.callback(os.close, alive)
-                # Open from now on, so that it keeps a request that the supervisor is not up for.
-                cancel = bell.install(folder.file(CANCEL))
-                ours.callback(os.close, cancel)
-                slot.assign_to(folder.path)
-                record.save(folder, JOB, job._asdict())
-                with open(folder.log, "ab"):
-                    self._hand_over(folder.path, [alive, cancel, slot.lock])
-            except OSError as error:
-                _write_lost(folder, f"the run could not be started: {error}")
+            os.makedirs(folder.path, exist_ok=True)
+            ours.callback(os.close, lock := alive.claim(folder.path))
+            # Open from now on, so that it keeps a request that the supervisor is not up for.
+            ours.callback(os.close, cancel := bell.install(folder.file(CANCEL)))
+            slot.assign_to(folder.path)
+            record.save(folder, JOB, job._asdict())
+            with open(folder.log, "ab"):
+                self._hand_over(folder.path, [lock, cancel, slot.lock])
 
     def close(self) -> None:
         if self._nursery:
@@ -74,7 +66,7 @@ class Launcher:
 
 
 def is_alive(run_dir: str) -> bool:
-    return locks.is_held(os.path.join(run_dir, ALIVE))
+    return alive.is_alive(run_dir)
 
 
 def cancel(run_dir: str) -> None:
@@ -94,10 +86,7 @@ def clear_up(run_dir: str) -> Ending:
     if job := folder.job():
         checkouts.recover(job.common_dir)
     full = disk.shortage(os.path.dirname(folder.path))
-    return _write_lost(folder, full or "its supervisor was killed, or the machine restarted")
-
-
-def _write_lost(folder: RunFolder, reason: str) -> Ending:
+    reason = full or "its supervisor was killed, or the machine restarted"
     secs = max((outcome.began + outcome.secs for outcome in folder.outcomes()), default=0.0)
     ending = Ending("lost", reason, secs)
     with suppress(OSError):

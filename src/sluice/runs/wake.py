@@ -27,7 +27,9 @@ def _start_driver(common_dir: str) -> None:
     import subprocess
 
     from sluice.git.process import environment
+    from sluice.runs import heartbeat
 
+    heartbeat.note_start(os.path.join(common_dir, "sluice"))
     subprocess.Popen(
         command("run", "--detached"),
         cwd=common_dir,

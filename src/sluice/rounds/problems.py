@@ -1,0 +1,49 @@
+"""Puts a fault in the driver's loop into words for views, and spaces out the tries after it."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+
+from sluice.errors import SluiceError
+from sluice.runs.heartbeat import LONGEST_RETRY, Problem
+
+_FIRST_RETRY = 0.2
+
+
+class Fault:
+    """One thing that keeps failing."""
+
+    def __init__(self, what: str, log: Callable[[str], None]) -> None:
+        """`what` begins the message: `the driver cannot go on`."""
+        self._what, self._log = what, log
+        self.since = self._retry_at = time.monotonic()
+        self.delay = 0.0
+        self.problem: Problem | None = None
+
+    def note(self, error: Exception) -> None:
+        cause = _describe(error)
+        problem = cause._replace(message=f"{self._what}: {cause.message}")
+        if problem != self.problem:
+            self._log(f"{problem.message}; trying again")
+            if cause.kind == "internal":
+                import traceback
+
+                self._log("".join(traceback.format_exception(error)))
+        self.problem = problem
+        self.delay = min(LONGEST_RETRY, self.delay * 2 or _FIRST_RETRY)
+        self._retry_at = time.monotonic() + self.delay
+
+    @property
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._retry_at
+
+
+def _describe(error: Exception) -> Problem:
+    if isinstance(error, SluiceError):
+        return Problem(error.kind, error.message, error.next)
+    if isinstance(error, OSError):
+        where = f"{error.filename}: " if error.filename else ""
+        return Problem("system", f"{where}{error.strerror or error}")
+    if isinstance(error, sqlite3.Error):
+        return Problem("store", f"the queue's store cannot be used: {error}")
+    return Problem("internal", f"a bug in sluice: {error!r}; driver.log has the traceback")
