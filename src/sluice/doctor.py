@@ -14,16 +14,16 @@ from sluice.errors import SluiceError
 from sluice.git import process, protect, remote, trees
 from sluice.git.repository import Repository
 from sluice.policy import PATH, Policy
-from sluice.rounds import post
-from sluice.rounds.leader import has_work
 from sluice.runs import environment
+from sluice.runs.folder import RunFolder
 from sluice.sessions import health
-from sluice.store import opening, submissions, workers
-from sluice.store import targets as stored
+from sluice.store import opening, submissions
 from sluice.store.local import FILE, Local
+from sluice.views import wording
+from sluice.views.branch import Branch, Combination, Reader
 
-HARMLESS = ("hook-not-a-repository",)
-"""Shown, but no reason to fail: the hooks are the user's, and meet plain folders too."""
+HARMLESS = ("hook-not-a-repository", "slow")
+"""Shown, but no reason to fail. Hooks meet plain folders too, and a slow queue still moves."""
 _STALE_SECS = 60
 _LEAST_FREE_BYTES = 1 << 30
 _NOT_PROGRAMS = """
@@ -75,8 +75,7 @@ def _policy(repo: Repository) -> Problems:
 def _runner(repo: Repository) -> Problems:
     settings = host.settings()
     if not settings.max_runs and not settings.store_url:
-        message = "[runs] max is 0 and there is no other host, so no check will ever start"
-        yield SluiceError("no-slots", message, [f"$EDITOR {host.settings_path()}"])
+        yield host.no_slots()
     for tip in _tips(repo):
         if isinstance(tip.policy, Policy):
             path = environment.for_checks(repo.common_dir, tip.policy.env, settings.env).get("PATH")
@@ -112,19 +111,37 @@ def _store(repo: Repository) -> Problems:
     if os.path.exists(path := os.path.join(repo.state_dir, FILE)):
         yield from _local_file(repo, path)
     with opening.for_reading(repo) as db:
-        live, known = submissions.live(db), stored.every(db)
-        hosts = workers.serving(db)
-    for name in sorted({submission.target for submission in live}):
-        if known[name].paused:
-            yield SluiceError("paused", f"{name} is paused", [f"sluice resume {shlex.quote(name)}"])
-        elif known[name].hold:
-            yield SluiceError("held", f"{name} is held: {known[name].hold}")
-    if any(has_work(known[s.target], None) for s in live):
-        if not (hosts or post.is_manned(repo)):
-            message = "submissions are waiting and no driver is running; any waiter starts one"
-            yield SluiceError("no-driver", message, ["sluice run --until-empty"])
-        elif hosts and not any(worker.slots for worker in hosts):
-            yield SluiceError("no-slots", "no host offers a slot", ["sluice run"])
+        names = sorted({submission.target for submission in submissions.live(db)})
+        branches = [Reader(repo, db).branch(name, outcomes=0) for name in names]
+    for branch in branches:
+        yield from _queue(branch)
+
+
+def _queue(branch: Branch) -> Problems:
+    name = branch.target.name
+    if branch.target.paused:
+        yield SluiceError("paused", f"{name} is paused", [f"sluice resume {shlex.quote(name)}"])
+    elif branch.target.hold:
+        yield SluiceError("held", f"{name} is held: {branch.target.hold}")
+    for stall in dict.fromkeys(s.stall for s in branch.queue + branch.checks if s.stall):
+        yield SluiceError(stall.kind, f"{name} is stalled: {stall.message}", stall.next)
+    checks = (check.combination for check in branch.checks if check.combination)
+    for hung in {c.run.id: c for c in (*branch.combinations, *checks) if c.run.hang}.values():
+        yield _hang(hung)
+    if branch.note:
+        yield SluiceError("slow", f"{name} is slowed: {branch.note}")
+
+
+def _hang(combination: Combination) -> SluiceError:
+    run, numbers = combination.run, combination.submissions
+    what = f"a check on {run.target}" if run.check else wording.combination_phrase(combination)
+    message = f"{wording.hang_phrase(combination)} ({what}); it goes on until its timeout"
+    steps = []
+    if numbers and not run.check:
+        steps = [f"sluice log {numbers[-1]}"]
+    elif combination.run_dir:  # `sluice log` takes a submission's number, and this run has none
+        steps = [shlex.join(["tail", RunFolder(combination.run_dir).log])]
+    return SluiceError("hung", message, steps)
 
 
 def _local_file(repo: Repository, path: str) -> Problems:

@@ -106,7 +106,8 @@ def test_the_checkouts_are_removed(project, testing, barrier, home):
 
 def test_the_machine_restarts(project, testing, barrier, home):
     stop_processes_under(home)
-    assert project.json("doctor", code=2)["problems"][0]["kind"] == "no-driver"
+    problems = eventually(lambda: project.json("doctor", code=None)["problems"])
+    assert problems[0]["kind"] == "no-driver"
     barrier.open()
 
     assert states(project, [1]) == ["landed"]

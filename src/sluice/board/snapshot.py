@@ -65,9 +65,11 @@ class Snapshot(NamedTuple):
     def alerts(self) -> list[Alert]:
         found = [Alert(f"{self.trouble}; trying again")] if self.trouble else []
         for branch, _ in self.lanes:
+            name = one_line(branch.target.name)
             if branch.target.hold and branch.queue:
-                name, hold = one_line(branch.target.name), one_line(branch.target.hold)
-                found.append(Alert(f"{name} is held: {hold}"))
+                found.append(Alert(f"{name} is held: {one_line(branch.target.hold)}"))
+            if branch.stall:
+                found.append(Alert(f"{name} is stalled: {one_line(branch.stall.message)}"))
             newest = next(
                 (s for s in branch.outcomes if self.now - (s.ended or 0) < _NEWS_SECS), None
             )

@@ -106,7 +106,8 @@ class Source:
         self.close()
         self._file = self._identify()
         db = opening.for_reading(self._repo, _TIMEOUT)
-        self._store = Store(db, Reader(self._repo, db), Archive(db))
+        reader = Reader(self._repo, db)
+        self._store = Store(db, reader, Archive(db, reader.has_stopped))
 
     def _identify(self) -> int | None:
         """Changes when the store's file is created, or removed and made again."""

@@ -6,12 +6,16 @@ from sluice.git import refs
 from sluice.git.repository import Repository
 from sluice.store import history, runs, submissions, targets
 from sluice.store.database import Database
-from sluice.store.records import Run, Submission, Target
+from sluice.store.records import Run, Submission, Target, Worker
 from sluice.views import estimates
 from sluice.views.estimates import Estimate
 
 if TYPE_CHECKING:
+    from sluice.runs.heartbeat import Problem
     from sluice.views.progress import Follower, Progress
+    from sluice.views.stall import Pace
+
+_STOPPED = "its run is no longer going, and the driver has yet to collect it"
 
 
 class Combination(NamedTuple):
@@ -37,6 +41,9 @@ class Standing(NamedTuple):
     combination: Combination | None = None
     estimate: Estimate = Estimate()
     held: str | None = None
+    stall: "Problem | None" = None
+    """Why its queue, or the check that it is, makes no progress."""
+    note: str | None = None
 
 
 class Branch(NamedTuple):
@@ -48,6 +55,14 @@ class Branch(NamedTuple):
     outcomes: tuple[Submission, ...]
     """Newest first."""
     lengths: estimates.Lengths
+
+    @property
+    def stall(self) -> "Problem | None":
+        return next((s.stall for s in self.queue[:1] + self.checks if s.stall), None)
+
+    @property
+    def note(self) -> str | None:
+        return next((s.note for s in self.queue[:1] + self.checks if s.note), None)
 
 
 class Reader:
@@ -63,22 +78,33 @@ class Reader:
         with db.reading():
             now, target = db.now(), targets.get(db, name)
             live = [s for s in submissions.live(db) if s.target == name]
-            going = [run for run in runs.going(db) if run.started and not run.cancelled]
+            assigned = [run for run in runs.going(db) if not run.cancelled]
+            hosts = self._hosts() if live or assigned else []
             lengths = history.lengths(db, name) if live else {}
             ended = submissions.outcomes(db, name, outcomes) if outcomes else []
-        self._followers = {r.id: self._followers[r.id] for r in going if r.id in self._followers}
+        self._followers = {r.id: f for r in assigned if (f := self._followers.get(r.id))}
         numbers = {s.number for s in live}
-        combinations = [self._look(r, numbers, lengths, now) for r in going if r.target == name]
+        started = [run for run in assigned if run.started and run.target == name]
+        stopped = [run for run in started if self._has_stopped(run, hosts, now)]
+        combinations = [self._look(r, numbers, lengths, now) for r in started if r not in stopped]
         queued = [c for c in combinations if c.run.check is None]
-        checks = (
-            _standings([s], target._replace(paused=False), combinations)[0]
-            for s in live
-            if s.is_check
-        )
+        queue: tuple[Standing, ...] = ()
+        checks: list[Standing] = []
+        if live:
+            from sluice.views.stall import Survey  # an idle queue cannot be stalled
+
+            survey = Survey(self.repo, db, now, assigned, hosts)
+            if waiting := [s for s in live if not s.is_check]:
+                pace = survey.pace(target, waiting)
+                queued = _paced(queued, pace)
+                queue = _standings(waiting, target, queued, stopped, pace)
+            for check in (s for s in live if s.is_check):
+                pace, unpaused = survey.pace(target, [check]), target._replace(paused=False)
+                checks += _standings([check], unpaused, _paced(combinations, pace), stopped, pace)
         return Branch(
             target=target._replace(tip=self._tip(target)),
             now=now,
-            queue=_standings([s for s in live if not s.is_check], target, queued),
+            queue=queue,
             checks=tuple(checks),
             combinations=tuple(queued),
             outcomes=tuple(ended),
@@ -96,6 +122,22 @@ class Reader:
 
     def run_dir(self, run: Run) -> str | None:
         return self.repo.run_dir(run.id) if run.worker == self.db.worker else None
+
+    def has_stopped(self, run: Run) -> bool:
+        """Whether its processes are gone, though the store has no end for it."""
+        if run.started is None or run.ended is not None:
+            return False
+        return self._has_stopped(run, self._hosts(), self.db.now())
+
+    def _hosts(self) -> list[Worker]:
+        from sluice.store import workers
+
+        return workers.serving(self.db) if self.db.shared else []
+
+    def _has_stopped(self, run: Run, hosts: list[Worker], now: float) -> bool:
+        from sluice.views import liveness
+
+        return liveness.has_stopped(run, self.run_dir(run), hosts, now)
 
     def _look(
         self, run: Run, live: set[int], lengths: estimates.Lengths, now: float
@@ -116,11 +158,21 @@ class Reader:
         return refs.resolve(self.repo, f"refs/heads/{target.name}")
 
 
+def _paced(combinations: list[Combination], pace: "Pace") -> list[Combination]:
+    if not pace.stall:
+        return combinations
+    return [c._replace(estimate=Estimate(overdue=c.estimate.overdue)) for c in combinations]
+
+
 def _standings(
-    queue: list[Submission], target: Target, combinations: list[Combination]
+    queue: list[Submission],
+    target: Target,
+    combinations: list[Combination],
+    stopped: list[Run],
+    pace: "Pace",
 ) -> tuple[Standing, ...]:
     held = f"{target.name} is paused" if target.paused else target.hold
-    going = [combination.estimate for combination in combinations]
+    going = [combination.estimate for combination in combinations if not combination.run.hang]
     best: dict[int, Combination] = {}
     for combination in sorted(combinations, key=_promise, reverse=True):
         best |= dict.fromkeys(combination.submissions, combination)
@@ -136,16 +188,24 @@ def _standings(
             # Under suspicion, or waiting on another's fate: nobody can say when it will land.
             estimate = Estimate()
             if not (shown or ahead) and submission.state == "testing":
-                shown = next((c for c in combinations if _is_control(c, submission)), None)
-        standings.append(Standing(submission, ahead, shown, Estimate() if held else estimate, held))
+                shown = next((c for c in combinations if _is_control(c.run, submission)), None)
+        if not shown and submission.state == "testing" and _waits_for(stopped, submission):
+            submission, estimate = submission._replace(state="queued", why=_STOPPED), Estimate()
+        if held or pace.stall:
+            estimate = Estimate()
+        standings.append(Standing(submission, ahead, shown, estimate, held, *pace))
     return tuple(standings)
 
 
-def _is_control(combination: Combination, submission: Submission) -> bool:
-    return not combination.run.chain and combination.run.check in (None, submission.number)
+def _waits_for(stopped: list[Run], submission: Submission) -> bool:
+    return any(submission.number in run.members or _is_control(run, submission) for run in stopped)
 
 
-def _promise(combination: Combination) -> tuple[bool, float, int]:
+def _is_control(run: Run, submission: Submission) -> bool:
+    return not run.chain and run.check in (None, submission.number)
+
+
+def _promise(combination: Combination) -> tuple[bool, bool, float, int]:
     """Sorts first the run that could land a submission soonest."""
     run = combination.run
-    return run.purpose != "gate", run.started or 0, len(run.chain)
+    return run.purpose != "gate", run.hang is not None, run.started or 0, len(run.chain)

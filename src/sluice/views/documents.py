@@ -13,6 +13,7 @@ def submission(standing: Standing) -> Document:
     s = standing.submission
     conflict = s.conflict and {"paths": s.conflict.paths, "with": s.conflict.others}
     failure = s.failure and s.failure._asdict()
+    stall = standing.stall.message if standing.stall else None
     return {
         "schema": "sluice/check@1" if s.is_check else "sluice/submission@1",
         "number": None if s.is_check else s.number,
@@ -20,7 +21,9 @@ def submission(standing: Standing) -> Document:
         "commit": s.commit,
         "target": s.target,
         "state": s.state,
-        "why": standing.held or s.why,
+        "why": standing.held or stall or s.why,
+        "stalled": stall,
+        "note": standing.note,
         "left_secs": _left(standing.estimate),
         "after": s.after,
         "agent": s.agent,
@@ -29,7 +32,7 @@ def submission(standing: Standing) -> Document:
         "landed_as": s.landed_as,
         "failure": failure,
         "conflict": conflict,
-        "next": wording.next_steps(s),
+        "next": wording.steps_for(standing),
     }
 
 
@@ -67,6 +70,7 @@ def combination(view: Combination) -> Document:
         "timeout_secs": int(view.run.timeout),
         "left_secs": _left(view.estimate),
         "overdue": view.estimate.overdue,
+        "hung": view.run.hang.task if view.run.hang else None,
         "run_dir": view.run_dir,
         "progress": progress,
     }
@@ -78,6 +82,8 @@ def _queue(view: Branch) -> Document:
         "tip": view.target.tip,
         "paused": view.target.paused,
         "held": view.target.hold if view.queue else None,
+        "stalled": view.stall.message if view.stall else None,
+        "note": view.note,
         "one_at_a_time": view.target.serial,
         "queue": [submission(standing) for standing in view.queue],
     }

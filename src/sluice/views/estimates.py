@@ -19,6 +19,8 @@ class Estimate(NamedTuple):
 
 
 def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) -> Estimate:
+    if run.hang:
+        return Estimate(overdue=True)
     age = now - (run.started or now)
     if progress is None:
         return Estimate() if run.length is None else countdown([run.length], age)

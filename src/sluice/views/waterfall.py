@@ -1,6 +1,6 @@
 """A run as a waterfall: each task's start, its length so far, and its usual length."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sluice import durations, forecast, policy
@@ -42,7 +42,7 @@ class Bar(NamedTuple):
 class Waterfall(NamedTuple):
     run: Run
     state: str
-    """`testing`, or how it ended: `passed`, `failed`, `cancelled` or `lost`."""
+    """`testing`, or how it ended: `passed`, `failed`, `cancelled`, `lost` or `stopped`."""
     secs: float
     bars: tuple[Bar, ...]
     combination: Combination | None = None
@@ -81,8 +81,8 @@ def going(combination: Combination, check: Submission | None = None) -> Waterfal
 class Archive:
     """The runs that are not going. Keep one: it reads each ended run's results only once."""
 
-    def __init__(self, db: Database) -> None:
-        self._db = db
+    def __init__(self, db: Database, has_stopped: Callable[[Run], bool] = lambda _: False) -> None:
+        self._db, self._has_stopped = db, has_stopped
         self._ended: dict[int, Waterfall] = {}
 
     def of(self, run: Run) -> Waterfall:
@@ -98,9 +98,12 @@ class Archive:
         ]
         reported = {result.task for result in every}
         bars += [Bar(task, "unfinished") for task in run.tasks or () if task not in reported]
-        secs = (run.ended or self._db.now()) - run.started if run.started else 0.0
+        state, until = _state(run, results), run.ended or self._db.now()
+        if state == "queued" and self._has_stopped(run):
+            state, until = "stopped", max((result.ended for result in results), default=0.0)
+        secs = max(0.0, until - run.started) if run.started else 0.0
         check = submissions.get(self._db, run.check) if run.check else None
-        found = Waterfall(run, _state(run, results), secs, _in_order(bars), check=check)
+        found = Waterfall(run, state, secs, _in_order(bars), check=check)
         if run.ended is not None:
             if len(self._ended) >= _REMEMBERED:
                 del self._ended[next(iter(self._ended))]
@@ -122,7 +125,8 @@ def title(fall: Waterfall) -> str:
 def verdict(fall: Waterfall) -> str:
     """`about 4m left`, `failed unit`, `passed`."""
     if fall.combination:
-        return wording.time_left(fall.combination.estimate) or "running"
+        hang = wording.hang_phrase(fall.combination)
+        return hang or wording.time_left(fall.combination.estimate) or "running"
     if failed := [one_line(bar.name) for bar in fall.bars if bar.state == "failed"]:
         return (
             f"{listing(failed)} timed out"

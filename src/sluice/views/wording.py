@@ -32,10 +32,16 @@ def progress_line(combination: Combination) -> str:
     """`7/12 tasks · running sluice:e2e 25m03s, site:prose 40s · 26m10s of 45m`."""
     run, progress = combination.run, combination.progress
     clock = f"{durations.elapsed(combination.age)} of {durations.limit(run.timeout)}"
+    hang = hang_phrase(combination)
     if progress is None:
-        return joined(combination.run_dir and "setting up", clock)
+        return joined(combination.run_dir and "setting up", hang, clock)
     count = f"{sum(task.finished for task in progress.tasks)}/{len(progress.tasks)} tasks"
-    return joined(count, _tasks(progress, "running"), _tasks(progress, "started"), clock)
+    return joined(count, _tasks(progress, "running"), _tasks(progress, "started"), hang, clock)
+
+
+def hang_phrase(combination: Combination) -> str | None:
+    hang = combination.run.hang
+    return f"{one_line(hang.task)} is probably hung" if hang else None
 
 
 def _tasks(progress: "Progress", state: str) -> str | None:
@@ -97,8 +103,14 @@ def headline(standing: Standing) -> str:
 
 def reason(standing: Standing) -> str | None:
     """Why it waits, or is being tested again."""
-    why = standing.held or standing.submission.why
-    return why and one_line(why)
+    why, combination = standing.submission.why, standing.combination
+    if standing.stall:
+        why = f"stalled: {standing.stall.message}"
+    elif standing.held:
+        why = None
+    elif not why and combination and combination.run.hang:
+        why = "the run goes on until it ends or times out"
+    return one_line(joined(standing.held, why, standing.note)) or None
 
 
 def report(standing: Standing) -> list[str]:
@@ -114,7 +126,12 @@ def report(standing: Standing) -> list[str]:
     if submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
         lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and try again."]
-    return lines + [f"next: {one_line(step)}" for step in next_steps(submission)]
+    return lines + [f"next: {one_line(step)}" for step in steps_for(standing)]
+
+
+def steps_for(standing: Standing) -> list[str]:
+    """A stall's remedy is for an operator, and `doctor` gives it."""
+    return ["sluice doctor"] if standing.stall else next_steps(standing.submission)
 
 
 def next_steps(submission: Submission) -> list[str]:
@@ -155,8 +172,9 @@ def branch_report(branch: Branch) -> list[str]:
     lines = [joined(one_line(target.name), (target.tip or "")[:10], queue_size(branch), paused)]
     if target.hold and branch.queue:
         lines.append(f"  held: {one_line(target.hold)}")
-    if target.serial:
-        lines.append(f"  {serial_phrase(target.serial)}")
+    if branch.stall:
+        lines += [f"  stalled: {one_line(branch.stall.message)}", "  next: sluice doctor"]
+    lines += [f"  {remark}" for remark in remarks(branch)]
     for standing in branch.queue + branch.checks:
         lines.append(f"  {headline(standing)}")
         if standing.submission.why:
@@ -170,6 +188,12 @@ def branch_report(branch: Branch) -> list[str]:
         age = ago(submission.ended or 0, branch.now)
         lines.append(f"  {joined(label(submission), outcome_phrase(submission), age)}")
     return lines
+
+
+def remarks(branch: Branch) -> list[str]:
+    """What slows a target down and needs nobody to act."""
+    serial = serial_phrase(branch.target.serial) if branch.target.serial else None
+    return [one_line(remark) for remark in (serial, branch.note) if remark]
 
 
 def queue_size(branch: Branch) -> str:

@@ -108,8 +108,8 @@ def _lane(lane: Lane, width: int, detail: Detail) -> Iterator[Text]:
     if target.paused:
         title.append(" paused", "bold yellow")
     yield from _heading(title, wording.queue_size(branch), width, detail)
-    if target.serial:
-        yield from wrapped(wording.serial_phrase(target.serial), width, GAP, "dim")
+    for remark in wording.remarks(branch):
+        yield from wrapped(remark, width, GAP, "dim")
     if not (branch.queue or branch.checks):
         yield from wrapped(NO_WORK, width, GAP, "dim")
     yield from _queue(branch.queue + branch.checks, width, detail)

@@ -74,11 +74,12 @@ class _Site:
     async def log(self, request: Request) -> Response:
         query = request.query_params
 
-        def find(source: Source) -> tuple[Reader, Run]:
-            return source.store.reader, run.find(source, query)
+        def find(source: Source) -> tuple[Reader, Run, bool]:
+            reader, found = source.store.reader, run.find(source, query)
+            return reader, found, found.ended is None and not reader.has_stopped(found)
 
         try:
-            reader, found = await self._hub.ask(("/log", query.get("id")), find)
+            reader, found, growing = await self._hub.ask(("/log", query.get("id")), find)
             folder = logs.folder_of(reader, found)
             key = found.id, found.assigned, query.get("task")
             if key not in self._pagers and len(self._pagers) >= _MOST_PAGERS:
@@ -87,7 +88,7 @@ class _Site:
             window = await run_in_threadpool(self._window, pager, query)
         except FAULTS as fault:
             return JSONResponse({"error": explain(fault)}, _status(fault))
-        return JSONResponse({**window, "growing": found.ended is None})
+        return JSONResponse({**window, "growing": growing})
 
     def _window(self, pager: Pager, query: Query) -> dict[str, object]:
         with self._paging:

@@ -48,7 +48,8 @@ def run_card(fall: Waterfall, most: int) -> Html:
 def _alerts(alerts: list[Alert]) -> Html | None:
     def row(alert: Alert) -> Html:
         href = alert.number and parts.submission_address(alert.number)
-        return tag("li", icon("stuck"), tag("a" if href else "span", alert.text, href=href))
+        said = tag("a", alert.text, href=href) if href else tag("span", parts.prose(alert.text))
+        return tag("li", icon("stuck"), said)
 
     rows = tag("ul", map(row, alerts))
     return tag("section.alerts", tag("h2", "Needs you"), rows, id="alerts") if alerts else None
@@ -63,7 +64,7 @@ def _lane(lane: Lane, in_full: bool) -> Html:
     more = tag("a.rest", f"+{hidden} more", href="./?all") if hidden else None
     return parts.section(
         [one_line(target.name), parts.commit(target.tip), paused],
-        tag("p.remark", wording.serial_phrase(target.serial)) if target.serial else None,
+        (tag("p.remark", remark) for remark in wording.remarks(branch)),
         tag("div.card.queue", tag("ol", _queue(shown)), more) if shown else parts.empty(NO_WORK),
         (run_card(fall, _TASKS) for fall in lane.falls),
         aside=tag("span", wording.queue_size(branch)) if branch.queue else None,
