@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+SETUP = "setup"
+"""The name for all that comes before a run's first task. It passes or fails as a task does."""
+
 
 def closure(names: Iterable[str], needs: Callable[[str], Sequence[str]]) -> list[str]:
     """`names` and all that they need, however indirectly, each after its own needs."""

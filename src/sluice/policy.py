@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple, NoReturn
 
 from sluice.errors import SluiceError
+from sluice.graphs import SETUP as SETUP
 from sluice.graphs import closure
 from sluice.runners import MODULES
 from sluice.settings import Table, nearest
@@ -13,10 +14,6 @@ from sluice.settings import Table, nearest
 PATH = ".config/sluice.toml"
 MOST_BYTES = 256 * 1024
 MOST_TASKS = 1000
-SETUP = "setup"
-"""The name under which a failure before any task is reported."""
-NEW_POLICY = "new policy"
-"""Stands for all the tasks of a policy that a submission brings with it."""
 
 
 class Task(NamedTuple):
@@ -114,7 +111,7 @@ def _checks(root: Table, tests: Table) -> tuple[str, dict[str, Task]]:
 def _task(tables: Table, name: str) -> Task:
     if not (name.isprintable() and name and name == name.strip() and len(name) <= 100):
         tables.reject(name, "needs a name of 1 to 100 printing characters, with no space around it")
-    if name in (SETUP, NEW_POLICY):
+    if name == SETUP:
         tables.reject(name, "is a name that sluice's reports use; choose another")
     table = tables.table(name).allow(Task._fields)
     return Task(

@@ -13,7 +13,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from sluice.decide.model import Blame, Cancel, Start
+from sluice.decide.model import Blame, Cancel, Land, Start
 from sluice.decide.plan import plan
 from sluice.rounds import lane
 from tests.decide.oracle import JudgedWorld

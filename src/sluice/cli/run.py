@@ -58,6 +58,8 @@ def run(args: Namespace) -> int:
             _check_ready(repo)
         os.chdir(repo.common_dir)
         driver.drive(whole, terms, launcher)
+        if not (args.detached or os.path.isdir(repo.state_dir)):
+            raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
     except KeyboardInterrupt:
         if not args.detached:
             controls.nudge(repo)  # hand what is left back to the background

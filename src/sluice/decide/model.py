@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-SETUP = "setup"
+from sluice.graphs import SETUP as SETUP
 
 Members = tuple[int, ...]
 """Submission numbers in the order that they are merged. Empty for a tip by itself."""

@@ -142,7 +142,8 @@ class Driver:
                 idle_since = time.monotonic()
             left = self._terms.linger - (time.monotonic() - idle_since)
             done = not working and left <= 0
-            if done or time.monotonic() - self._swept > _SWEEP_EVERY:
+            is_due = time.monotonic() - self._swept > _SWEEP_EVERY
+            if done or (is_due and (self._leader is None or self._leader.background.is_idle)):
                 self._sweep()
             if done:
                 return

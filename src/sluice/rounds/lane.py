@@ -21,6 +21,7 @@ from sluice.decide.model import (
 from sluice.decide.plan import plan
 from sluice.decide.prestart import meanwhile
 from sluice.decide.reasons import Reasons
+from sluice.decide.schedule import hangs
 from sluice.decide.schedule.capacity import Capacity
 from sluice.rounds import decisions, learning, outcomes
 from sluice.rounds.builder import Built
@@ -98,6 +99,15 @@ class Round:
                 return Played(again=True)
             if self._carry_out(actions, facts):
                 return self._explain(lineup, facts)
+
+    def watch(self) -> Played:
+        """For a paused target: its runs go on, and one that hangs must still give up its slot."""
+        context, front = self._context, list(self._queue.values())[:1]
+        loader = Loader(self._db, self._tip.commit, front, self._going, self._cache)
+        gatherer = Gatherer(context, loader, self._history, self._queue, {}, {})
+        if changes := list(hangs.changes(gatherer.gather(self._going, self._slots))):
+            learning.store(context, changes, self._history, gatherer.diff_id)
+        return Played(again=bool(changes))
 
     def _queued(self, front: list[Submission]) -> list[Queued]:
         parents = submissions.among(self._db, {s.after for s in front if s.after})

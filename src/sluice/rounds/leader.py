@@ -83,7 +83,9 @@ class Leader:
         self._forget_all_but(queues)
 
         stored = targets.every(db)
-        lanes = [lane for lane in queues if has_work(stored[lane.target], lane.check)]
+        lanes = [
+            each for each in queues if has_work(stored[each.target], each.check) or going[each]
+        ]
         overloaded = loader.overload_limits(db, now) if lanes else {}
         offers = {w.id: Host(w.slots, w.cores, overloaded.get(w.id)) for w in workers}
         busy = (run.worker for each in going.values() for run in each if not run.hang)
@@ -142,7 +144,8 @@ class Leader:
         allowed = hosts.capacity.allowance(_slots_held(going), lanes_left, history.cores_per_run)
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
         cache = self._results.setdefault(lane, {})
-        played = Round(context, queue, going, hosts.capacity, history, slots, cache).play()
+        turn = Round(context, queue, going, hosts.capacity, history, slots, cache)
+        played = turn.play() if has_work(target, lane.check) else turn.watch()
         if played.again:
             return True
         if lane.check is None:

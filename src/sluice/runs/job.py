@@ -52,7 +52,8 @@ class Work:
             plan = runner.plan(workspace)
         except (_SetupFailed, CannotPlan, SluiceError) as error:
             record.say(self._folder, str(error))
-            if any(os.strerror(number) in str(error) for number in _MACHINE_FAULTS):
+            is_the_hosts = isinstance(error, SluiceError) and error.kind == "bad-settings"
+            if is_the_hosts or any(os.strerror(n) in str(error) for n in _MACHINE_FAULTS):
                 raise NoVerdict(str(error)) from None
             code = error.exit_code if isinstance(error, _SetupFailed) else None
             self._record(Outcome(policy.SETUP, "failed", 0.0, self._age(), code))
