@@ -16,7 +16,6 @@ class JudgedWorld(World):
 
     def round(self):
         super().round()
-        self._judge_runs()
         for submission in self.ended:
             if submission.number not in self._judged and submission.failure:
                 self._judged.add(submission.number)
@@ -27,6 +26,10 @@ class JudgedWorld(World):
         is_merging = any(self.truth.changes[s.number].merge_secs for s in self.queue)
         is_idle = not self.hosts.processes and all(self.slots.values())
         assert not (self.queue and is_idle) or is_merging, "submissions wait, yet nothing runs"
+
+    def obey(self):
+        self._judge_runs()
+        return super().obey()
 
     def start(self, run):
         truth = self.truth

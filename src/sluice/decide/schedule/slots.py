@@ -47,6 +47,9 @@ class _Slots:
         self.starts: list[Start] = []
         self.going = list(self.facts.going)
         self.confirming = [*finding.runs, *self._early_runs()]
+        self.doubt = red_target.doubt(evidence)
+        if self.doubt and not any(run.purpose == "control" for run in finding.runs):
+            self.confirming.insert(0, self.doubt.control)
         behind = self.facts.queue[len(evidence.suspects) :]
         self.batched = [e.number for e in takewhile(lambda e: not e.brings_policy, behind)]
         self.required: list[Start] = []
@@ -60,7 +63,7 @@ class _Slots:
         self._cancel_what_is_over()
         if any(active.run.alone for active in self._holding_slots()):
             return
-        overdue = self.finding.doubts_tip or self._is_overdue()
+        overdue = self.finding.doubts_tip or self.doubt is not None or self._is_overdue()
         alone = next((run for run in self.confirming if run.alone), None)
         if overdue and alone:
             self._once_quiet(alone)
@@ -68,6 +71,8 @@ class _Slots:
         if overdue or self.facts.slots >= SPARE_SLOTS:
             self._start(run for run in self.confirming if overdue or not self._can_wait(run))
         self._start(self.required)
+        if self.doubt and self.doubt.is_strong:
+            return
         self._choose()
         self._start(run for run in self.confirming if not self._comes_free(run))
         if alone and not (self.starts or self._holding_slots()):
@@ -94,7 +99,7 @@ class _Slots:
 
     def _cancel_what_is_over(self) -> None:
         failed = [failure for suspect in self.evidence.suspects for failure in suspect.failures]
-        asked = {task for run in self.confirming for task in run.tasks[-1:]}
+        asked = {task for run in self.confirming if not run.members for task in run.tasks}
         asked |= {failure.task for failure in failed}
         whole = any(failure.limit == "run" for failure in failed)
         for active in [active for active in self.going if active.run.purpose == "control"]:
@@ -131,6 +136,7 @@ class _Slots:
     def _is_needed(self, active: Active) -> bool:
         base, members, policy = active.combination
         required = any((members, policy) == _key(start) for start in self.required)
+        required |= self.doubt is not None and not members
         return (required and base == self.facts.tip) or self._serves_a_suspect(active)
 
     def _is_overdue(self) -> bool:
@@ -175,6 +181,8 @@ class _Slots:
         base, members, _ = active.combination
         if base != self.facts.tip:
             return "the target has moved on"
+        if any(f.run.id == active.run.id for f in self.facts.results if not f.passed):
+            return "it has failed"
         if not members:
             return "no verdict waits for it"
         if gone := [number for number in members if number not in self.batched]:
@@ -203,7 +211,8 @@ class _Slots:
 
     def _comes_free(self, run: Start) -> bool:
         """Whether a gate is about to pass as the tip, and so serve as this control."""
-        if not (self._can_wait(run) and self.facts.declared and self.facts.hosts == run.hosts):
+        can_wait = self._can_wait(run) and self.doubt is None
+        if not (can_wait and self.facts.declared and self.facts.hosts == run.hosts):
             return False
         failure = self.evidence.suspects[0].failures[-1]
         coming = [(start.members, self._tasks(start)) for start in self.starts]

@@ -90,8 +90,7 @@ class _Case:
         theirs = streak.last
         # An outage may be over by now, so a submission is not told of one from before it came.
         if not streak.is_certain or theirs.ended < self.suspect.entry.submitted:
-            again = self._control(self._to_redo(theirs))
-            return Finding(runs=(again,), doubts_tip=True)
+            return Finding(runs=(red_target.control_for(self.results, theirs),), doubts_tip=True)
         if not self._fails_too(streak):
             return Finding(runs=(self._repeat(self.work),), doubts_tip=True)
         if red_target.trials(self.evidence).may_mend:
@@ -116,7 +115,9 @@ class _Case:
         may_overlap = self.last.timed_out or sharing.is_safe(
             self.results.task(self.name), self.host
         )
-        together = may_overlap and not (first.alone or repeat.alone)
+        # With failures enough already, a repeat that got ahead of its control would add nothing.
+        is_spare = self._beyond_chance(count, tries)
+        together = may_overlap and not (first.alone or repeat.alone or is_spare)
         return Finding(runs=(first, repeat) if together else (first,))
 
     def _passes_since(self, failures: list[Result]) -> list[Result]:
@@ -168,21 +169,11 @@ class _Case:
         whole = self.last.limit == "run" and self.name != SETUP
         return result.run.tasks or () if whole else self.results.work(result)
 
-    def _to_redo(self, failure: Result) -> tuple[str, ...]:
-        work = self.results.work(failure)
-        if self.facts.declared or failure.limit == "run":
-            return work
-        # A task runner's plan may hold hundreds of tasks that it replayed or never reached.
-        executed = {
-            r.task for r in self.results.all if r.run.id == failure.run.id and not r.replayed
-        }
-        return tuple(task for task in work if task in executed)
-
     def _work(self) -> tuple[str, ...]:
         """What the first failure ran, less other tasks that the tip is known to fail."""
         first = next(failure for failure in self.standing if failure.limit == self.last.limit)
         red = {s.last.task for s in self.streaks if s.is_certain and not self._blocks(s)}
-        tasks = self._to_redo(first)
+        tasks = self.results.to_redo(first)
         return tuple(task for task in tasks if red.isdisjoint(self.results.with_needs([task])))
 
     def _blocks(self, streak: Streak) -> bool:
@@ -215,6 +206,8 @@ class _Case:
             self.results.is_fair(ours) or any(look_alike(ours, theirs) for theirs in sure)
             for ours in self.standing
         )
+        if not self.results.flake_record(self.name).flakes:
+            return count > self.results.task(self.name).flaky
         # The tip's own failures are one sign against it, so it needs one fewer than a blame.
         return count >= MOST_TRIES or self.results.beyond_chance(self.name, count + 1)
 
@@ -224,22 +217,13 @@ class _Case:
         return repeat if base == self.facts.tip else repeat._replace(former_tip=base)
 
     def _repeat(self, tasks: tuple[str, ...]) -> Start:
-        members, alone = (self.suspect.entry.number,), self._calls_for_quiet(self.last)
-        return Start(members, tasks, "repeat", self.policy, alone, self._hosts())
+        members, alone = (self.suspect.entry.number,), self.results.calls_for_quiet(self.last)
+        return Start(members, tasks, "repeat", self.policy, alone, self.results.host_of(self.last))
 
     def _control(self, tasks: tuple[str, ...]) -> Start:
         failed = (s.last for s in self.streaks if s.last.task in (SETUP, self.name, *tasks))
-        alone = any(map(self._calls_for_quiet, failed))
-        return Start((), tasks, "control", "old", alone, self._hosts())
-
-    def _calls_for_quiet(self, failure: Result) -> bool:
-        """A run that hangs must not have the host to itself if a control beside it will do."""
-        first_timeout = failure.timed_out and failure.run.purpose in ("gate", "probe")
-        return not (self.results.is_fair(failure) or first_timeout)
-
-    def _hosts(self) -> frozenset[str] | None:
-        """If that host offers no slots, the next failure elsewhere starts the case anew there."""
-        return frozenset({self.host}) if self.host in self.facts.hosts else None
+        alone = any(map(self.results.calls_for_quiet, failed))
+        return Start((), tasks, "control", "old", alone, self.results.host_of(self.last))
 
     def _verdict(
         self,

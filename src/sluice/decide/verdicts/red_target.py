@@ -1,13 +1,25 @@
-"""What to try while the target fails by itself.
+"""When to ask whether the target fails by itself, and what to try while it does.
 
-Each submission is run once by itself: that gives its agent its own output, and finds a fix. The
+Each submission is then run once by itself: that gives its agent its own output, and finds a fix. The
 queue is also run once as a whole, for a fix that comes in several parts.
 """
 
+from itertools import combinations
 from typing import NamedTuple
 
-from sluice.decide.model import Members, Start
+from sluice.decide.model import Members, Result, Start
 from sluice.decide.verdicts.evidence import Evidence
+from sluice.decide.verdicts.results import Results
+
+
+_SIGNS = 2
+"""Failures with no pass among them, after which the tip is tried by itself."""
+
+
+class Doubt(NamedTuple):
+    control: Start
+    is_strong: bool
+    """Other runs would most likely be wasted until it has answered."""
 
 
 class Trials(NamedTuple):
@@ -15,6 +27,37 @@ class Trials(NamedTuple):
     """Those still without an outcome, in the order to start them."""
     may_mend: bool
     """One of them may yet mend the target for the first in the queue, whose verdict then waits."""
+
+
+def doubt(evidence: Evidence) -> Doubt | None:
+    """On a red target, a hunt through a failed batch would find a culprit in every part."""
+    facts, results, health = evidence.facts, evidence.results, evidence.health
+    if health.red or not facts.queue:
+        return None
+    for streak in health.standing:
+        last = streak.last
+        if not streak.is_certain and last.ended >= facts.queue[0].submitted:
+            return Doubt(control_for(results, last), not results.flake_record(last.task).flakes)
+    failures: dict[str, list[Result]] = {}
+    for result in evidence.valid:
+        if result.passed:
+            failures.pop(result.task, None)
+        elif result.combination[::2] == (facts.tip, "old") and not result.limit:
+            failures.setdefault(result.task, []).append(result)
+    for task, found in failures.items():
+        groups = [set(failure.combination.members) for failure in found]
+        has_passed = any(r.passed and r.combination.base == facts.tip for r in results.of_task(task))
+        # A tip that has passed is trusted until no one submission could explain the failures.
+        is_odd = not has_passed or any(a.isdisjoint(b) for a, b in combinations(groups[-8:], 2))
+        if is_odd and len(found) >= _SIGNS and all(groups):
+            control = control_for(results, found[-1])._replace(alone=False)
+            return Doubt(control, len(found) > _SIGNS and not has_passed)
+    return None
+
+
+def control_for(results: Results, failure: Result) -> Start:
+    alone, hosts = results.calls_for_quiet(failure), results.host_of(failure)
+    return Start((), results.to_redo(failure), "control", alone=alone, hosts=hosts)
 
 
 def trials(evidence: Evidence) -> Trials:
@@ -30,9 +73,9 @@ def trials(evidence: Evidence) -> Trials:
     if holds_a_fix:
         singles.insert(0, _keeping_policy(evidence)[: facts.batch])
 
-    def untried(combinations: list[Members]) -> list[Start]:
+    def untried(wanted: list[Members]) -> list[Start]:
         tasks = [streak.last.task for streak in red]
-        possible = filter(evidence.can_build, dict.fromkeys(filter(None, combinations)))
+        possible = filter(evidence.can_build, dict.fromkeys(filter(None, wanted)))
         return [start for members in possible for start in evidence.gates(members, tasks)]
 
     near = due if holds_a_fix else due[: facts.slots]

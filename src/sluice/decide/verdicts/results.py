@@ -65,6 +65,26 @@ class Results:
         in_turn = facts.declared and facts.jobs == 1 and result.limit != "run"
         return tasks[: tasks.index(result.task) + 1] if in_turn else tasks
 
+    def to_redo(self, failure: Result) -> tuple[str, ...]:
+        """The tasks for a run that is to do the same work."""
+        work = self.work(failure)
+        if self.facts.declared or failure.limit == "run":
+            return work
+        # A task runner's plan may hold hundreds of tasks that it replayed or never reached.
+        executed = {r.task for r in self.all if r.run.id == failure.run.id and not r.replayed}
+        return tuple(task for task in work if task in executed)
+
+    def host_of(self, failure: Result) -> frozenset[str] | None:
+        """Where to follow it up. If that host offers no slots, the case starts anew elsewhere."""
+        host = failure.run.host
+        return frozenset({host}) if host in self.facts.hosts else None
+
+    def calls_for_quiet(self, failure: Result) -> bool:
+        """Whether the next try needs the host to itself. One that may hang gets that only if a
+        control beside it has settled nothing."""
+        is_first_timeout = failure.timed_out and failure.run.purpose in ("gate", "probe")
+        return not (self.is_fair(failure) or is_first_timeout)
+
     def is_fair(self, failure: Result) -> bool:
         """Whether other runs on the host can be ruled out as its cause."""
         if failure.run.alone or not failure.overlapped:
