@@ -13,14 +13,20 @@ import simulator
 from full_rules import GATE, replay, time_to_land
 
 SOUND = 200
-ARRIVALS = {"one at a time": 0.05, "2 per run length": 2, "8 per run length": 8}
+# Arrivals in each length of a full run, and slots.
+QUEUES = {
+    "seldom": (0.05, 4),
+    "2 per run": (2, 4),
+    "8 per run": (8, 4),
+    "1 per run, 1 slot": (1, 1),
+}
 
 
-def trial(rate: float, flakes: float, seed: int) -> tuple[float, ...]:
+def trial(rate: float, slots: int, flakes: float, seed: int) -> tuple[float, ...]:
     work = simulator.workload(2 * SOUND, rate, 0.1, seed)
     sound = [number for number, each in enumerate(work, 1) if each.breaks is None][:SOUND]
     work = work[: sound[-1]]
-    world = replay(work, flakes=flakes, history=False, seed=seed)
+    world = replay(work, flakes=flakes, slots=slots, history=False, seed=seed)
     broken = [s for s in world.ended if s.number not in sound]
     return (
         sum(world.submission(number).state != "landed" for number in sound),
@@ -36,8 +42,8 @@ def main(seeds: int = 20) -> None:
         "arrivals          flakes  turned away  worst trial  broken landed  runs  to land  to blame"
     )
     with Pool() as pool:
-        for (title, rate), flakes in product(ARRIVALS.items(), (0, 0.05, 0.1, 0.25)):
-            trials = pool.starmap(trial, [(rate, flakes, seed) for seed in range(seeds)])
+        for (title, queue), flakes in product(QUEUES.items(), (0, 0.05, 0.1, 0.25)):
+            trials = pool.starmap(trial, [(*queue, flakes, seed) for seed in range(seeds)])
             away, landed, *costs = zip(*trials, strict=True)
             runs, to_land, to_blame = map(mean, costs)
             print(

@@ -37,7 +37,7 @@ def replay(
         str(task): Check(length * GATE, flakes=flakes * (str(task) == FLAKY_TASK))
         for task, length in enumerate(simulator.TASK_LENGTHS)
     }
-    world = World(checks, slots=simulator.SLOTS, startup=STARTUP, **options)
+    world = World(checks, startup=STARTUP, **{"slots": simulator.SLOTS, **options})
     start = world.now
     with patch.object(slots, "choose", _chooser(policy)) if policy else nullcontext():
         for arrives, group in groupby(work, key=lambda submission: submission.arrives):

@@ -10,9 +10,9 @@ from sluice.decide.model import (
     FlakeRecord,
     Landed,
     Lesson,
+    PassedTogether,
     Result,
     Run,
-    SharesSafely,
     Sharing,
     Start,
     Strike,
@@ -66,7 +66,7 @@ def decide(state):
             for entry in state.queue
         ]
         actions = plan(state._replace(queue=queue))
-    assert not of_kind(SharesSafely, actions)
+    assert not of_kind(PassedTogether, actions)
     return actions
 
 

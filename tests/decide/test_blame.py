@@ -164,6 +164,12 @@ def test_the_more_a_task_has_flaked_the_more_failures_it_takes(record, expected)
     assert failures_to_blame(Task(10.0, record=record)) == expected
 
 
+def test_a_queue_with_one_run_at_a_time_makes_do_with_two_failures():
+    results, options = (FIRST, CONTROL, REPEAT), {"task": Task(10.0)}
+    assert cause(facts(1, *results, **options)) == []
+    assert cause(facts(1, *results, **options, parallel=1)) == ["submission"]
+
+
 def test_a_task_that_the_policy_calls_flaky_gets_one_more_try():
     assert failures_to_blame(STEADY._replace(flaky=True)) == (3, "submission")
 

@@ -1,9 +1,11 @@
 """The promises hold whatever happens, in whatever order, through the real store and rounds."""
 
+import re
+import sys
 from dataclasses import replace
 
 import pytest
-from hypothesis import HealthCheck, Phase, seed, settings
+from hypothesis import HealthCheck, Phase, assume, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -44,7 +46,9 @@ class Queue(RuleBasedStateMachine):
         database=st.sampled_from(["e2e", "build", SETUP]),
         seed=st.integers(0, 1000),
     )
-    def start(self, flaky, crowded, database, **options):
+    def start(self, **drawn):
+        options = drawn | self.fixed
+        flaky, crowded, database = map(options.pop, ("flaky", "crowded", "database"))
         checks = {
             SETUP: Check(0.1, collides=crowded == "setup collides"),
             "build": Check(1, timeout=12),
@@ -57,7 +61,7 @@ class Queue(RuleBasedStateMachine):
         checks[database] = replace(checks[database], uses_database=True)
         if flaky:
             checks[flaky] = replace(checks[flaky], flakes=0.25)
-        self.world = JudgedWorld(checks, timer=5, **options | self.fixed)
+        self.world = JudgedWorld(checks, timer=5, **options)
         self.slots, self.breakage = dict(self.world.slots), None
 
     def pick(self, index):
@@ -172,7 +176,7 @@ class Queue(RuleBasedStateMachine):
         self.world.advance(self.world.now + seconds)
 
     def teardown(self):
-        if self.world:
+        if self.world and sys.exception() is None:
             self.world.slots = self.slots
             self.world.drain(most_steps=3000)
 
@@ -209,7 +213,7 @@ def livelock(facts):
 
 def hasty(facts):
     head = (facts.tip, tuple(entry.number for entry in facts.queue[:1]), "old")
-    if head[1] and any(
+    if head in facts.plans and any(
         (r.combination, r.task, r.passed) == (head, "build", True) for r in facts.results
     ):
         return [Land(head[1])]
@@ -259,13 +263,25 @@ def without_controls(facts):
         (trusting_new_policies, "has not passed"),
         (without_batches, "more than a batch"),
         (without_stacks, "without its parent"),
-        (without_repeats, "blamed on one failure|no pass without it"),
+        (without_repeats, "blamed on one failure"),
         (without_memory, "landed by luck"),
         (trusting_the_target, "blamed on one failure|no pass without it"),
         (without_controls, "nothing runs|never drains"),
     ],
 )
 def test_a_broken_core_is_caught(broken, complaint, monkeypatch):
+    """It may go wrong in other ways too, so only the complaint in question ends the search."""
+    judged = JudgedWorld.round
+
+    def round(world):
+        try:
+            judged(world)
+        except AssertionError as error:
+            assume(re.search(complaint, str(error)))
+            raise
+
     monkeypatch.setattr(lane, "plan", broken)
+    monkeypatch.setattr(JudgedWorld, "round", round)
+    plain = {"flaky": None, "crowded": None, "opaque": False, "hosts": 1, "history": True}
     with pytest.raises(AssertionError, match=complaint):
-        explore(200, phases=[Phase.generate], batch=3, slots=2, opaque=False)
+        explore(200, phases=[Phase.generate], batch=3, slots=2, **plain)

@@ -115,15 +115,18 @@ def test_a_flaky_task_gets_one_more_try_and_is_counted(project, tmp_path):
     assert "flaky         e2e 1/" in project.sluice("stats").stdout
 
 
-def test_checks_that_collide_blame_nobody_and_then_take_turns(project, tmp_path, barrier):
+def test_checks_that_collide_blame_nobody_and_then_take_turns(
+    project, tmp_path, barrier, host_settings
+):
+    host_settings("[runs]\nmax = 3\n")
     port = tmp_path / "port"
     hold = "python -c 'import fcntl,os; fcntl.flock(os.dup(9), fcntl.LOCK_EX | fcntl.LOCK_NB)'"
-    check = f"exec 9>{port}; {hold} || {{ touch {tmp_path}/clash; exit 1; }}; {barrier.shell}"
+    check = f"exec 9>{port}; {hold} || {{ echo >> {tmp_path}/clash; exit 1; }}; {barrier.shell}"
     project.policy(policy(main="batch = 1", e2e=f"{check}; sleep 0.3"))
     for name in "abc":
         project.branch(name)
     numbers = submit_together(project, *"abc")
-    eventually((tmp_path / "clash").exists)
+    eventually(lambda: len(lines(tmp_path / "clash")) >= 2)
     barrier.open()
 
     assert states(project, numbers) == ["landed"] * 3

@@ -12,7 +12,7 @@ from sluice.store.postgres import Postgres
 from sluice.views.branch import Reader
 from tests import fleet
 from tests.fleet import REMOTE, Host, publish
-from tests.policies import NO_BAD_FILES, lines, outcomes, policy, states, submit_together
+from tests.policies import NO_BAD_FILES, lines, policy, states, submit_together
 from tests.postgres import PASSWORD
 from tests.project import Barrier, Project, eventually
 
@@ -55,15 +55,20 @@ def test_the_planner_uses_every_hosts_slots(hosts, project, barrier, tmp_path):
     eventually(lambda: a.tip() == b.tip() == project.remote.tip())
 
 
-def test_a_host_whose_checks_all_fail_blames_nobody(hosts):
-    sick, well = hosts("sleep 0.5; test $HOST = well", "batch = 1", sick=1, well=1)
-    sick.serve(), well.serve()
-    for name in "abc":
-        well.branch(name)
+def test_a_host_whose_checks_all_fail_blames_nobody(hosts, tmp_path):
+    """It fails twice before the other host joins, whose passes must then be no control."""
+    held, ran = Barrier(tmp_path), tmp_path / "ran"
+    wait_on_the_tip = f"[ -e a.txt ] || {{ {held.shell}; }}"
+    check = f"echo $HOST $(ls *.txt) >> {ran}; [ $HOST = well ] || {{ {wait_on_the_tip}; exit 1; }}"
+    sick, well = hosts(check, sick=1, well=1)
+    sick.serve().branch("a").sluice("submit", "--no-wait")
+    held.wait()
+    well.serve().branch("b").sluice("submit")
+    held.open()
 
-    ended = outcomes(well, submit_together(well, *"abc"))
-
-    assert {s["failure"]["cause"] for s in ended if s["state"] != "landed"} <= {"target"}
+    assert states(well, [1]) == ["landed"]
+    assert lines(ran)[:3] == ["sick a.txt", "sick", "well b.txt"]
+    assert lines(ran)[-1] == "well a.txt b.txt"
 
 
 def test_a_host_frozen_past_its_lease_can_neither_land_nor_report(hosts, project, tmp_path):

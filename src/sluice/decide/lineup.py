@@ -75,6 +75,11 @@ class Lineup(NamedTuple):
     ended: dict[int, Ending]
 
 
+class _Clash(NamedTuple):
+    reason: str
+    brings_policy: bool
+
+
 def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], most: int) -> Lineup:
     """`merge` tells how a submission merges onto the tip with others on top."""
     lineup, barrier = Lineup({}, {}, {}), None
@@ -83,21 +88,24 @@ def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], mos
         if parent and is_orphan:
             lineup.ended[number] = Orphaned(parent)
         elif barrier:
-            lineup.held[number] = f"waits for #{barrier} to be merged"
+            lineup.held[number] = barrier
         elif parent and parent not in ahead:
             lineup.held[number] = f"is stacked on #{parent}"
         elif len(lineup.ready) < most:
             placed = _place(merge, ahead, number, is_stacked=parent is not None)
             if isinstance(placed, Merged):
-                lineup.ready[number] = Ready((*ahead, number), placed.policies)
-                # A change of policy lands by itself, so no combination behind it holds it.
-                ahead += (number,) if placed.policies == ("old",) else ()
+                ahead = (*ahead, number)
+                lineup.ready[number] = Ready(ahead, placed.policies)
             elif isinstance(placed, Merging):
                 yields = SLOW_SECS <= placed.secs < YIELD_SECS
                 lineup.held[number] = "is being merged" + ", and others go ahead meanwhile" * yields
-                barrier = None if yields else number
+                barrier = None if yields else f"waits for #{number} to be merged"
             elif isinstance(placed, str):
                 lineup.held[number] = placed
+            elif isinstance(placed, _Clash):
+                lineup.held[number] = placed.reason
+                if placed.brings_policy:
+                    barrier = f"waits for #{number}, which changes the policy"
             else:
                 lineup.ended[number] = placed
     return lineup
@@ -105,7 +113,7 @@ def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], mos
 
 def _place(
     merge: Callable[[Members, int], Merge], ahead: Members, number: int, is_stacked: bool
-) -> Merge | str:
+) -> Merge | _Clash | str:
     """Its merge; or why it waits, where the trouble may lie with those ahead."""
     merged = merge(ahead, number)
     if isinstance(merged, Faulted) and not (merged.others_merge and merged.tries >= MOST_FAULTS):
@@ -121,4 +129,5 @@ def _place(
     if isinstance(merged, Refused):
         return f"waits for those ahead; with them, {merged.error.message}"
     who = listing([f"#{other}" for other in merged.others]) or "one ahead"
-    return f"conflicts with {who} in {listing(list(merged.paths))}; waits for that outcome"
+    reason = f"conflicts with {who} in {listing(list(merged.paths))}; waits for that outcome"
+    return _Clash(reason, isinstance(alone, Merged) and "new" in alone.policies)

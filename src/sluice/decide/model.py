@@ -68,7 +68,7 @@ class Sharing(NamedTuple):
     safe: bool = False
     """Two runs of it at the same time have both passed."""
     collisions: int = 0
-    """Failures beside another run that turned out to be nobody's fault."""
+    """Failures beside another run that were nobody's fault, since two last passed together."""
     latest: float = 0.0
     """When the last of those was found."""
 
@@ -201,6 +201,8 @@ class Facts(NamedTuple):
     """The latest that led to the tip under its present policy, oldest first."""
     hosts: frozenset[str] = frozenset({""})
     """Those that offer slots."""
+    parallel: int = 4
+    """The policy's limit on runs at once."""
     batch: int = 64
     jobs: int = 1
     """Tasks at once inside one run."""
@@ -269,9 +271,13 @@ class Flaked(NamedTuple):
     """Another run beside it may have been the cause."""
 
 
-class SharesSafely(NamedTuple):
+class PassedTogether(NamedTuple):
+    """Two runs of a task overlapped and both passed, so its collisions so far were flakes."""
+
     host: str
     task: str
+    is_safe: bool
+    """They were so nearly in step that they would have fought over anything that it holds."""
 
 
 class SetHang(NamedTuple):
@@ -281,6 +287,6 @@ class SetHang(NamedTuple):
 
 
 Verdict = Land | Blame | GiveUp
-Lesson = Flaked | SharesSafely | Strike | SetHang
+Lesson = Flaked | PassedTogether | Strike | SetHang
 """Something to store. The core is then asked again."""
 Action = Verdict | Lesson | Start | Cancel

@@ -12,7 +12,7 @@ def plan(facts: Facts) -> list[Action]:
     """Lessons, or one verdict, or the runs to cancel and start; never a mixture."""
     evidence = Evidence(facts)
     landing = evidence.landing()
-    learnt: list[Action] = [*lessons.safe_sharing(evidence)] or [
+    learnt: list[Action] = [*lessons.passes_together(evidence)] or [
         *lessons.flakes(evidence, landing),
         *lessons.strikes(evidence),
         *hangs.changes(facts),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sluice.decide.model import Blame, Flaked, Land, Lesson, SetHang, SharesSafely, Strike
+from sluice.decide.model import Blame, Flaked, Land, Lesson, PassedTogether, SetHang, Strike
 from sluice.store.records import Run
 from sluice.text import listing
 
@@ -50,8 +50,9 @@ def lesson(learnt: Lesson) -> str:
         case Flaked(failure, collided):
             kind = "a flake or a collision" if collided else "a flake"
             return f"count {failure.task} in run {failure.run.id} as {kind}: its tree is sound"
-        case SharesSafely(_, task):
-            return f"let runs of {task} overlap: two have passed side by side"
+        case PassedTogether(_, task, is_safe):
+            what = "take {} for safe to overlap" if is_safe else "forget the collisions of {}"
+            return f"{what.format(task)}: two runs of it have passed side by side"
         case Strike(number, task, _, failures):
             return f"count failures of {task} against the diff of {name(number)}: {failures} so far"
         case SetHang(run, hang):

@@ -93,6 +93,7 @@ class Gatherer:
             replays=replays,
             landings=self._landings,
             hosts=history.hosts,
+            parallel=tip.settings.parallel,
             batch=tip.settings.batch,
             jobs=history.jobs,
             declared=history.is_declared,

@@ -12,6 +12,7 @@ from sluice.decide.model import (
     Blame,
     Cancel,
     Combination,
+    Entry,
     Facts,
     GiveUp,
     Land,
@@ -201,7 +202,7 @@ class Round:
             why, length = lineup.held.get(number), None
             if entry := entries.get(number):
                 state, why, in_doubt = reasons.status(entry)
-                length = None if in_doubt else history.length(self._tasks_of(entry.number))
+                length = None if in_doubt else history.length(self._tasks_of(entry))
             elif why is None:
                 length = s.length or history.length(None)
             if (state, why, length) != (s.state, s.why, s.length):
@@ -213,6 +214,7 @@ class Round:
         stall = None if self._gatherer.is_merging else reasons.stall()
         return Played(stall=stall, note=reasons.note())
 
-    def _tasks_of(self, number: int) -> tuple[str, ...] | None:
-        built: Built = self._gatherer.in_line[number]
-        return self._builder.requirements(built, self._builder.policies(built)[0]).tasks
+    def _tasks_of(self, entry: Entry) -> tuple[str, ...] | None:
+        if "old" not in entry.policies:
+            return None
+        return self._builder.requirements(self._gatherer.in_line[entry.number]).tasks

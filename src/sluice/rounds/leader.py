@@ -144,13 +144,14 @@ class Leader:
         allowed = hosts.capacity.allowance(_slots_held(going), lanes_left, history.cores_per_run)
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
         cache = self._results.setdefault(lane, {})
+        self._show(target, serial=history.serial)
         turn = Round(context, queue, going, hosts.capacity, history, slots, cache)
         played = turn.play() if has_work(target, lane.check) else turn.watch()
         if played.again:
             return True
         if lane.check is None:
             note = played.note or _overload_note(hosts)
-            self._show(target, hold=None, stall=played.stall, note=note, serial=history.serial)
+            self._show(target, hold=None, stall=played.stall, note=note)
             self._show(target, tip=tip.commit, remote=tip.remote)
             self._show(target, slots=slots, batch=tip.settings.batch)
         elif lane in self._backoffs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from sluice.decide.model import Flaked, Lesson, SetHang, SharesSafely, Strike
+from sluice.decide.model import Flaked, Lesson, PassedTogether, SetHang, Strike
 from sluice.rounds import decisions
 from sluice.rounds.context import TargetContext
 from sluice.rounds.task_history import TaskHistory
@@ -24,8 +24,8 @@ def store(
                     is_new = runs.mark_flaked(db, failure.run.id, failure.task)
                     if is_new and collided and (host := known.host_names.get(failure.run.host)):
                         history.add_collision(db, policy_id, host, failure.task)
-                case SharesSafely(worker, task):
-                    history.mark_safe(db, policy_id, known.host_names[worker], task)
+                case PassedTogether(worker, task, is_safe):
+                    history.clear_collisions(db, policy_id, known.host_names[worker], task, is_safe)
                 case Strike():
                     strikes.put(db, records.StrikeRow(*lesson, diffs[lesson.number], db.now()))
                 case SetHang(run, hang):

@@ -66,8 +66,12 @@ class Merges(NamedTuple):
             return lineup.AddsNothing()
         if isinstance(merged, Conflict):
             return self._conflict(onto, submission, merged.paths[:_MOST_PATHS])
-        for version in (policies := builder.policies(merged)):
-            builder.policy(merged, version)
+        own = merged
+        # A change of policy ahead is not this submission's doing.
+        if builder.policies(onto) != ("old",) and (alone := builder.build([submission])):
+            own = alone
+        for version in (policies := builder.policies(own)):
+            builder.policy(own, version)
         self.built[(*ahead, submission.number)] = merged
         return lineup.Merged(policies)
 

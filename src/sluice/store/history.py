@@ -51,9 +51,10 @@ def sharing(db: Database, policy_id: str) -> list[tuple[str, str, bool, int, flo
     return db.rows(sql, policy_id)
 
 
-def mark_safe(db: Database, policy_id: str, host: str, task: str) -> None:
-    sql = f"INSERT INTO sharing VALUES (?, ?, ?, 'safe', ?, 0) {_OR_UPDATE} state = 'safe'"
-    db.rows(sql, policy_id, host, task, db.now())
+def clear_collisions(db: Database, policy_id: str, host: str, task: str, is_safe: bool) -> None:
+    update = "collisions = 0, state = excluded.state"
+    sql = f"INSERT INTO sharing VALUES (?, ?, ?, ?, ?, 0) {_OR_UPDATE} {update}"
+    db.rows(sql, policy_id, host, task, "safe" if is_safe else "collides", db.now())
 
 
 def add_collision(db: Database, policy_id: str, host: str, task: str) -> None:

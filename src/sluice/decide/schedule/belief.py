@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sluice.decide.model import Result
-from sluice.decide.verdicts.chance import flake_rate
 from sluice.decide.verdicts.evidence import Evidence
 
 FIRST_FAILURE_RATE = 0.07
@@ -118,11 +117,10 @@ class Belief:
         return any(not outsiders.isdisjoint(g.members) for g in self._groups.get(task, ()))
 
     def _noise(self, failure: Result) -> float:
-        """The chance of such a failure with no culprit behind it."""
-        results = self._evidence.results
-        if failure.timed_out and not results.is_fair(failure):
-            return OVERLOAD
-        return flake_rate(results.flake_record(failure.task))
+        """The chance of such a failure with no culprit behind it. Allowing for flakes here too
+        was slower in bench/flakes.py: a hunt for the culprit gets past a flake just as soon."""
+        is_crowded = failure.timed_out and not self._evidence.results.is_fair(failure)
+        return OVERLOAD if is_crowded else 0.0
 
     def _in_doubt(self, failure: Result) -> set[int]:
         evidence, (base, members, _) = self._evidence, failure.combination

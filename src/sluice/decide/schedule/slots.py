@@ -47,7 +47,9 @@ class _Slots:
         self.starts: list[Start] = []
         self.going = list(self.facts.going)
         self.confirming = [*finding.runs, *self._early_runs()]
-        self.doubt = red_target.doubt(evidence)
+        doubt = red_target.doubt(evidence)
+        is_cheap = self.facts.slots >= SPARE_SLOTS
+        self.doubt = doubt if doubt and (doubt.is_strong or is_cheap) else None
         if self.doubt and not any(run.purpose == "control" for run in finding.runs):
             self.confirming.insert(0, self.doubt.control)
         behind = self.facts.queue[len(evidence.suspects) :]

@@ -153,7 +153,8 @@ class _Case:
         return self._beyond_chance(count + 1, self.tally.tries + runs_to_come)
 
     def _beyond_chance(self, failures: int, tries: int) -> bool:
-        return self.results.beyond_chance(self.name, failures, self.passes, tries)
+        number = self.suspect.entry.number
+        return self.results.beyond_chance(self.name, failures, self.passes, tries, number)
 
     def _began(self, result: Result) -> float:
         return result.run.started if self.last.limit == "run" else result.started
@@ -217,7 +218,8 @@ class _Case:
         return repeat if base == self.facts.tip else repeat._replace(former_tip=base)
 
     def _repeat(self, tasks: tuple[str, ...]) -> Start:
-        members, alone = (self.suspect.entry.number,), self.results.calls_for_quiet(self.last)
+        members = (self.suspect.entry.number,)
+        alone = any(map(self.results.calls_for_quiet, self.standing))
         return Start(members, tasks, "repeat", self.policy, alone, self.results.host_of(self.last))
 
     def _control(self, tasks: tuple[str, ...]) -> Start:

@@ -8,7 +8,7 @@ from math import comb, prod
 
 from sluice.decide.model import FlakeRecord
 
-RISK = 0.001
+RISK = 0.0005
 """The chance that is accepted of turning a sound submission away."""
 LAST_RISK = 0.05
 """The same once it has had `MOST_TRIES`, when the alternative is no answer at all."""
@@ -16,8 +16,8 @@ MOST_TRIES = 9
 """Runs of a task with one submission. The controls come on top."""
 LEAST_FAILURES = 2
 
-# With no record, a task most likely never flakes, but may flake a lot.
-_ASSUMED_FLAKES, _ASSUMED_PASSES = 0.02, 4.0
+# With no record a task most likely flakes seldom or never, but may flake a lot.
+_ASSUMED_FLAKES, _ASSUMED_PASSES = 0.2, 4.0
 
 
 def chance(record: FlakeRecord, failures: int, passes: int) -> float:
@@ -34,10 +34,6 @@ def chance(record: FlakeRecord, failures: int, passes: int) -> float:
 def beyond_chance(record: FlakeRecord, failures: int, passes: int = 0, tries: int = 0) -> bool:
     risk = LAST_RISK if tries >= MOST_TRIES else RISK
     return failures >= LEAST_FAILURES and chance(record, failures, passes) <= risk
-
-
-def flake_rate(record: FlakeRecord) -> float:
-    return record.flakes / (record.flakes + record.passes + _ASSUMED_PASSES)
 
 
 def _rising(start: float, count: int) -> float:

@@ -19,16 +19,12 @@ class Streak(NamedTuple):
     """They are too many for chance."""
     ended_by: Result | None = None
     """The pass that followed, on the same tip and host or on a later tip."""
+    was_mended: bool = False
+    """It ended with a landing, which may have held the fix."""
 
     @property
     def last(self) -> Result:
         return self.failures[-1]
-
-    @property
-    def was_mended(self) -> bool:
-        """It ended with a landing, which may have held the fix."""
-        end = self.ended_by
-        return end is not None and end.combination.base != self.last.combination.base
 
 
 class Health:
@@ -116,6 +112,12 @@ class Health:
             yield self._streak(failures, None)
 
     def _streak(self, failures: list[Result], ended_by: Result | None) -> Streak:
-        count = len(self._results.counted(failures))
-        is_certain = count >= MOST_TRIES or self._results.beyond_chance(failures[0].task, count)
-        return Streak(failures, is_certain, ended_by)
+        results, last = self._results, failures[-1]
+        count = len(results.counted(failures))
+        is_certain = count >= MOST_TRIES or results.beyond_chance(last.task, count)
+        if ended_by is None or ended_by.combination == last.combination:
+            return Streak(failures, is_certain, ended_by)
+        # A tip that has passed, and has since failed only beside other runs, needed no fix.
+        has_passed = any(r.combination == last.combination for r in results.real_passes(last.task))
+        was_mended = not has_passed or any(map(results.is_fair, failures))
+        return Streak(failures, is_certain, ended_by, was_mended)

@@ -3,12 +3,19 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sluice.decide.model import Combination, Flaked, Members, Result, SharesSafely, Strike
-from sluice.decide.verdicts import sharing
+from sluice.decide.model import (
+    Combination,
+    Flaked,
+    Members,
+    PassedTogether,
+    Result,
+    Sharing,
+    Strike,
+)
 from sluice.decide.verdicts.evidence import Evidence
 
-_LEAST_OVERLAP = 0.8
-"""A brush at the edges proves nothing: a task may hold its port only in the middle."""
+_IN_STEP, _TOGETHER = 0.8, 0.3
+"""A task may hold its port only in the middle, so less overlap than the first proves no safety."""
 
 
 def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
@@ -34,17 +41,20 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
         yield Flaked(failure, may_have_collided(failure))
 
 
-def safe_sharing(evidence: Evidence) -> Iterator[SharesSafely]:
-    passes: dict[SharesSafely, list[Result]] = {}
+def passes_together(evidence: Evidence) -> Iterator[PassedTogether]:
+    facts = evidence.facts
+    passes: dict[tuple[str, str], list[Result]] = {}
     for result in evidence.valid:
         if result.passed and result.overlapped and not result.replayed:
-            passes.setdefault(SharesSafely(result.run.host, result.task), []).append(result)
-    for lesson, found in passes.items():
-        task = evidence.facts.tasks.get(lesson.task)
-        if task and lesson.host in evidence.facts.hosts and not sharing.is_safe(task, lesson.host):
-            found.sort(key=lambda result: result.started)
-            if any(_side_by_side(one, other) for one, other in pairwise(found)):
-                yield lesson
+            passes.setdefault((result.run.host, result.task), []).append(result)
+    for (host, task), found in passes.items():
+        known = evidence.results.task(task).sharing.get(host, Sharing())
+        if host in facts.hosts and not known.safe:
+            pairs = list(pairwise(sorted(found, key=lambda result: result.started)))
+            if any(_overlap(*pair) > _IN_STEP for pair in pairs):
+                yield PassedTogether(host, task, is_safe=True)
+            elif known.collisions and any(_overlap(*pair) > _TOGETHER for pair in pairs):
+                yield PassedTogether(host, task, is_safe=False)
 
 
 def strikes(evidence: Evidence) -> Iterator[Strike]:
@@ -55,6 +65,7 @@ def strikes(evidence: Evidence) -> Iterator[Strike]:
             yield Strike(number, task, policy, len(tally.failures))
 
 
-def _side_by_side(first: Result, second: Result) -> bool:
+def _overlap(first: Result, second: Result) -> float:
+    """The share of the longer one's time in which both were going."""
     shared = min(first.started + first.secs, second.started + second.secs) - second.started
-    return shared > _LEAST_OVERLAP * max(first.secs, second.secs)
+    return shared / max(first.secs, second.secs, 1e-6)

@@ -1,7 +1,7 @@
 """When to ask whether the target fails by itself, and what to try while it does.
 
-Each submission is then run once by itself: that gives its agent its own output, and finds a fix. The
-queue is also run once as a whole, for a fix that comes in several parts.
+Each submission is then run once by itself: that gives its agent its own output, and finds a fix.
+The queue is also run once as a whole, for a fix that comes in several parts.
 """
 
 from itertools import combinations
@@ -10,7 +10,6 @@ from typing import NamedTuple
 from sluice.decide.model import Members, Result, Start
 from sluice.decide.verdicts.evidence import Evidence
 from sluice.decide.verdicts.results import Results
-
 
 _SIGNS = 2
 """Failures with no pass among them, after which the tip is tried by itself."""
@@ -46,7 +45,9 @@ def doubt(evidence: Evidence) -> Doubt | None:
             failures.setdefault(result.task, []).append(result)
     for task, found in failures.items():
         groups = [set(failure.combination.members) for failure in found]
-        has_passed = any(r.passed and r.combination.base == facts.tip for r in results.of_task(task))
+        has_passed = any(
+            r.passed and r.combination.base == facts.tip for r in results.of_task(task)
+        )
         # A tip that has passed is trusted until no one submission could explain the failures.
         is_odd = not has_passed or any(a.isdisjoint(b) for a, b in combinations(groups[-8:], 2))
         if is_odd and len(found) >= _SIGNS and all(groups):

@@ -24,6 +24,7 @@ class Results:
         self._by_task: dict[str, list[Result]] = {}
         for result in self.all:
             self._by_task.setdefault(result.task, []).append(result)
+        self._contradictions: dict[str, list[Result]] = {}
         tips = [*(landed.onto for landed in facts.landings), facts.tip]
         self.tips = {tip: age for age, tip in enumerate(tips)}
         """The tip and those that led to it, numbered from the oldest."""
@@ -104,15 +105,43 @@ class Results:
             return fair
         return sorted(fair + doubtful[:1], key=lambda failure: failure.ended)
 
-    def flake_record(self, name: str) -> FlakeRecord:
-        """What is on record against the task, less what its collisions explain."""
-        task = self.task(name)
-        explained = task.record.overlapped if sharing.collides(task, self.facts.now) else 0
-        return FlakeRecord(task.record.passes, task.record.flakes - explained)
+    def flake_record(self, name: str, suspect: int | None = None) -> FlakeRecord:
+        """What is known against the task, less what its collisions explain.
 
-    def beyond_chance(self, name: str, failures: int, passes: int = 0, tries: int = 0) -> bool:
+        A flake goes on record only once its tree lands. Those that are plain already are added
+        here, unless they may be the `suspect`'s own doing.
+        """
+        task = self.task(name)
+        collides = sharing.collides(task, self.facts.now)
+        flakes = task.record.flakes - task.record.overlapped * collides
+        flakes += sum(
+            suspect not in failure.combination.members and (self.is_fair(failure) or not collides)
+            for failure in self._contradicted(name)
+        )
+        return FlakeRecord(task.record.passes, flakes)
+
+    def _contradicted(self, name: str) -> list[Result]:
+        """The failures of submissions that have also passed together, on the same tip."""
+        if name not in self._contradictions:
+            results = [r for r in self.of_task(name) if r.combination.members and not r.limit]
+            passed = {r.combination for r in results if r.passed}
+            self._contradictions[name] = [
+                failure
+                for failure in results
+                if not failure.passed and any(_holds(c, failure.combination) for c in passed)
+            ]
+        return self._contradictions[name]
+
+    def beyond_chance(
+        self, name: str, failures: int, passes: int = 0, tries: int = 0, suspect: int | None = None
+    ) -> bool:
         failures -= self.task(name).flaky
-        return chance.beyond_chance(self.flake_record(name), failures, passes, tries)
+        record = self.flake_record(name, suspect)
+        # With no flake on record, even a short record must do. A third failure is cheap to get,
+        # except in a queue that has one run at a time.
+        if not (record.flakes or passes) and failures >= (2 if self.facts.parallel == 1 else 3):
+            return True
+        return chance.beyond_chance(record, failures, passes, tries)
 
 
 def was_outrun(timeout: Result, passes: Iterable[Result]) -> bool:
@@ -132,6 +161,11 @@ def look_alike(one: Result, other: Result) -> bool:
     """Whether two failures read the same, but for numbers such as times and process ids."""
     one_text, other_text = (re.sub(r"\d+", "0", failure.output) for failure in (one, other))
     return (one.task, one.exit_code, one_text) == (other.task, other.exit_code, other_text)
+
+
+def _holds(whole: Combination, part: Combination) -> bool:
+    same_start = (whole.base, whole.policy) == (part.base, part.policy)
+    return same_start and set(whole.members).issuperset(part.members)
 
 
 def _first_kills(results: Sequence[Result]) -> Iterator[Result]:

@@ -20,7 +20,8 @@ class Tally(NamedTuple):
 
     @property
     def tries(self) -> int:
-        return len(self.failures) + len(self.passes)
+        """Its passes in batches were run for others' sake."""
+        return len(self.failures) + sum(len(r.combination.members) == 1 for r in self.passes)
 
 
 def count(
