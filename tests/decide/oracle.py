@@ -22,7 +22,9 @@ class JudgedWorld(World):
                 self._judge_failure(submission, submission.failure)
         decisions = len(self.log)
         super().round()
-        assert self.log[decisions:] == [], f"a round with no news decides {self.log[decisions:]}"
+        cancels = [line for line in self.log[decisions:] if " cancel " in line]
+        assert not cancels, "a round with no news cancels a run"
+        self._judge_hangs()
         is_merging = any(self.truth.changes[s.number].merge_secs for s in self.queue)
         is_idle = not self.hosts.processes and all(self.slots.values())
         assert not (self.queue and is_idle) or is_merging, "submissions wait, yet nothing runs"
@@ -54,6 +56,16 @@ class JudgedWorld(World):
             if skipped.number < members[-1] and skipped.number not in members:
                 assert self._was_in_trouble(skipped.number), "landed past one that was sound"
         super().land(intent)
+
+    def _judge_hangs(self):
+        """While only hung runs are going, whoever is free to be tested has been."""
+        going, queue, changes = runs.going(self.db), self.queue, self.truth.changes
+        may_wait = any(c.policy or c.merge_secs or c.after for c in changes.values())
+        may_wait |= any(check.collides for check in self.truth.checks.values())
+        if going and all(run.hang for run in going) and all(self.slots.values()) and not may_wait:
+            for submission in queue:
+                tested = any(run.members[-1:] == (submission.number,) for run in self.runs)
+                assert tested, "a hung run holds up the queue"
 
     def _passes(self, tree, task, trial):
         truth = self.truth

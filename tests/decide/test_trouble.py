@@ -35,6 +35,22 @@ def test_others_land_past_a_hang_long_before_its_timeout(slots, task):
     assert sum(not run.cancelled for run in world.runs) <= 8
 
 
+def test_a_repeat_that_hangs_with_the_host_to_itself_lets_the_others_go_on():
+    world = JudgedWorld({"unit": Check(2)}, timer=1)
+    world.submit(Change("unit"))
+    world.submit(Change("unit"))
+    world.round()
+    world.advance(world.now + 1)
+    world.truth.changes[1] = Change("unit", how="hangs")
+    world.advance(world.now + 60)
+    assert any(run.alone and run.hang for run in world.runs)
+
+    late = world.submit()
+    world.advance(world.now + 10)
+
+    assert world.outcomes == {late: "landed"}
+
+
 def test_a_task_is_not_hung_before_ten_times_its_length():
     world = JudgedWorld({"unit": Check(5)}, timer=1)
     world.submit(Change("unit", how="hangs"))

@@ -43,7 +43,7 @@ def test_a_host_sees_anothers_run_as_a_time_and_gets_its_failure(hosts, barrier,
     assert [path for path in files if PASSWORD.encode() in path.read_bytes()] == []
 
 
-def test_the_planner_uses_every_hosts_slots(hosts, project, barrier, tmp_path):
+def test_the_queue_uses_every_hosts_slots(hosts, project, barrier, tmp_path):
     a, b = hosts(f"echo $HOST >> {tmp_path}/hosts; {barrier.shell}", "batch = 1", a=1, b=1)
     a.serve(), b.serve()
     a.branch("one"), a.branch("two")

@@ -1,1 +1,1 @@
-"""The driver: it gathers facts and carries out the planner's actions."""
+"""The driver: it gathers facts and carries out the core's actions."""

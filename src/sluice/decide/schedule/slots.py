@@ -66,14 +66,16 @@ class _Slots:
         if any(active.run.alone for active in self._holding_slots()):
             return
         overdue = self.finding.doubts_tip or self.doubt is not None or self._is_overdue()
-        alone = next((run for run in self.confirming if run.alone), None)
+        begun = self._taken([active for active in self.going if self._is_needed(active)])
+        alone = next((run for run in self.confirming if run.alone and _key(run) not in begun), None)
         if overdue and alone:
             self._once_quiet(alone)
             return
         if overdue or self.facts.slots >= SPARE_SLOTS:
             self._start(run for run in self.confirming if overdue or not self._can_wait(run))
         self._start(self.required)
-        if self.doubt and self.doubt.is_strong:
+        is_hung = any(active.run.hang for active in self.going)
+        if self.doubt and self.doubt.is_strong and not is_hung:
             return
         self._choose()
         self._start(run for run in self.confirming if not self._comes_free(run))
@@ -154,7 +156,7 @@ class _Slots:
     def _once_quiet(self, alone: Start) -> None:
         """Let what could land finish, cancel the rest, and then run `alone`."""
         for active in list(self.going):
-            if active.run.hang and _key(alone) != active.combination[1:]:
+            if active.run.hang:
                 self._cancel(active, "it is hung, and another run needs the host to itself")
             elif active.combination.base != self.facts.tip and not self._is_needed(active):
                 self._cancel(active, "it could not land, and another run needs the host to itself")

@@ -62,7 +62,10 @@ class _Case:
         is_new = self.facts.declared and self.name not in (SETUP, *self.facts.checks)
         self.has_control = "old" in suspect.entry.policies and not is_new
         self.streaks = evidence.health.on_host(self.host) if self.has_control else []
-        self.work = self._work()
+        first = next(failure for failure in standing if failure.limit == self.last.limit)
+        self.work = self.results.to_redo(first)
+        if self.has_control:
+            self.work = evidence.health.without_red(self.work, self.last)
 
     def against_submission(self) -> Blame | None:
         repeats = [f for f in self.standing if f in self.failures and self.results.is_fair(f)]
@@ -90,7 +93,7 @@ class _Case:
         theirs = streak.last
         # An outage may be over by now, so a submission is not told of one from before it came.
         if not streak.is_certain or theirs.ended < self.suspect.entry.submitted:
-            return Finding(runs=(red_target.control_for(self.results, theirs),), doubts_tip=True)
+            return Finding(runs=(red_target.control_for(self.evidence, theirs),), doubts_tip=True)
         if not self._fails_too(streak):
             return Finding(runs=(self._repeat(self.work),), doubts_tip=True)
         if red_target.trials(self.evidence).may_mend:
@@ -169,13 +172,6 @@ class _Case:
     def _work_of(self, result: Result) -> tuple[str, ...]:
         whole = self.last.limit == "run" and self.name != SETUP
         return result.run.tasks or () if whole else self.results.work(result)
-
-    def _work(self) -> tuple[str, ...]:
-        """What the first failure ran, less other tasks that the tip is known to fail."""
-        first = next(failure for failure in self.standing if failure.limit == self.last.limit)
-        red = {s.last.task for s in self.streaks if s.is_certain and not self._blocks(s)}
-        tasks = self.results.to_redo(first)
-        return tuple(task for task in tasks if red.isdisjoint(self.results.with_needs([task])))
 
     def _blocks(self, streak: Streak) -> bool:
         theirs = streak.last

@@ -74,6 +74,14 @@ class Health:
         own = [streak for streak in self.standing if streak.last.run.host == host]
         return self.red + [streak for streak in own if streak not in self.red]
 
+    def without_red(self, tasks: tuple[str, ...], failure: Result) -> tuple[str, ...]:
+        """Less other tasks that the tip is known to fail, which would stop a run short."""
+        with_needs = self._results.with_needs
+        streaks = (s.last for s in self.on_host(failure.run.host) if s.is_certain)
+        red = {last.task for last in streaks if not last.limit == failure.limit == "run"}
+        red.difference_update(with_needs([failure.task]))
+        return tuple(task for task in tasks if red.isdisjoint(with_needs([task])))
+
     def flakes(self) -> Iterator[Result]:
         """Failures of a tip that then passed, and that were too few to have been an outage."""
         for streak in self._streaks:

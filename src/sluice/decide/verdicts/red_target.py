@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from sluice.decide.model import Members, Result, Start
 from sluice.decide.verdicts.evidence import Evidence
-from sluice.decide.verdicts.results import Results
 
 _SIGNS = 2
 """Failures with no pass among them, after which the tip is tried by itself."""
@@ -35,8 +34,9 @@ def doubt(evidence: Evidence) -> Doubt | None:
         return None
     for streak in health.standing:
         last = streak.last
-        if not streak.is_certain and last.ended >= facts.queue[0].submitted:
-            return Doubt(control_for(results, last), not results.flake_record(last.task).flakes)
+        is_open = not streak.is_certain and last.run.host not in health.sick_hosts
+        if is_open and last.ended >= facts.queue[0].submitted:
+            return Doubt(control_for(evidence, last), not results.flake_record(last.task).flakes)
     failures: dict[str, list[Result]] = {}
     for result in evidence.valid:
         if result.passed:
@@ -51,14 +51,16 @@ def doubt(evidence: Evidence) -> Doubt | None:
         # A tip that has passed is trusted until no one submission could explain the failures.
         is_odd = not has_passed or any(a.isdisjoint(b) for a, b in combinations(groups[-8:], 2))
         if is_odd and len(found) >= _SIGNS and all(groups):
-            control = control_for(results, found[-1])._replace(alone=False)
+            control = control_for(evidence, found[-1])._replace(alone=False)
             return Doubt(control, len(found) > _SIGNS and not has_passed)
     return None
 
 
-def control_for(results: Results, failure: Result) -> Start:
+def control_for(evidence: Evidence, failure: Result) -> Start:
+    results = evidence.results
+    tasks = evidence.health.without_red(results.to_redo(failure), failure)
     alone, hosts = results.calls_for_quiet(failure), results.host_of(failure)
-    return Start((), results.to_redo(failure), "control", alone=alone, hosts=hosts)
+    return Start((), tasks, "control", alone=alone, hosts=hosts)
 
 
 def trials(evidence: Evidence) -> Trials:
