@@ -12,7 +12,7 @@ CHECK = f"sleep 2; {NO_BAD_FILES}"
 
 
 def burst(queue, worktrees):
-    """Seconds from the first submit to the last outcome."""
+    """Seconds from the first submit to the last outcome, and sluice's mean time to land."""
 
     def submit_all():
         for branch, worktree in worktrees.items():
@@ -23,7 +23,7 @@ def burst(queue, worktrees):
     secs = timed(submit_all)
     landed = {name.removesuffix(".txt") for name in queue.truth.files()} & worktrees.keys()
     assert landed == {branch for branch in worktrees if not branch.startswith("bad")}, landed
-    return secs
+    return secs, queue.time_to_land(len(worktrees)) if isinstance(queue, Sluice) else None
 
 
 def trial(make, broken):
@@ -45,11 +45,14 @@ def main(repeats=3):
     }
     for title, broken in (("all sound", ()), ("5th and 12th broken", (5, 12))):
         rounds = [[trial(make, broken) for make in queues.values()] for _ in range(repeats)]
-        times = [statistics.median(column) for column in zip(*rounds, strict=True)]
+        columns = list(zip(*rounds, strict=True))
+        times = [statistics.median(secs for secs, _ in column) for column in columns]
         print(title)
-        for name, secs in zip(queues, times, strict=True):
+        for name, secs, column in zip(queues, times, columns, strict=True):
             overhead = "" if broken else f"  overhead {(times[0] - 2) / (secs - 2):.2f}x less"
-            print(f"  {name:30}{secs:6.2f} s  {times[0] / secs:.2f}x{overhead}", flush=True)
+            waits = [wait for _, wait in column if wait]
+            wait = f"  {statistics.median(waits):.2f} s to land" if waits else ""
+            print(f"  {name:30}{secs:6.2f} s  {times[0] / secs:.2f}x{wait}{overhead}", flush=True)
 
 
 if __name__ == "__main__":

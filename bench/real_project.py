@@ -88,7 +88,7 @@ def beside_the_peer(make, broken):
             name = f"{'bad' if place in broken else 'good'}{place}"
             test = {f"tests/test_{name}.py": BROKEN} if place in broken else {}
             worktrees[name] = queue.project.branch(name, {f"{name}.txt": "", **test})
-        return alone, burst(queue, worktrees)
+        return alone, burst(queue, worktrees)[0]
 
 
 def main():

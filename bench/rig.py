@@ -80,6 +80,12 @@ class Sluice:
     def land(self, worktree, branch):
         worktree.sluice("submit")
 
+    def time_to_land(self, count):
+        """The mean over those of the latest `count` submissions that landed."""
+        with opening.for_reading(repository.find(self.project.path)) as db:
+            ended = submissions.outcomes(db, "main", count)
+        return statistics.mean(s.ended - s.submitted for s in ended if s.state == "landed")
+
     def status(self):
         return json.loads(self.project.sluice("status", "--json").stdout)
 

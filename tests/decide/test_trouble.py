@@ -51,6 +51,16 @@ def test_a_repeat_that_hangs_with_the_host_to_itself_lets_the_others_go_on():
     assert world.outcomes == {late: "landed"}
 
 
+def test_failures_that_wait_behind_a_hang_do_not_crowd_out_sound_work():
+    world = JudgedWorld({"unit": Check(2)}, slots=1, batch=1, timer=1)
+    for change in (Change("unit", how="hangs"), *[Change("unit")] * 6, Change()):
+        world.submit(change)
+
+    world.advance(world.now + 120)
+
+    assert world.outcomes == {8: "landed"}
+
+
 def test_a_task_is_not_hung_before_ten_times_its_length():
     world = JudgedWorld({"unit": Check(5)}, timer=1)
     world.submit(Change("unit", how="hangs"))

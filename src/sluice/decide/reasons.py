@@ -22,7 +22,7 @@ class Reasons:
         self._facts, self._target, self._tips = facts, target, tips
         self._evidence = evidence = Evidence(facts)
         self._going = [active.run for active in facts.going]
-        self._suspects = {suspect.entry.number: suspect for suspect in evidence.suspects}
+        self.suspects = {suspect.entry.number: suspect for suspect in evidence.suspects}
         latest = {(result.combination, result.task): result for result in evidence.valid}
         self._failures = [r for r in latest.values() if not r.passed and r.combination.base in tips]
         behind = facts.queue[len(evidence.suspects) :]
@@ -32,7 +32,7 @@ class Reasons:
         number, places = entry.number, self._evidence.places
         own = [run for run in self._going if number in run.combination.members]
         failures = [failure for failure in self._failures if number in failure.combination.members]
-        if suspect := self._suspects.get(number):
+        if suspect := self.suspects.get(number):
             return Status("testing", self._suspected(suspect, own), in_doubt=True)
         if red := self._evidence.health.red:
             why = f"{self._target} fails {red[0].last.task} by itself; trying whether this mends it"
@@ -50,7 +50,7 @@ class Reasons:
             return Status("waiting", None)
         if self._changer and places[self._changer.number] < places[number]:
             return Status("queued", f"waits for #{self._changer.number}, which changes the policy")
-        if entry is self._changer and places[number] > len(self._suspects):
+        if entry is self._changer and places[number] > len(self.suspects):
             return Status("queued", "changes the policy, so it waits to be tested by itself")
         return Status("queued", self._waiting())
 

@@ -36,6 +36,14 @@ from sluice.store import records, runs, submissions
 from sluice.store.records import Run, State, Submission
 
 
+class LaneMemory:
+    """What one round leaves for the next, only to save work."""
+
+    def __init__(self) -> None:
+        self.results: dict[int, list[records.Result]] = {}
+        self.suspects = 0
+
+
 class Played(NamedTuple):
     again: bool = False
     """Something was settled or learnt, which calls for another round at once."""
@@ -52,19 +60,23 @@ class Round:
         capacity: Capacity,
         history: TaskHistory,
         slots: int,
-        cache: dict[int, list[records.Result]],
+        memory: LaneMemory,
     ) -> None:
         self._context, self._db, self._builder = context, context.db, context.builder
         self._queue = {submission.number: submission for submission in queue}
         self._going, self._history = going, history
-        self._slots, self._cache, self._tip = slots, cache, context.builder.tip
+        self._slots, self._memory, self._tip = slots, memory, context.builder.tip
         self._dispatcher = Dispatcher(context, queue[0], capacity, history)
 
     def play(self) -> Played:
         context, tip = self._context, self._tip
-        most = max(tip.settings.batch + self._slots, 2 * self._slots)
+        batch, parallel = tip.settings.batch, tip.settings.parallel
+        # Suspects may wait long for their verdicts, and must not crowd out those behind them.
+        most = max(batch + parallel, 2 * parallel) + self._memory.suspects
         front = list(self._queue.values())[: 2 * most]
-        self._loader = loader = Loader(self._db, tip.commit, front, self._going, self._cache)
+        self._loader = loader = Loader(
+            self._db, tip.commit, front, self._going, self._memory.results
+        )
         tested = [r for r in loader.stored.values() if loader.combination(r).base == tip.commit]
         commits = [s.commit for s in front] + [run.commit for run in tested if run.chain]
         gone = context.mover.hold_commits(tip, commits)
@@ -104,7 +116,7 @@ class Round:
     def watch(self) -> Played:
         """For a paused target: its runs go on, and one that hangs must still give up its slot."""
         context, front = self._context, list(self._queue.values())[:1]
-        loader = Loader(self._db, self._tip.commit, front, self._going, self._cache)
+        loader = Loader(self._db, self._tip.commit, front, self._going, self._memory.results)
         gatherer = Gatherer(context, loader, self._history, self._queue, {}, {})
         if changes := list(hangs.changes(gatherer.gather(self._going, self._slots))):
             learning.store(context, changes, self._history, gatherer.diff_id)
@@ -137,7 +149,7 @@ class Round:
         else:
             lessons = [action for action in actions if isinstance(action, Lesson)]
             learning.store(context, lessons, self._history, self._gatherer.diff_id)
-            self._cache.clear()
+            self._memory.results.clear()
 
     def _land(self, land: Land, facts: Facts) -> None:
         built = self._gatherer.considered[land.members]
@@ -212,7 +224,9 @@ class Round:
                 for number, change in changes.items():
                     submissions.change(self._db, number, **change)
         stall = None if self._gatherer.is_merging else reasons.stall()
-        return Played(stall=stall, note=reasons.note())
+        before, self._memory.suspects = self._memory.suspects, len(reasons.suspects)
+        sees_further = self._memory.suspects > before and len(lineup.ready) < len(self._queue)
+        return Played(sees_further, stall, reasons.note())
 
     def _tasks_of(self, entry: Entry) -> tuple[str, ...] | None:
         if "old" not in entry.policies:

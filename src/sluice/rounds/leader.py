@@ -14,7 +14,7 @@ from sluice.rounds import decisions, driver_log, loader, outcomes
 from sluice.rounds.background import Background, InProgress
 from sluice.rounds.builder import Builder
 from sluice.rounds.context import TargetContext
-from sluice.rounds.lane import Round
+from sluice.rounds.lane import LaneMemory, Round
 from sluice.rounds.merger import Merger
 from sluice.rounds.merges import Troubles
 from sluice.rounds.mover import Mover
@@ -22,7 +22,7 @@ from sluice.rounds.task_history import TaskHistory
 from sluice.runs.wake import wake_driver
 from sluice.store import runs, targets
 from sluice.store.database import Database, Unavailable
-from sluice.store.records import Result, Run, Submission, Target, Worker
+from sluice.store.records import Run, Submission, Target, Worker
 from sluice.text import listing, one_line
 
 _SLOW_STEP_SECS = 10.0
@@ -58,7 +58,7 @@ class Leader:
         self.background = Background(self._wake)
         self._movers: dict[str, Mover] = {}
         self._contexts: dict[str, TargetContext] = {}
-        self._results: dict[Lane, dict[int, list[Result]]] = {}
+        self._memories: dict[Lane, LaneMemory] = {}
         self._backoffs: dict[Lane, Backoff] = {}
         self._served: dict[Lane, float] = {}
         self._arrived: dict[int, float] = {}
@@ -143,9 +143,9 @@ class Leader:
         history = TaskHistory(self._db, tip, hosts.workers)
         allowed = hosts.capacity.allowance(_slots_held(going), lanes_left, history.cores_per_run)
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
-        cache = self._results.setdefault(lane, {})
+        memory = self._memories.setdefault(lane, LaneMemory())
         self._show(target, serial=history.serial)
-        turn = Round(context, queue, going, hosts.capacity, history, slots, cache)
+        turn = Round(context, queue, going, hosts.capacity, history, slots, memory)
         played = turn.play() if has_work(target, lane.check) else turn.watch()
         if played.again:
             return True
@@ -223,7 +223,7 @@ class Leader:
         self._contexts = {name: each for name, each in self._contexts.items() if name in names}
         self._movers = {name: each for name, each in self._movers.items() if name in names}
         self._troubles.keep_only(self._arrived)
-        for memory in (self._results, self._backoffs, self._served):
+        for memory in (self._memories, self._backoffs, self._served):
             for lane in memory.keys() - lanes.keys():
                 del memory[lane]
 

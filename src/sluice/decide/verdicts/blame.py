@@ -91,6 +91,8 @@ class _Case:
         if streak is None:
             return None
         theirs = streak.last
+        if not streak.is_certain and self.host not in self.facts.hosts:
+            return None
         # An outage may be over by now, so a submission is not told of one from before it came.
         if not streak.is_certain or theirs.ended < self.suspect.entry.submitted:
             return Finding(runs=(red_target.control_for(self.evidence, theirs),), doubts_tip=True)
@@ -105,7 +107,7 @@ class _Case:
         tries, count = self.tally.tries, len(self.failures)
         if tries >= MOST_TRIES and not self._beyond_chance(count, tries):
             return Finding(self._verdict("flaky", self.last, None))
-        if not self.has_control:
+        if not self.has_control or self.host not in self.facts.hosts:
             return Finding(runs=(self._repeat(self.work),))
         failures = self.failures or self.standing
         latest = self._passes_since(failures)[:1]

@@ -40,7 +40,13 @@ class Health:
         certain = [streak for streak in self.standing if streak.is_certain]
         failing = frozenset(streak.last.run.host for streak in certain)
         others = results.facts.hosts - failing
-        everywhere = not others or len(failing) >= _ENOUGH_HOSTS
+        passes_elsewhere = any(
+            result.run.host in others and result.ended > streak.last.ended
+            for streak in certain
+            for result in results.real_passes(streak.last.task)
+            if self._is_of_a_tip(result)
+        )
+        everywhere = not others or (len(failing) >= _ENOUGH_HOSTS and not passes_elsewhere)
         self.red = sorted(certain, key=lambda s: -s.last.ended) if everywhere else []
         """What the target is known to fail by itself, the latest news first."""
         self.sick_hosts = frozenset() if everywhere else failing

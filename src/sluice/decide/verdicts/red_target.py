@@ -34,7 +34,7 @@ def doubt(evidence: Evidence) -> Doubt | None:
         return None
     for streak in health.standing:
         last = streak.last
-        is_open = not streak.is_certain and last.run.host not in health.sick_hosts
+        is_open = not streak.is_certain and last.run.host in facts.hosts - health.sick_hosts
         if is_open and last.ended >= facts.queue[0].submitted:
             return Doubt(control_for(evidence, last), not results.flake_record(last.task).flakes)
     failures: dict[str, list[Result]] = {}
