@@ -141,6 +141,8 @@ class _Slots:
         base, members, policy = active.combination
         required = any((members, policy) == _key(start) for start in self.required)
         required |= self.doubt is not None and not members
+        if self.evidence.health.red and members:  # it may hold a fix, with all that is ahead
+            required |= members == tuple(self.evidence.places)[: len(members)]
         return (required and base == self.facts.tip) or self._serves_a_suspect(active)
 
     def _is_overdue(self) -> bool:
