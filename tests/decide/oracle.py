@@ -17,6 +17,7 @@ class JudgedWorld(World):
     def round(self):
         super().round()
         for submission in self.ended:
+            assert "a bug in sluice" not in (submission.why or ""), submission.why
             if submission.number not in self._judged and submission.failure:
                 self._judged.add(submission.number)
                 self._judge_failure(submission, submission.failure)
@@ -45,7 +46,7 @@ class JudgedWorld(World):
         base, tree = truth.trees[intent.base], truth.trees[intent.chain[-1].commit]
         assert len(members) <= truth.tip().settings.batch, "landed more than a batch"
         assert members == sorted(members), "landed out of order"
-        for task in truth.needed(tree, base):
+        for task in () if truth.changes[members[-1]].skips_old_policy else truth.needed(tree, base):
             assert self._passes(tree, task, trial=False), "landed without a full pass"
         if any(truth.changes[number].policy for number in members):
             for task in truth.tasks(tree):
@@ -115,13 +116,16 @@ class JudgedWorld(World):
         failed = [each for each in failed if each.run.worker == host]
         assert len(failed) >= 2, "blamed on one failure"
         without = truth.trees[shown.run.commit] - {submission.number}
-        if task in (SETUP, *truth.tasks(without)):
+        has_control = not truth.changes[submission.number].skips_old_policy
+        if has_control and task in (SETUP, *truth.tasks(without)):
             assert any(
                 (each.passed, each.task, each.run.worker) == (True, task, host)
                 and truth.trees[each.run.commit] == without
                 and each.started >= failed[0].ended
                 for each in self.hosts.executions
             ), "blamed with no pass without it on that host since the failure"
+        if not has_control:
+            return  # an operator has said that the tip is not to be asked
         if shown.trouble != "broken":
             assert shown.trouble not in ("collision", "overload"), "blamed for other runs' doing"
             assert len({each.trouble for each in failed}) >= LUCK_THAT_BLAMES, "innocent blamed"

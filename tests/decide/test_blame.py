@@ -187,7 +187,7 @@ def test_after_two_failures_it_takes_two_passes_in_a_row():
     assert len(of_kind(Flaked, decide(facts(1, *results, passed(1, at=50))))) == 2
 
 
-@pytest.mark.parametrize(("blames", "passes"), [(0, 2), (1, 2), (2, 3), (9, 4)])
+@pytest.mark.parametrize(("blames", "passes"), [(0, 2), (1, 2), (2, 3), (9, 8)])
 def test_failures_follow_a_change_into_its_next_submission(blames, passes):
     strikes = [Strike(n + 50, "unit", "old", 2, blamed=n < blames) for n in range(max(blames, 1))]
     queue = [Entry(1, 0, strikes=tuple(strikes))]

@@ -19,7 +19,7 @@ CLASH = Conflicts(("README",), (1,))
 def lineup(merges, *queue):
     """`merges` is by number, or by what is ahead and the number. Any other merges cleanly."""
     queue = queue or (Queued(1), Queued(2), Queued(3))
-    return line_up(queue, lambda ahead, n: merges.get((ahead, n), merges.get(n, CLEAN)), most=9)
+    return line_up(queue, lambda ahead, n: merges.get((ahead, n), merges.get(n, CLEAN)), 9, {})
 
 
 def test_a_conflict_with_one_ahead_waits_and_one_with_the_tip_ends():
@@ -49,6 +49,10 @@ def test_others_go_ahead_of_a_slow_merge_but_not_for_ever():
     assert list(lineup({1: Merging(0.1)}).ready) == []
     assert lineup({1: Merging(5)}).ready[3].members == (2, 3)
     assert lineup({1: Merging(YIELD_SECS)}).held[2] == "waits for #1 to be merged"
+
+
+def test_only_one_slow_merge_gives_way():
+    assert lineup({1: Merging(5), 2: Merging(5)}).held[3] == "waits for #2 to be merged"
 
 
 def test_a_fault_ends_a_submission_only_if_it_repeats_and_others_merge():

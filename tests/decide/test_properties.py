@@ -105,9 +105,13 @@ class Queue(RuleBasedStateMachine):
     def submit_narrow(self, skips):
         self.submit(Change(skips=skips))
 
-    @rule(policy=st.sampled_from(["comment", EXTRA]), breaks=st.sampled_from([None, None, EXTRA]))
-    def submit_policy(self, policy, breaks):
-        self.submit(Change(policy=policy, breaks=breaks))
+    @rule(
+        policy=st.sampled_from(["comment", EXTRA]),
+        breaks=st.sampled_from([None, None, EXTRA]),
+        skips_old=rarely,
+    )
+    def submit_policy(self, policy, breaks, skips_old):
+        self.submit(Change(policy=policy, breaks=breaks, skips_old_policy=skips_old))
 
     @rule()
     def submit_slow_to_merge(self):
@@ -181,7 +185,7 @@ class Queue(RuleBasedStateMachine):
             self.world.drain(most_steps=3000)
 
 
-def explore(examples, phases=tuple(Phase), start=1, **fixed):
+def explore(examples, start=1, **fixed):
     limits = settings(
         max_examples=examples,
         stateful_step_count=20,
@@ -189,7 +193,7 @@ def explore(examples, phases=tuple(Phase), start=1, **fixed):
         database=None,
         report_multiple_bugs=False,
         suppress_health_check=list(HealthCheck),
-        phases=phases,
+        phases=[Phase.generate],  # shrinking a whole queue takes too long
     )
     run_state_machine_as_test(seed(start)(lambda: Queue(**fixed)), settings=limits)
 
@@ -284,4 +288,4 @@ def test_a_broken_core_is_caught(broken, complaint, monkeypatch):
     monkeypatch.setattr(JudgedWorld, "round", round)
     plain = {"flaky": None, "crowded": None, "opaque": False, "hosts": 1, "history": True}
     with pytest.raises(AssertionError, match=complaint):
-        explore(200, phases=[Phase.generate], batch=3, slots=2, **plain)
+        explore(200, batch=3, slots=2, **plain)

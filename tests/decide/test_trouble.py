@@ -61,6 +61,34 @@ def test_failures_that_wait_behind_a_hang_do_not_crowd_out_sound_work():
     assert world.outcomes == {8: "landed"}
 
 
+@pytest.mark.parametrize("how", ["fails", "hangs"])
+def test_a_suspect_that_is_slow_to_merge_is_settled_while_others_keep_landing(how):
+    world = JudgedWorld({"unit": Check(2)}, timeout=60, timer=0.5)
+    world.submit(Change("unit", how=how, merge_secs=3))
+    world.round()
+    world.advance(world.now + 4)
+    for _ in range(100):
+        if world.submission(1).ended is None:
+            world.submit()
+            world.round()
+            world.advance(world.now + 2.5)
+
+    assert world.outcomes.get(1) == "submission"
+
+
+def test_a_push_from_outside_does_not_undo_two_failures():
+    world = JudgedWorld({"unit": Check(2)})
+    world.submit(Change("unit"))
+    world.round()
+    while sum(not each.passed for each in world.hosts.executions if each.ended) < 2:
+        world.advance(world.now + 1)
+    world.push(Change(mends=1))
+
+    world.drain()
+
+    assert sum(each.passed for each in world._with(1, "unit")) == 2
+
+
 def test_a_task_is_not_hung_before_ten_times_its_length():
     world = JudgedWorld({"unit": Check(5)}, timer=1)
     world.submit(Change("unit", how="hangs"))
@@ -143,6 +171,14 @@ def test_a_red_target_is_established_once_and_each_branch_is_run_once():
     assert took(world, 13) <= 8 * 2
 
 
+def test_a_long_queue_on_a_red_target_is_not_run_as_a_whole_for_each_verdict():
+    world = World({"unit": Check(2)}, batch=16)
+    world.push(Change("unit"))
+
+    assert settle(world, *[Change()] * 80) == ["target"] * 80
+    assert len(world.runs) <= 105
+
+
 def test_a_fix_lands_from_far_back_although_a_broken_branch_hides_it():
     world = JudgedWorld({"unit": Check(2)})
     breakage = world.push(Change("unit"))
@@ -151,6 +187,17 @@ def test_a_fix_lands_from_far_back_although_a_broken_branch_hides_it():
 
     assert ended[-2:] == ["landed", "landed"]
     assert "submission" not in ended[:8]
+
+
+def test_one_that_skips_the_old_policy_and_fails_is_settled_on_a_red_target_too():
+    world = JudgedWorld({"unit": Check(2)})
+    breakage = world.push(Change("unit"))
+    assert settle(world, Change()) == ["target"]
+
+    ended = settle(world, Change(policy="comment", skips_old_policy=True), Change(mends=breakage))
+
+    assert ended[1] == "landed"
+    assert len(world.runs) <= 14
 
 
 def test_work_moves_away_from_a_host_that_fails_everything():

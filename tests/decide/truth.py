@@ -44,6 +44,7 @@ class Change:
     """Tasks whose paths it does not touch."""
     policy: str | None = None
     """It changes the policy: by a `comment`, or by an `extra` task."""
+    skips_old_policy: bool = False
     merge_secs: float = 0.0
     same_as: int | None = None
     """It is an earlier change, submitted again."""
@@ -126,8 +127,7 @@ class Truth:
         tasks = self.tasks(self.trees[self.head])
         return {task: f"{policy_id} {task} {sorted(self.inputs(tree, task))}" for task in tasks}
 
-    def diff_id(self, old, new):
-        (number,) = self.trees[new] - self.trees[old]
+    def diff_id(self, number, old, new):
         return str(self.changes[number].same_as or number)
 
 

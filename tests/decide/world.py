@@ -114,7 +114,9 @@ class World:
         number = len(self.truth.changes) + 1
         change = self.truth.changes[number] = change or Change()
         new = Submission(number, "main", f"b{number}", f"s{number}", "agent", "here", self.now)
-        submissions.TABLE.insert(self.db, new._replace(after=change.after))
+        submissions.TABLE.insert(
+            self.db, new._replace(after=change.after, new_policy=change.skips_old_policy)
+        )
         return number
 
     def withdraw(self, number):

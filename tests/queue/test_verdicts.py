@@ -1,7 +1,12 @@
 """Verdicts that weigh chance, and a queue that keeps moving, with real git and processes."""
 
 import re
+import subprocess
 
+import pytest
+
+from sluice.git import repository, trees
+from tests.fleet import REMOTE, publish
 from tests.policies import NO_BAD_FILES, lines, outcomes, policy, states, submit_together, why
 from tests.project import POLICY, eventually
 
@@ -16,6 +21,22 @@ def test_a_comment_in_a_policy_of_two_tasks_lands_after_one_run_under_each(proje
     project.policy(text).branch("a", {POLICY: f"{text}# a comment\n"}).sluice("submit")
 
     assert decisions(project).count("start run") == 2
+
+
+def test_a_new_policy_is_tried_with_its_own_timeout(project):
+    def timeout(limit):
+        return {POLICY: policy(main=f'timeout = "{limit}"', unit="sleep 1.3")}
+
+    project.commit(timeout("1m"))
+    lowered = project.branch("lower", timeout("1s")).json("submit", code=1)["failure"]
+    assert (lowered["policy"], lowered["timed_out"]) == ("new", True)
+
+    project.commit(timeout("1s"))
+    raised = project.branch("raise", timeout("1h"))
+    said = raised.sluice("submit", code=2).stdout
+    assert "main times out by itself" in said
+    assert "next: sluice submit raise --to main --new-policy" in said
+    raised.sluice("submit", "--new-policy")
 
 
 def test_one_flake_blames_nobody_and_is_counted(project, tmp_path):
@@ -59,7 +80,7 @@ def test_a_blame_says_how_often_and_the_log_gives_each_decision(project):
     ]
     eventually(lambda: "fail #1" in decisions(project))
     assert re.search(
-        r"start run 1 .*: unit of #1 on \w+, to land it\n(.*\n)*"
+        r"start run 1 .*: unit of #1 on \w+, to see whether it passes\n(.*\n)*"
         r".*start run 2 .*: unit of the tip on \w+, to see whether it fails without any.*\n(.*\n)*"
         r".*fail #1, with the cause `submission`: unit failed 3 of 3 times with it",
         decisions(project),
@@ -167,3 +188,42 @@ def test_a_slow_landing_does_not_hold_up_the_checks_of_another_target(project, b
     barrier.open()
 
     assert states(project, [1]) == ["landed"]
+
+
+def test_a_check_stays_on_its_tip_while_others_land(project, barrier, host_settings):
+    host_settings("[runs]\nmax = 4\n")
+    project.policy(policy(unit=f"test ! -e mine.txt || {{ {barrier.shell}; }}"))
+    check = project.branch("mine").spawn("check")
+    barrier.wait()
+
+    project.branch("other").sluice("submit")
+    barrier.open()
+
+    assert check.wait() == 0
+    assert len(re.findall("start run .* of check 1", decisions(project))) == 1
+
+
+def test_a_driver_that_is_relieved_first_finishes_its_push(project, barrier):
+    remote = publish(project.policy(policy(main=REMOTE, unit="true")))
+    hook = remote.path / "hooks/pre-receive"
+    hook.write_text(f"#!/bin/sh\n{barrier.shell}\n")
+    hook.chmod(0o755)
+    project.branch("a").sluice("submit", "--no-wait")
+    barrier.wait()
+    project.sluice("pause")
+    successor, withdrawal = project.spawn("run", "--until-empty"), project.spawn("withdraw", 1)
+
+    with pytest.raises(subprocess.TimeoutExpired):
+        withdrawal.wait(3)
+    barrier.open()
+
+    assert (withdrawal.wait(), successor.wait()) == (2, 0)
+    assert states(project, [1]) == ["landed"]
+
+
+def test_a_change_of_white_space_alone_is_another_diff(project):
+    start, repo = project.tip(), repository.find(project.path)
+    ends = [project.commit({"a.py": text}) for text in ("if a:\n  b\nc\n", "if a:\n  b\n  c\n")]
+    ends += [project.commit({"a.py": None, "image": b"\0a"}), project.commit({"image": b"\0b"})]
+
+    assert len({trees.diff_id(repo, start, end) for end in ends}) == 4

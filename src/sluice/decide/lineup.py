@@ -1,6 +1,6 @@
 """From how the front of a queue merges: who can be tested, who waits, and who ends untested."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.decide.model import Members, PolicyVersion
@@ -62,8 +62,8 @@ Ending = AddsNothing | Conflicts | Refused | Faulted | Orphaned
 
 
 class Ready(NamedTuple):
-    members: Members
-    """Its combination when all those ahead are in it."""
+    members: Members | None
+    """Its combination when all those ahead are in it; None while a suspect is merged again."""
     policies: tuple[PolicyVersion, ...]
 
 
@@ -80,9 +80,17 @@ class _Clash(NamedTuple):
     brings_policy: bool
 
 
-def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], most: int) -> Lineup:
-    """`merge` tells how a submission merges onto the tip with others on top."""
-    lineup, barrier = Lineup({}, {}, {}), None
+def line_up(
+    queue: Sequence[Queued],
+    merge: Callable[[Members, int], Merge],
+    most: int,
+    suspects: Mapping[int, tuple[PolicyVersion, ...]],
+) -> Lineup:
+    """`merge` tells how a submission merges onto the tip with others on top.
+
+    The last round's `suspects` stay in line while they merge, or each landing would end their runs.
+    """
+    lineup, barrier, one_yields = Lineup({}, {}, {}), None, False
     ahead: Members = ()
     for number, parent, is_orphan in queue:
         if parent and is_orphan:
@@ -96,8 +104,11 @@ def line_up(queue: Sequence[Queued], merge: Callable[[Members, int], Merge], mos
             if isinstance(placed, Merged):
                 ahead = (*ahead, number)
                 lineup.ready[number] = Ready(ahead, placed.policies)
+            elif isinstance(placed, Merging) and number in suspects:
+                lineup.ready[number] = Ready(None, suspects[number])
             elif isinstance(placed, Merging):
-                yields = SLOW_SECS <= placed.secs < YIELD_SECS
+                # If all gave way, each would start again whenever one ahead of it had finished.
+                one_yields = yields = SLOW_SECS <= placed.secs < YIELD_SECS and not one_yields
                 lineup.held[number] = "is being merged" + ", and others go ahead meanwhile" * yields
                 barrier = None if yields else f"waits for #{number} to be merged"
             elif isinstance(placed, str):

@@ -232,10 +232,11 @@ class Blame(NamedTuple):
 
 
 class GiveUp(NamedTuple):
-    """Ends a submission whose runs are lost again and again."""
+    """Ends a submission on which no verdict can be had."""
 
     number: int
-    lost: tuple[Run, ...]
+    why: str
+    run: int
 
 
 class Start(NamedTuple):

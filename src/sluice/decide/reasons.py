@@ -62,8 +62,7 @@ class Reasons:
         if not self._going:
             return "sluice finds no run that it can start; driver.log has its latest decisions"
         if all(run.hang for run in self._going):
-            tasks = listing(sorted({run.hang.task for run in self._going if run.hang}))
-            return f"{tasks} is probably hung, and the verdict waits for its timeout"
+            return self._hung(self._going[0])
         news = max([e.submitted for e in facts.queue] + [r.ended for r in self._failures])
         restarts = [run for run in facts.runs if run.state == "cancelled" and run.assigned > news]
         latest = max((run.ended or 0 for run in facts.runs if run.state == "finished"), default=0)
@@ -76,6 +75,14 @@ class Reasons:
         if self._evidence.health.sick_hosts:
             return f"a host that fails {sick[0].last.task} on {self._target} itself gets no runs"
         return None
+
+    def _hung(self, run: Run) -> str:
+        task, members = run.hang.task if run.hang else "", run.combination.members
+        tree = listing([f"#{number}" for number in members]) or f"{self._target} by itself"
+        return (
+            f"{task} is probably hung on {tree}, and verdicts wait for its timeout;"
+            " withdraw that work, or give the task a shorter `timeout` of its own"
+        )
 
     def _waiting(self) -> str:
         holding = [run for run in self._going if not run.hang]

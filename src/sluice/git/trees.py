@@ -1,6 +1,7 @@
 """Reads what commits hold and how they differ."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -46,9 +47,13 @@ def changes(repo: Repository, old: str, new: str) -> list[Change]:
 
 def diff_id(repo: Repository, old: str, new: str) -> str:
     """The same for two diffs that change the same lines, wherever in their files those lie."""
+    import hashlib  # views use this module, and never need it
+
     options = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames")
     diff = git(repo.common_dir, "diff-tree", *options, "--ignore-submodules=none", old, new)
-    return git(repo.common_dir, "patch-id", "--stable", input=f"{diff}\n").partition(" ")[0]
+    # Unlike `git patch-id`, this tells changes of white space apart. A binary file keeps its ids.
+    lines = re.sub(r"(?m)^(@@ .*|index .*(?=\n--- ))", "", diff)
+    return hashlib.sha256(os.fsencode(lines)).hexdigest()
 
 
 def merge_base(repo: Repository, one: str, other: str) -> str | None:

@@ -6,10 +6,11 @@ one asks again and finds the result. A step must not use the store.
 
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable
 from typing import Generic, TypeVar, cast
 
 T = TypeVar("T")
+Key = tuple[Hashable, ...]
 
 _STEP_SECS = 0.5
 _PASS_SECS = 1.5
@@ -51,30 +52,46 @@ class _Step(Generic[T]):
 
 
 class Background:
+    """Each step has a key, which begins with its owner: a submission's number or a target."""
+
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        self._steps: dict[Hashable, _Step[object]] = {}
-        self._deadline = self._last_pass = 0.0
+        self._steps: dict[Key, _Step[object]] = {}
+        self._deadline = 0.0
 
     @property
     def is_idle(self) -> bool:
         return all(step.done.is_set() for step in self._steps.values())
 
-    def has(self, key: Hashable) -> bool:
+    def has(self, key: Key) -> bool:
         return key in self._steps
 
-    def begin_pass(self) -> None:
-        """Steps that the latest passes have not asked for are given up."""
-        for key, step in list(self._steps.items()):
-            is_stale = step.asked < self._last_pass - _UNASKED_SECS
-            if is_stale and (step.done.is_set() or not step.must_finish):
+    def begin_pass(self, owners: Container[Hashable]) -> None:
+        """The steps of any but these `owners` are given up."""
+        self._deadline = time.monotonic() + _PASS_SECS
+        self._give_up([key for key in self._steps if key[0] not in owners])
+
+    def end_round(self, owners: Container[Hashable]) -> None:
+        """These `owners` have had a whole round in which to ask for their steps."""
+        stale = time.monotonic() - _UNASKED_SECS
+        self._give_up(
+            [k for k, step in self._steps.items() if k[0] in owners and step.asked < stale]
+        )
+
+    def finish(self) -> None:
+        """Wait for the steps that must finish. Another driver would take them for failed."""
+        for step in self._steps.values():
+            if step.must_finish:
+                step.done.wait()
+
+    def _give_up(self, keys: list[Key]) -> None:
+        for key in keys:
+            if self._steps[key].done.is_set() or not self._steps[key].must_finish:
                 self._steps.pop(key).is_abandoned = True
-        self._last_pass = time.monotonic()
-        self._deadline = self._last_pass + _PASS_SECS
 
     def run(
         self,
-        key: Hashable,
+        key: Key,
         what: str,
         work: Callable[[Callable[[], None]], T],
         must_finish: bool = False,
@@ -86,7 +103,7 @@ class Background:
         if (step := self._steps.get(key)) is None:
             step = self._steps[key] = _Step[object](work, self._wake)
             step.must_finish = must_finish
-            threading.Thread(target=step.run, daemon=not must_finish).start()
+            threading.Thread(target=step.run, daemon=True).start()
             step.done.wait(min(_STEP_SECS, self._deadline - time.monotonic()))
             step.is_awaited = False
         step.asked = time.monotonic()

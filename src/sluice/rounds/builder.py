@@ -7,6 +7,7 @@ from sluice.decide.model import PolicyVersion
 from sluice.errors import SluiceError
 from sluice.git.combine import Combined, Conflict
 from sluice.policy import Policy
+from sluice.rounds.background import InProgress
 from sluice.rounds.keys import digest, task_key
 from sluice.rounds.merger import Merger
 from sluice.store import runs
@@ -109,10 +110,12 @@ class Builder:
         self._requirements[built.commit, version] = found
         return found
 
-    def diff_id(self, built: Built) -> str:
-        """Names what the last submission changes, whichever commits bring it."""
-        if (number := built.chain[-1].number) not in self._diffs:
-            found = self.merger.diff_id(built.parent, built.commit)
+    def diff_id(self, number: int, built: Built | None) -> str:
+        """Names what a submission changes, whichever commits bring it. `built` ends with it."""
+        if number not in self._diffs:
+            if built is None:
+                raise InProgress("merging", 0.0)
+            found = self.merger.diff_id(number, built.parent, built.commit)
             self._diffs[number] = digest(self.tip.target, found)
         return self._diffs[number]
 

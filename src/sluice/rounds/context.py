@@ -1,4 +1,4 @@
-"""What the queues of one target share from round to round."""
+"""What one queue's rounds work with."""
 
 from collections.abc import Callable
 from typing import NamedTuple

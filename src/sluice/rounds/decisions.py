@@ -7,7 +7,7 @@ from sluice.store.records import Run
 from sluice.text import listing
 
 _PURPOSES = {
-    "gate": "to land it",
+    "gate": "to see whether it passes",
     "probe": "to find the one that broke it",
     "repeat": "to see whether it fails again",
     "control": "to see whether it fails without any submission",
@@ -49,7 +49,7 @@ def lesson(learnt: Lesson) -> str:
     match learnt:
         case Flaked(failure, collided):
             kind = "a flake or a collision" if collided else "a flake"
-            return f"count {failure.task} in run {failure.run.id} as {kind}: its tree is sound"
+            return f"count {failure.task} in run {failure.run.id} as {kind}: its tree has passed"
         case PassedTogether(_, task, is_safe):
             what = "take {} for safe to overlap" if is_safe else "forget the collisions of {}"
             return f"{what.format(task)}: two runs of it have passed side by side"

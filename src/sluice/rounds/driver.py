@@ -128,6 +128,8 @@ class Driver:
             if not (self.store_changed and self._hands.busy):
                 workers.resign(self._db)
         finally:
+            if self._leader:
+                self._leader.background.finish()
             self._hands.close()
 
     def _loop(self) -> None:

@@ -1,6 +1,6 @@
 """Puts together the facts of one round."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from sluice.decide import lineage
 from sluice.decide.lineup import Ready
@@ -30,9 +30,9 @@ class Gatherer:
         self._unbuildable: set[Members] = set()
         self.is_merging = False
         """Some combination cannot be built yet, because a merge is still under way."""
-        self.in_line = {number: built[place.members] for number, place in ready.items()}
+        self.in_line = {n: built[place.members] for n, place in ready.items() if place.members}
         self._landings = self._under_this_policy(loader.landings)
-        found = self._strikes()
+        found = self._strikes(ready)
         self._entries = [
             Entry(
                 number=number,
@@ -62,7 +62,7 @@ class Gatherer:
             return None
 
     def diff_id(self, number: int) -> str:
-        return self._builder.diff_id(self.in_line[number])
+        return self._builder.diff_id(number, self.in_line.get(number))
 
     def gather(self, going: Sequence[Run], slots: int) -> Facts:
         loader, history, tip, now = (
@@ -115,10 +115,10 @@ class Gatherer:
             c: frozenset(map(keys[c].__getitem__, found)) for c, found in replays.items()
         }
 
-    def _strikes(self) -> dict[int, tuple[Strike, ...]]:
+    def _strikes(self, numbers: Iterable[int]) -> dict[int, tuple[Strike, ...]]:
         if not strikes.are_any(self._db):
             return {}  # which spares a call of git for each submission
-        diffs = {number: self.diff_id(number) for number in self.in_line}
+        diffs = {number: self.diff_id(number) for number in numbers}
         found = strikes.of_diffs(self._db, diffs.values())
         return {
             number: tuple(Strike(*row[:5]) for row in found if row.diff == diff)

@@ -17,6 +17,7 @@ from sluice.decide.model import (
     GiveUp,
     Land,
     Lesson,
+    PolicyVersion,
     Start,
 )
 from sluice.decide.plan import plan
@@ -37,11 +38,12 @@ from sluice.store.records import Run, State, Submission
 
 
 class LaneMemory:
-    """What one round leaves for the next, only to save work."""
+    """What one round leaves for the next. A new driver can do without it."""
 
     def __init__(self) -> None:
         self.results: dict[int, list[records.Result]] = {}
-        self.suspects = 0
+        self.suspects: dict[int, tuple[PolicyVersion, ...]] = {}
+        self.most_suspects = 0
 
 
 class Played(NamedTuple):
@@ -72,7 +74,7 @@ class Round:
         context, tip = self._context, self._tip
         batch, parallel = tip.settings.batch, tip.settings.parallel
         # Suspects may wait long for their verdicts, and must not crowd out those behind them.
-        most = max(batch + parallel, 2 * parallel) + self._memory.suspects
+        most = max(batch + parallel, 2 * parallel) + self._memory.most_suspects
         front = list(self._queue.values())[: 2 * most]
         self._loader = loader = Loader(
             self._db, tip.commit, front, self._going, self._memory.results
@@ -89,7 +91,7 @@ class Round:
         merges = Merges(
             context.now(), self._builder, self._queue, context.troubles, context.conflicts, {}, []
         )
-        lineup = line_up(self._queued(front), merges.merge, most)
+        lineup = line_up(self._queued(front), merges.merge, most, self._memory.suspects)
         for number, ending in lineup.ended.items():
             outcomes.end_untested(context, self._queue[number], ending)
         if lineup.ended:
@@ -139,13 +141,12 @@ class Round:
         elif isinstance(first, Blame):
             # A verdict on a remote tip that has since moved would be stale.
             latest = max(result.ended for result in (first.failure, first.control) if result)
-            if context.mover.tip(fetched_after=latest).commit == self._tip.commit:
+            is_check = self._queue[first.number].is_check
+            if is_check or context.mover.tip(fetched_after=latest).commit == self._tip.commit:
                 entry = next(entry for entry in facts.queue if entry.number == first.number)
                 outcomes.blame(context, self._queue[first.number], first, entry.brings_policy)
         elif isinstance(first, GiveUp):
-            last = first.lost[-1]
-            why = f"{len(first.lost)} runs in a row were lost; the last because {last.reason}"
-            outcomes.give_up(context, self._queue[first.number], why, last.id)
+            outcomes.give_up(context, self._queue[first.number], first.why, first.run)
         else:
             lessons = [action for action in actions if isinstance(action, Lesson)]
             learning.store(context, lessons, self._history, self._gatherer.diff_id)
@@ -224,11 +225,15 @@ class Round:
                 for number, change in changes.items():
                     submissions.change(self._db, number, **change)
         stall = None if self._gatherer.is_merging else reasons.stall()
-        before, self._memory.suspects = self._memory.suspects, len(reasons.suspects)
-        sees_further = self._memory.suspects > before and len(lineup.ready) < len(self._queue)
+        before = self._memory.most_suspects
+        self._memory.most_suspects = max(before, len(reasons.suspects))
+        for number in reasons.suspects:
+            self._gatherer.diff_id(number)  # now, while it is merged
+        self._memory.suspects = {number: entries[number].policies for number in reasons.suspects}
+        sees_further = len(reasons.suspects) > before and len(lineup.ready) < len(self._queue)
         return Played(sees_further, stall, reasons.note())
 
     def _tasks_of(self, entry: Entry) -> tuple[str, ...] | None:
-        if "old" not in entry.policies:
+        if "old" not in entry.policies or entry.number not in self._gatherer.in_line:
             return None
         return self._builder.requirements(self._gatherer.in_line[entry.number]).tasks

@@ -20,12 +20,14 @@ from sluice.rounds.merges import Troubles
 from sluice.rounds.mover import Mover
 from sluice.rounds.task_history import TaskHistory
 from sluice.runs.wake import wake_driver
-from sluice.store import runs, targets
+from sluice.store import runs, submissions, targets
 from sluice.store.database import Database, Unavailable
 from sluice.store.records import Run, Submission, Target, Worker
+from sluice.targets import Tip
 from sluice.text import listing, one_line
 
 _SLOW_STEP_SECS = 10.0
+_LOGGED = {"stall": "stalled", "note": "slow down", "serial": "run one at a time, for collisions"}
 
 
 class Lane(NamedTuple):
@@ -57,7 +59,7 @@ class Leader:
         self._repo, self._db, self._now, self._log, self._launch = repo, db, now, log, launch
         self.background = Background(self._wake)
         self._movers: dict[str, Mover] = {}
-        self._contexts: dict[str, TargetContext] = {}
+        self._contexts: dict[Lane, TargetContext] = {}
         self._memories: dict[Lane, LaneMemory] = {}
         self._backoffs: dict[Lane, Backoff] = {}
         self._served: dict[Lane, float] = {}
@@ -69,7 +71,7 @@ class Leader:
     def lead(self, live: list[Submission], workers: list[Worker]) -> bool:
         """Returns whether something was settled or learnt, which calls for another pass at once."""
         db, now = self._db, self._now()
-        self.background.begin_pass()
+        self.background.begin_pass({owner for s in live for owner in (s.number, s.target)})
         queues: dict[Lane, list[Submission]] = defaultdict(list)
         for s in live:
             queues[Lane(s.target, s.number if s.is_check else None)].append(s)
@@ -102,7 +104,7 @@ class Leader:
                     again |= self._play(lane, target, queues[lane], going[lane], hosts, left)
                     self._backoffs.pop(lane, None)
                 except InProgress as step:
-                    if step.secs > _SLOW_STEP_SECS:
+                    if step.secs > _SLOW_STEP_SECS and lane.check is None:
                         self._show(target, stall=f"{step.what} is taking a long time")
                 except (Unavailable, sqlite3.OperationalError):
                     raise
@@ -125,8 +127,8 @@ class Leader:
         if intent and (mover.settle(intent) or target.paused):
             return True
         tip = mover.tip(fetched_after=max(self._arrived[s.number] for s in queue))
-        if (context := self._contexts.get(target.name)) is None:
-            context = self._contexts[target.name] = TargetContext(
+        if (context := self._contexts.get(lane)) is None:
+            context = self._contexts[lane] = TargetContext(
                 db=self._db,
                 mover=mover,
                 builder=Builder(self._db, self._merger(), tip),
@@ -136,6 +138,8 @@ class Leader:
                 launch=self._launch,
                 record=lambda decision: self._record(target.name, decision),
             )
+        if lane.check is not None and self._only_landed_since(context.builder.tip, tip, queue[0]):
+            tip = context.builder.tip  # or a check on a busy queue would start again for ever
         if tip.commit != context.builder.tip.commit:
             context.conflicts.clear()
         context.builder.move_to(tip)
@@ -147,6 +151,7 @@ class Leader:
         self._show(target, serial=history.serial)
         turn = Round(context, queue, going, hosts.capacity, history, slots, memory)
         played = turn.play() if has_work(target, lane.check) else turn.watch()
+        self.background.end_round({s.number for s in queue})
         if played.again:
             return True
         if lane.check is None:
@@ -157,6 +162,10 @@ class Leader:
         elif lane in self._backoffs:
             self._show(target, hold=None)
         return False
+
+    def _only_landed_since(self, earlier: Tip, tip: Tip, check: Submission) -> bool:
+        landed = submissions.landed_since(self._db, tip.target, check.submitted)
+        return any(step.onto == earlier.commit for step in loader.landings(landed, tip.commit))
 
     def _mover(self, target: str) -> Mover:
         return Mover(self._repo, self._db, target, self.background, self._now)
@@ -174,14 +183,19 @@ class Leader:
         if any(getattr(target, field) != value for field, value in fields.items()):
             with self._db.writing():
                 targets.change(self._db, target.name, **fields)
-            if fields.get("stall") not in (None, target.stall):
-                self._record(target.name, f"stalled: {fields['stall']}")
+            for field, label in _LOGGED.items():
+                if (value := fields.get(field)) and value != getattr(target, field):
+                    said = listing(list(value)) if isinstance(value, tuple) else value
+                    self._record(target.name, f"{label}: {said}")
 
     def _cancel(self, idle: list[Run]) -> None:
         with self._db.writing():
             for run in idle:
                 runs.change(self._db, run.id, cancelled=True)
         for run in idle:
+            done = {result.task for result in runs.results_of(self._db, [run.id])}
+            if run.tasks and done.issuperset(run.tasks):
+                continue  # it has finished, and is only clearing up
             self._record(run.target, decisions.cancellation(run, "nobody is waiting for it"))
 
     def _is_due(self, lane: Lane, queue: list[Submission]) -> bool:
@@ -192,7 +206,7 @@ class Leader:
 
     def _hold(self, lane: Lane, queue: list[Submission], error: Exception) -> None:
         """Hold the lane, say why, and try again later: most causes are cleared from outside."""
-        self._contexts.pop(lane.target, None)  # what it remembers may be the cause
+        self._contexts.pop(lane, None)  # what it remembers may be the cause
         if mover := self._movers.get(lane.target):
             mover.forget()
         count = self._backoffs[lane].tries + 1 if lane in self._backoffs else 1
@@ -220,10 +234,9 @@ class Leader:
 
     def _forget_all_but(self, lanes: dict[Lane, list[Submission]]) -> None:
         names = {lane.target for lane in lanes}
-        self._contexts = {name: each for name, each in self._contexts.items() if name in names}
         self._movers = {name: each for name, each in self._movers.items() if name in names}
         self._troubles.keep_only(self._arrived)
-        for memory in (self._memories, self._backoffs, self._served):
+        for memory in (self._contexts, self._memories, self._backoffs, self._served):
             for lane in memory.keys() - lanes.keys():
                 del memory[lane]
 

@@ -1,6 +1,6 @@
 """Reads the store's runs and results into the core's types. It interprets none of them."""
 
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import cast
 
 from sluice.decide import lineage, model
@@ -26,11 +26,10 @@ class Loader:
     ) -> None:
         target, since = front[0].target, min(s.submitted for s in front)
         self._landed = submissions.landed_since(db, target, since)
-        steps = [model.Landed(s.number, s.landed_on or "", s.landed_as or "") for s in self._landed]
-        self.landings = lineage.leading_to(tip, steps)
+        self.landings = landings(self._landed, tip)
         self.tips = frozenset({tip, *(step.onto for step in self.landings)})
         """Those from which only the queue's own landings lead to today's."""
-        self._former = {tip, *(step.commit for step in steps)}
+        self._former = {tip, *(landed.landed_as or "" for landed in self._landed)}
         found = runs.holding(db, [s.number for s in front]) + runs.on_commits(db, target, self.tips)
         self.stored = {run.id: run for run in sorted(found + going, key=lambda run: run.id)}
         self._results = self._load(db, cache)
@@ -71,6 +70,12 @@ class Loader:
         cache.clear()
         cache |= {id: results[id] for id, run in self.stored.items() if run.ended is not None}
         return results
+
+
+def landings(landed: Iterable[Submission], tip: str) -> list[model.Landed]:
+    """Those of `landed` that led to `tip`, oldest first."""
+    steps = (model.Landed(s.number, s.landed_on or "", s.landed_as or "") for s in landed)
+    return lineage.leading_to(tip, steps)
 
 
 def overload_limits(db: Database, now: float) -> dict[str, int]:

@@ -53,7 +53,7 @@ class Merger:
             trailers["Sluice-New-Policy"] = "not tested under the old policy"
         title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
         return self._background.run(
-            ("merge", onto, s.number),
+            (s.number, "merge", onto),
             f"merging {one_line(s.branch)}",
             lambda stop: combine(repo, onto, s.commit, method, title, trailers, stacked_on, stop),
         )
@@ -80,10 +80,10 @@ class Merger:
     def input_keys(self, commit: str) -> Mapping[str, str]:
         return self._inputs.keys(commit, self._tip.commit) if self._inputs else {}
 
-    def diff_id(self, old: str, new: str) -> str:
+    def diff_id(self, number: int, old: str, new: str) -> str:
         """Raises InProgress."""
         return self._background.run(
-            ("diff", old, new),
+            (number, "diff", new),
             "reading a large diff",
             lambda _: trees.diff_id(self._repo, old, new),
         )

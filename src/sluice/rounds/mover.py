@@ -35,19 +35,21 @@ class Mover:
         self.forget()
 
     def forget(self) -> None:
-        self._fetched = self._fetching = float("-inf")
+        self._fetching = self._fetch_began = self._fetch_ended = float("-inf")
         self._held: set[str] = set()
 
     def tip(self, fetched_after: float) -> Tip:
         """Raises InProgress. A fetch that is under way is taken as it is, so that a round is
         played however slow the remote and however many submissions arrive."""
-        tip, key = targets.read(self._repo, self._name), ("fetch", self._name)
-        is_stale = self._fetched < max(fetched_after, self._now() - _FETCH_EVERY)
+        tip, key = targets.read(self._repo, self._name), (self._name, "fetch")
+        is_stale = (
+            self._fetch_began < fetched_after or self._now() > self._fetch_ended + _FETCH_EVERY
+        )
         if (name := tip.remote) and (is_stale or self._background.has(key)):
             if not self._background.has(key):
                 self._fetching = self._now()
             found = self._background.run(key, f"fetching from {name}", lambda _: self._fetch(name))
-            self._fetched = self._fetching
+            self._fetch_began, self._fetch_ended = self._fetching, self._now()
             if found != tip.commit:
                 tip = targets.read(self._repo, self._name)
         return tip
@@ -95,7 +97,7 @@ class Mover:
 
     def settle(self, intent: Landing) -> bool:
         """Whether a landing took place. Raises InProgress while it is still under way."""
-        if self._background.has(("land", self._name)):
+        if self._background.has((self._name, intent)):
             return self._see_through(intent, lambda _: None)
         landing.repair(self._repo)
         self._raise_fence(tip := targets.read(self._repo, self._name))
@@ -107,7 +109,7 @@ class Mover:
     def _see_through(self, intent: Landing, move: Callable[[object], None]) -> bool:
         try:
             what = f"moving {self._name}"
-            self._background.run(("land", self._name), what, move, must_finish=True)
+            self._background.run((self._name, intent), what, move, must_finish=True)
         except landing.Moved:
             return self.settle(intent)
         except (landing.Held, remote.Refused):

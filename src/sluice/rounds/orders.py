@@ -84,7 +84,8 @@ class Dispatcher:
         # A new policy is tried on every task, whatever the change touches.
         base = None if start.policy == "new" else start.former_tip or tip.commit
         asked = tuple(task for task in start.tasks if task != SETUP)
-        job = Job("", built.commit, base, policy.source, tip.settings.timeout, asked)
+        timeout = tip._replace(policy=policy).settings.timeout
+        job = Job("", built.commit, base, policy.source, timeout, asked)
         job = job._replace(passed=tuple(sorted(start.passed)), order=asked, fresh=start.fresh)
         is_gate = start.purpose == "gate"
         if not policy.tasks:

@@ -1,9 +1,9 @@
 """Records each way that a submission can end unlanded, with all that its agent will need."""
 
-from sluice.decide import lineage, lineup
-from sluice.decide.model import Blame, Landed
+from sluice.decide import lineup
+from sluice.decide.model import Blame
 from sluice.decide.verdicts.results import look_alike
-from sluice.rounds import decisions
+from sluice.rounds import decisions, loader
 from sluice.rounds.context import TargetContext
 from sluice.rounds.controls import NOTHING_TO_CHECK
 from sluice.store import strikes, submissions
@@ -21,11 +21,13 @@ def blame(context: TargetContext, submission: Submission, action: Blame, new_pol
         ahead=_landed_under(db, submission, ours.combination.base),
         timed_out=ours.timed_out,
         control=theirs.run.id if theirs else None,
-        policy=ours.combination.policy if new_policy else None,
         failures=action.failures,
         tries=action.tries,
         too_flaky=action.cause == "flaky",
     )
+    if new_policy:
+        is_its_own = action.cause in ("submission", "flaky")
+        failure = failure._replace(policy=ours.combination.policy if is_its_own else "old")
     if theirs and not theirs.passed:
         differs = None if look_alike(ours, theirs) else theirs.output
         failure = failure._replace(target_task=theirs.task, target_tail=differs)
@@ -86,5 +88,4 @@ def _end(context: TargetContext, s: Submission, state: State, reason: str, **mor
 
 def _landed_under(db: Database, submission: Submission, base: str) -> tuple[int, ...]:
     landed = submissions.landed_since(db, submission.target, submission.submitted)
-    steps = (Landed(s.number, s.landed_on or "", s.landed_as or "") for s in landed)
-    return tuple(step.number for step in lineage.leading_to(base, steps))
+    return tuple(step.number for step in loader.landings(landed, base))

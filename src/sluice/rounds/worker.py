@@ -134,6 +134,8 @@ class Hands:
             self._harvesters[run.id] = Harvester(self._db, run, order, folder)
         if run.ended is None and run.id in self._harvesters:
             self._harvesters[run.id].collect(self._now(), ending)
+            if ending and ending.how == "lost" and not run.cancelled:
+                self._log(f"run {run.id} was lost, and has no outcome: {ending.reason}")
         elif ending:
             self._clear(run, ending.how, ending.reason)
         return ending is None

@@ -14,6 +14,8 @@ def phrase(submission: Submission, failure: Failure) -> str:
         return f"{how} its parent #{failure.parent}"
     if failure.too_flaky:
         return f"failed: {task} is too flaky on {target} to tell"
+    if _both_time_out(failure):
+        return f"failed: {target} times out by itself"
     if failure.cause == "target":
         return f"failed: {target} fails {one_line(failure.target_task or '') or task} by itself"
     if failure.cause == "setup":
@@ -58,10 +60,16 @@ def _against_target(target: str, failure: Failure) -> str:
     """Like output is no proof that the branch is sound, so that is never claimed."""
     if failure.target_task is None:
         return f"{target} fails {one_line(failure.task or '')} by itself."
+    if _both_time_out(failure):
+        return f"The same work times out on {target} by itself."
     said = f"{target} fails {one_line(failure.target_task)} by itself"
     if failure.target_tail is None:
         return f"{said}, and its output ends the same way as this branch's."
     return f"{said}, but with other output, so this branch may have a failure of its own too."
+
+
+def _both_time_out(failure: Failure) -> bool:
+    return failure.timed_out and failure.target_task is not None and failure.target_tail is None
 
 
 def _remedy(target: str, failure: Failure) -> str:

@@ -150,6 +150,8 @@ def next_steps(submission: Submission) -> list[str]:
         option = "--task=" if task.startswith("-") else "--task "
         log = f"sluice log {handle(submission)} {option}{shlex.quote(task)}"
         return [log, merge, again] if failure.ahead else [log, again]
+    if submission.state == "error" and submission.run:
+        return [f"sluice log {handle(submission)}", "sluice doctor", again]
     return ["sluice doctor", again] if failure or submission.state == "error" else []
 
 

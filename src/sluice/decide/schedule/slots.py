@@ -65,6 +65,8 @@ class _Slots:
         self._cancel_what_is_over()
         if any(active.run.alone for active in self._holding_slots()):
             return
+        if any(self._is_ending(a) and self._serves_a_suspect(a) for a in self.going):
+            self.confirming = []  # it is about to wake the driver, and would count as an overlap
         overdue = self.finding.doubts_tip or self.doubt is not None or self._is_overdue()
         begun = self._taken([active for active in self.going if self._is_needed(active)])
         alone = next((run for run in self.confirming if run.alone and _key(run) not in begun), None)
@@ -185,10 +187,10 @@ class _Slots:
 
     def _why_dropped(self, active: Active) -> str:
         base, members, _ = active.combination
+        if self._is_ending(active):
+            return "it has its result"
         if base != self.facts.tip:
             return "the target has moved on"
-        if any(f.run.id == active.run.id for f in self.facts.results if not f.passed):
-            return "it has failed"
         if not members:
             return "no verdict waits for it"
         if gone := [number for number in members if number not in self.batched]:
@@ -207,6 +209,10 @@ class _Slots:
                 or self._busy(self.going).intersection(self._tasks(start))
             ):
                 self.starts.append(start)
+
+    def _is_ending(self, active: Active) -> bool:
+        failed = (result.run.id for result in self.facts.results if not result.passed)
+        return active.left == () or active.run.id in failed
 
     def _is_on_tip(self, active: Active) -> bool:
         return active.combination.base == self.facts.tip

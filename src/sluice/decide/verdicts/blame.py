@@ -59,8 +59,7 @@ class _Case:
         self.tally = evidence.tally(suspect.entry.number, self.last)
         self.failures = [f for f in self.tally.failures if f.run.host == self.host]
         self.passes = sum(result.run.host == self.host for result in self.tally.passes)
-        is_new = self.facts.declared and self.name not in (SETUP, *self.facts.checks)
-        self.has_control = "old" in suspect.entry.policies and not is_new
+        self.has_control = self.results.has_control(suspect.entry, self.name)
         self.streaks = evidence.health.on_host(self.host) if self.has_control else []
         first = next(failure for failure in standing if failure.limit == self.last.limit)
         self.work = self.results.to_redo(first)
@@ -112,14 +111,15 @@ class _Case:
         failures = self.failures or self.standing
         latest = self._passes_since(failures)[:1]
         is_last = self._beyond_chance(count + 1, tries + 1)
-        if not is_last or any(self._settles(result, self.failures, 1) for result in latest):
-            for control in filter(self._is_worth_copying, self._controls(failures)):
-                return Finding(runs=(self._repeat_of(control),))
+        is_enough = not is_last or any(self._settles(result, self.failures, 1) for result in latest)
+        if is_enough and (usable := list(filter(self._is_worth_copying, self._controls(failures)))):
+            # One that is slow to merge would never catch up with the newest.
+            is_merged = self.evidence.can_build((self.suspect.entry.number,))
+            return Finding(runs=(self._repeat_of(usable[0 if is_merged else -1]),))
         first = self._control(self.work if self.policy == "old" else (self.name,))
         repeat = self._repeat(self.work)
-        may_overlap = self.last.timed_out or sharing.is_safe(
-            self.results.task(self.name), self.host
-        )
+        task = self.results.task(self.name)
+        may_overlap = self.last.timed_out or sharing.is_safe(task, self.host)
         # With failures enough already, a repeat that got ahead of its control would add nothing.
         is_spare = self._beyond_chance(count, tries)
         together = may_overlap and not (first.alone or repeat.alone or is_spare)

@@ -30,10 +30,12 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
         if landing and (contents := results.contents(failure.combination)) and contents <= sound:
             return True
         # Collisions cannot wait for a landing, since they may be what prevents one.
-        return may_have_collided(failure) and any(
-            result.combination == failure.combination and result.ended > failure.ended
-            for result in results.real_passes(failure.task)
-        )
+        what = failure.combination[1:]
+        same = [
+            result for result in results.of_task(failure.task) if result.combination[1:] == what
+        ]
+        failed = [result for result in same if not result.passed]
+        return same[-1].passed and len(failed) > 1 and all(map(may_have_collided, failed))
 
     failures = (r for r in evidence.valid if r.combination.members and not (r.passed or r.is_hang))
     found = [f for f in failures if not health.casts_doubt_on(f) and is_unfounded(f)]
@@ -61,8 +63,8 @@ def strikes(evidence: Evidence) -> Iterator[Strike]:
     """Stored as they come, so that withdrawing before the verdict wipes nothing."""
     for (number, task, policy), tally in evidence.tallies.items():
         stored = {strike[:3]: strike.failures for strike in evidence.entry(number).strikes}
-        if stored.get((number, task, policy), 0) != len(tally.failures):
-            yield Strike(number, task, policy, len(tally.failures))
+        if stored.get((number, task, policy), 0) != tally.strikes:
+            yield Strike(number, task, policy, tally.strikes)
 
 
 def _overlap(first: Result, second: Result) -> float:

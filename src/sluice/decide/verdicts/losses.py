@@ -1,8 +1,10 @@
-"""A lost run has no outcome and is run again, but not for ever."""
+"""A run that settles nothing is followed by another, but not for ever."""
 
 from sluice.decide.model import Entry, Facts, GiveUp, Run
 
 MOST_LOSSES = 3
+MOST_RUNS = 60
+"""With one submission by itself on one tip. The rules of blame need far fewer."""
 
 
 def losses(facts: Facts, entry: Entry) -> list[Run]:
@@ -21,9 +23,18 @@ def losses(facts: Facts, entry: Entry) -> list[Run]:
 
 
 def give_up(facts: Facts) -> GiveUp | None:
-    lost = losses(facts, facts.queue[0]) if facts.queue else []
+    if not facts.queue:
+        return None
+    number, lost = facts.queue[0].number, losses(facts, facts.queue[0])
     if len(lost) >= MOST_LOSSES and len(lost[-1].combination.members) <= 1:
-        return GiveUp(facts.queue[0].number, tuple(lost))
+        why = f"{len(lost)} runs in a row were lost; the last because {lost[-1].reason}"
+        return GiveUp(number, why, lost[-1].id)
+    own = [r for r in facts.runs if r.combination[:2] == (facts.tip, (number,)) and r.ended]
+    if len(own) >= MOST_RUNS:
+        why = (
+            f"{len(own)} runs gave no verdict, which is a bug in sluice; report it with driver.log"
+        )
+        return GiveUp(number, why, own[-1].id)
     return None
 
 

@@ -89,6 +89,9 @@ def trials(evidence: Evidence) -> Trials:
 def _whole(evidence: Evidence, due: list[int]) -> tuple[Members, bool]:
     """The combination to try, if none that holds all of `due` has been; and whether one passed."""
     everyone = _keeping_policy(evidence)
+    if len(due) > evidence.facts.batch:
+        # More may wait out of sight, and each verdict brings one in. Do not try anew for each.
+        due = due[: max(len(due) // 2, 2)]
     wanted = set(everyone).intersection(due)
     if len(wanted) < 2:
         return (), False

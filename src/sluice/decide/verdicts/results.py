@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sluice.decide.model import SETUP, Combination, Facts, FlakeRecord, Result, Task
+from sluice.decide.model import SETUP, Combination, Entry, Facts, FlakeRecord, Result, Task
 from sluice.decide.verdicts import chance, sharing
 from sluice.graphs import closure
 
 KILLED = 137
 """What a shell exits with when its child gets SIGKILL, as from the out-of-memory killer."""
 _UNKNOWN_TASK = Task()
+_NUMBER = re.compile(r"\b(0x)?[0-9a-f]{6,}\b|(?<!\w)\d+(\.\d+)?")
+"""Digits within a name, as in test_2, tell two failures apart."""
 
 
 class Results:
@@ -74,6 +76,11 @@ class Results:
         # A task runner's plan may hold hundreds of tasks that it replayed or never reached.
         executed = {r.task for r in self.all if r.run.id == failure.run.id and not r.replayed}
         return tuple(task for task in work if task in executed)
+
+    def has_control(self, entry: Entry, task: str) -> bool:
+        """Whether the tip can be asked: not if its policy is skipped, or has no such task."""
+        is_new = self.facts.declared and task not in (SETUP, *self.facts.checks)
+        return "old" in entry.policies and not is_new
 
     def host_of(self, failure: Result) -> frozenset[str] | None:
         """Where to follow it up. If that host offers no slots, the case starts anew elsewhere."""
@@ -158,8 +165,10 @@ def was_outrun(timeout: Result, passes: Iterable[Result]) -> bool:
 
 
 def look_alike(one: Result, other: Result) -> bool:
-    """Whether two failures read the same, but for numbers such as times and process ids."""
-    one_text, other_text = (re.sub(r"\d+", "0", failure.output) for failure in (one, other))
+    """Whether two failures read the same, but for numbers such as times and addresses."""
+    if one.limit == other.limit == "run":
+        return True  # where a run has got to when its time is up is chance
+    one_text, other_text = (_NUMBER.sub("0", f.output) for f in (one, other))
     return (one.task, one.exit_code, one_text) == (other.task, other.exit_code, other_text)
 
 

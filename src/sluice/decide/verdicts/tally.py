@@ -7,7 +7,7 @@ from sluice.decide.verdicts.chance import LEAST_FAILURES
 from sluice.decide.verdicts.health import Health
 from sluice.decide.verdicts.results import Results
 
-MOST_PASSES = 4
+MOST_PASSES = 8
 
 
 class Tally(NamedTuple):
@@ -15,6 +15,8 @@ class Tally(NamedTuple):
     """Those that nothing else in the tree explains, oldest first."""
     passes: list[Result]
     """Of trees that held it, since the first of those."""
+    strikes: int
+    """The failures that count against its diff. A push from outside does not undo those."""
     owed: bool
     """It has failed too often to land on the passes in a row that it has now."""
 
@@ -35,13 +37,20 @@ def count(
         for result in results.of_task(task)
         if holds_it(result) and not (result.passed or result.is_hang or health.excuses(result))
     ]
-    own = [f for f in every if not health.casts_doubt_on(f) and _is_its_own(results, entry, f)]
+    if results.has_control(entry, task):
+        own = [f for f in every if not health.casts_doubt_on(f) and _is_its_own(results, entry, f)]
+    else:
+        own = every
     failures = results.counted(own)
     passes = [result for result in results.real_passes(task) if holds_it(result)]
     in_a_row = sum(not every or result.ended > every[-1].ended for result in passes)
-    needed = _passes_needed(entry, task, policy, len(failures))
+    outdated = [f for f in every if f.combination.base not in results.tips]
+    strikes = len(
+        failures + results.counted([f for f in outdated if len(f.combination.members) == 1])
+    )
+    needed = _passes_needed(entry, task, policy, strikes)
     since = [result for result in passes if failures and result.ended > failures[0].ended]
-    return Tally(failures, since, owed=needed > 1 and in_a_row < needed)
+    return Tally(failures, since, strikes, owed=needed > 1 and in_a_row < needed)
 
 
 def _is_its_own(results: Results, entry: Entry, failure: Result) -> bool:
@@ -59,7 +68,8 @@ def _is_its_own(results: Results, entry: Entry, failure: Result) -> bool:
 
 
 def _passes_needed(entry: Entry, task: str, policy: PolicyVersion, failures: int) -> int:
-    """Each blame adds one, or submitting again and again would get lucky in the end."""
+    """Each blame adds one, and so does each failure after a blame. Otherwise submitting again and
+    again would get lucky in the end."""
     earlier = [
         strike
         for strike in entry.strikes
@@ -67,4 +77,5 @@ def _passes_needed(entry: Entry, task: str, policy: PolicyVersion, failures: int
     ]
     if failures + sum(strike.failures for strike in earlier) < LEAST_FAILURES:
         return 1
-    return min(max(2, 1 + sum(strike.blamed for strike in earlier)), MOST_PASSES)
+    blames = sum(strike.blamed for strike in earlier)
+    return min(1 + blames + failures, MOST_PASSES) if blames else 2
