@@ -201,6 +201,8 @@ class Facts(NamedTuple):
     """The latest that led to the tip under its present policy, oldest first."""
     hosts: frozenset[str] = frozenset({""})
     """Those that offer slots."""
+    judged: int = 0
+    """How many submissions the tasks' failure rates are worth."""
     parallel: int = 4
     """The policy's limit on runs at once."""
     batch: int = 64

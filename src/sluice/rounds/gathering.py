@@ -93,6 +93,7 @@ class Gatherer:
             replays=replays,
             landings=self._landings,
             hosts=history.hosts,
+            judged=history.judged,
             parallel=tip.settings.parallel,
             batch=tip.settings.batch,
             jobs=history.jobs,

@@ -32,7 +32,11 @@ class TaskHistory:
         self._usual = {task: forecast.usual(recent) for task, recent in self._recent.items()}
         self._waits = {name: task.needs + task.after for name, task in self._declared.items()}
         self._forecasts: dict[tuple[tuple[str, ...], bool], float | None] = {}
-        self._outcomes = submissions.outcomes(db, tip.target, _OUTCOMES)
+        outcomes = submissions.outcomes(db, tip.target, _OUTCOMES)
+        failures = [s.failure for s in outcomes if s.failure and not s.failure.parent]
+        self._blames = Counter(f.task for f in failures if f.cause == "submission")
+        judged = self._blames.total() + sum(s.landed_on is not None for s in outcomes)
+        self.judged = judged and judged + _ASSUMED
         self._records: dict[str, FlakeRecord] = {}
         self._sharing: dict[str, dict[str, Sharing]] = {}
         for name, task, safe, collisions, since in history.sharing(db, tip.policy_id):
@@ -51,9 +55,6 @@ class TaskHistory:
         self, checks: Sequence[str], others: Collection[str], failed: Collection[str]
     ) -> dict[str, Task]:
         """Only tasks that have `failed` get their record of flakes, which takes a query each."""
-        failures = [s.failure for s in self._outcomes if s.failure and not s.failure.parent]
-        blames = Counter(failure.task for failure in failures if failure.cause == "submission")
-        judged = blames.total() + sum(s.landed_on is not None for s in self._outcomes)
         for name in set(failed) - self._records.keys():
             self._records[name] = FlakeRecord(
                 *history.flake_record(self._db, self._tip.target, name)
@@ -64,7 +65,7 @@ class TaskHistory:
             assumed = _ASSUMED_BROKEN / len(checks) if checks and name != SETUP else 0
             return Task(
                 length=self._usual.get(name),
-                failure_rate=(blames[name] + assumed) / (judged + _ASSUMED) if judged else None,
+                failure_rate=(self._blames[name] + assumed) / self.judged if self.judged else None,
                 needs=declared.needs if declared else (),
                 after=declared.after if declared else (),
                 flaky=name in self._tip.settings.flaky,

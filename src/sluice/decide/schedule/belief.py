@@ -140,6 +140,10 @@ class Belief:
         rate = self._evidence.results.task(task).failure_rate
         if rate is None:
             rate = FIRST_FAILURE_RATE / max(len(self._evidence.facts.checks), 1)
+        elif judged := self._evidence.facts.judged:
+            # Most suspects will be blamed, and their verdicts may be some runs away.
+            failed = [suspect.failures[-1].task for suspect in self._evidence.suspects]
+            rate = (rate * judged + failed.count(task)) / (judged + len(failed))
         rate = min(max(rate, RATE_LIMITS[0]), RATE_LIMITS[1])
         pools = []
         untested = self.bits.keys() - self._cleared.get(task, ())
