@@ -78,7 +78,9 @@ class Belief:
         ]
         # A smaller group inside it explains a failure already. One that may have lost its culprit
         # explains nothing about those who remain, so it comes last.
-        doubts.sort(key=lambda g: (not evidence.places.keys() >= g.members, len(g.members)))
+        self._open = evidence.places.keys() - {s.entry.number for s in evidence.suspects}
+        doubts = [group for group in doubts if not self._open.isdisjoint(group.members)]
+        doubts.sort(key=lambda g: (not self._open >= g.members, len(g.members)))
         self._known_culprits: set[int] = set()
         for group in doubts:
             groups = self._groups.setdefault(group.task, [])
@@ -149,7 +151,7 @@ class Belief:
         untested = self.bits.keys() - self._cleared.get(task, ())
         for _, group, noise in self._groups[task]:
             untested -= group
-            departed = len(group - self._evidence.places.keys() - self._known_culprits)
+            departed = len(group - self._open - self._known_culprits)
             ruled_out = _all_sound(rate, len(group) - departed) * (1 - DEPARTED_GUILT) ** departed
             pools.append(Pool(task, self.mask(group), rate, ruled_out * (1 - noise)))
         pools.append(Pool(task, self.mask(untested), rate))
