@@ -64,7 +64,7 @@ def _chooser(policy: Policy):
 
         tip = evidence.facts.tip
         running = {a.combination.members: a for a in going if a.combination.base == tip}
-        wanted = policy(Seen(queue=list(waiting), running=running))
+        wanted = policy(Seen(queue=list(waiting[: evidence.facts.batch]), running=running))
         kept = [running[members] for members in wanted if members in running]
         new = [m for m in wanted if m not in running and not evidence.has_passed(m)]
         starts = [Start(m, evidence.lacking(m), "gate") for m in new if m not in reserved.members]

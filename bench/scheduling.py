@@ -13,9 +13,9 @@ import simulator
 from full_rules import GATE, STARTUP, Change, Check, World, replay, time_to_land
 from simulator import Members, State
 
-from sluice.decide.model import Active, Cancel, Combination, Entry, Facts, Result, Run, Task
-from sluice.decide.schedule.slots import share_slots
-from sluice.decide.verdicts.blame import Finding
+from sluice.decide.model import Active, Combination, Entry, Facts, Result, Run, Task
+from sluice.decide.schedule.chooser import Reserved, choose
+from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.verdicts.evidence import Evidence
 
 # Each is a workload, and how it is played.
@@ -49,14 +49,15 @@ def sluice(state: State) -> dict[Members, tuple[int, ...]]:
 
     It is told the true task lengths, as history would tell it, and no failure rates.
     """
-    going = list(state.running)
+    known, going = facts(state), list(state.running)
     wanted = {members: tuple(run.tasks) for members, run in state.running.items()}
-    for action in share_slots(Evidence(facts(state)), Finding()):
-        if isinstance(action, Cancel):
-            del wanted[going[action.run]]
-        else:
-            wanted[(*state.landed, *action.members)] = tuple(map(int, action.tasks))
-    return wanted
+    nothing = Reserved(frozenset(), frozenset())
+    cancels, starts = choose(
+        Evidence(known), Lengths(known), state.queue, frozenset(), known.going, known.slots, nothing
+    )
+    for active in cancels:
+        del wanted[going[active.run.id]]
+    return wanted | {(*state.landed, *s.members): tuple(map(int, s.tasks)) for s in starts}
 
 
 def facts(state: State) -> Facts:

@@ -3,7 +3,7 @@
 import pytest
 
 from sluice.decide.model import Blame, Entry, Flaked, FlakeRecord, Land, Start, Strike, Task
-from sluice.decide.verdicts.chance import MOST_TRIES
+from sluice.decide.verdicts.chance import MOST_IN_A_ROW
 from tests.decide.facts import (
     PAST,
     SAFE,
@@ -156,8 +156,8 @@ def failures_to_blame(task):
         (FlakeRecord(passes=50), (2, "submission")),
         (FlakeRecord(passes=95, flakes=5), (3, "submission")),
         (FlakeRecord(passes=75, flakes=25), (6, "submission")),
-        (FlakeRecord(passes=50, flakes=50), (MOST_TRIES, "submission")),
-        (FlakeRecord(passes=10, flakes=90), (MOST_TRIES, "flaky")),
+        (FlakeRecord(passes=50, flakes=50), (MOST_IN_A_ROW, "submission")),
+        (FlakeRecord(passes=10, flakes=90), (MOST_IN_A_ROW, "flaky")),
     ],
 )
 def test_the_more_a_task_has_flaked_the_more_failures_it_takes(record, expected):

@@ -63,7 +63,7 @@ Ending = AddsNothing | Conflicts | Refused | Faulted | Orphaned
 
 class Ready(NamedTuple):
     members: Members | None
-    """Its combination when all those ahead are in it; None while a suspect is merged again."""
+    """Its combination when all those ahead are in it; None while it is merged again."""
     policies: tuple[PolicyVersion, ...]
 
 
@@ -84,11 +84,11 @@ def line_up(
     queue: Sequence[Queued],
     merge: Callable[[Members, int], Merge],
     most: int,
-    suspects: Mapping[int, tuple[PolicyVersion, ...]],
+    under_test: Mapping[int, tuple[PolicyVersion, ...]],
 ) -> Lineup:
     """`merge` tells how a submission merges onto the tip with others on top.
 
-    The last round's `suspects` stay in line while they merge, or each landing would end their runs.
+    Those `under_test` stay in line while they merge again, or that would end their runs.
     """
     lineup, barrier, one_yields = Lineup({}, {}, {}), None, False
     ahead: Members = ()
@@ -104,8 +104,8 @@ def line_up(
             if isinstance(placed, Merged):
                 ahead = (*ahead, number)
                 lineup.ready[number] = Ready(ahead, placed.policies)
-            elif isinstance(placed, Merging) and number in suspects:
-                lineup.ready[number] = Ready(None, suspects[number])
+            elif isinstance(placed, Merging) and number in under_test:
+                lineup.ready[number] = Ready(None, under_test[number])
             elif isinstance(placed, Merging):
                 # If all gave way, each would start again whenever one ahead of it had finished.
                 one_yields = yields = SLOW_SECS <= placed.secs < YIELD_SECS and not one_yields

@@ -42,7 +42,7 @@ class LaneMemory:
 
     def __init__(self) -> None:
         self.results: dict[int, list[records.Result]] = {}
-        self.suspects: dict[int, tuple[PolicyVersion, ...]] = {}
+        self.under_test: dict[int, tuple[PolicyVersion, ...]] = {}
         self.most_suspects = 0
 
 
@@ -91,7 +91,7 @@ class Round:
         merges = Merges(
             context.now(), self._builder, self._queue, context.troubles, context.conflicts, {}, []
         )
-        lineup = line_up(self._queued(front), merges.merge, most, self._memory.suspects)
+        lineup = line_up(self._queued(front), merges.merge, most, self._memory.under_test)
         for number, ending in lineup.ended.items():
             outcomes.end_untested(context, self._queue[number], ending)
         if lineup.ended:
@@ -229,7 +229,8 @@ class Round:
         self._memory.most_suspects = max(before, len(reasons.suspects))
         for number in reasons.suspects:
             self._gatherer.diff_id(number)  # now, while it is merged
-        self._memory.suspects = {number: entries[number].policies for number in reasons.suspects}
+        busy = {*reasons.suspects, *(n for run in self._going for n in run.members)}
+        self._memory.under_test = {n: entry.policies for n, entry in entries.items() if n in busy}
         sees_further = len(reasons.suspects) > before and len(lineup.ready) < len(self._queue)
         return Played(sees_further, stall, reasons.note())
 

@@ -116,7 +116,9 @@ class Belief:
     def explains(self, members: Iterable[int], task: str) -> bool:
         """Whether a failure of `task` is expected from members that are out of the running."""
         outsiders = {number for number in members if number not in self.bits}
-        return any(not outsiders.isdisjoint(g.members) for g in self._groups.get(task, ()))
+        groups = [group.members for group in self._groups.get(task, ())]
+        groups += [{s.entry.number} for s in self._evidence.suspects if s.failures[-1].task == task]
+        return any(not outsiders.isdisjoint(group) for group in groups)
 
     def _noise(self, failure: Result) -> float:
         """The chance of such a failure with no culprit behind it. Allowing for flakes here too

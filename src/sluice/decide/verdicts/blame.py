@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from sluice.decide.model import SETUP, Blame, Result, Start
 from sluice.decide.verdicts import red_target, sharing
-from sluice.decide.verdicts.chance import MOST_TRIES
+from sluice.decide.verdicts.chance import MOST_IN_A_ROW, is_out_of_tries
 from sluice.decide.verdicts.evidence import Evidence, Suspect
 from sluice.decide.verdicts.health import Streak
 from sluice.decide.verdicts.results import look_alike
@@ -104,7 +104,7 @@ class _Case:
 
     def next_step(self) -> Finding:
         tries, count = self.tally.tries, len(self.failures)
-        if tries >= MOST_TRIES and not self._beyond_chance(count, tries):
+        if is_out_of_tries(count, self.passes, tries) and not self._beyond_chance(count, tries):
             return Finding(self._verdict("flaky", self.last, None))
         if not self.has_control or self.host not in self.facts.hosts:
             return Finding(runs=(self._repeat(self.work),))
@@ -208,7 +208,7 @@ class _Case:
         if not self.results.flake_record(self.name).flakes:
             return count > self.results.task(self.name).flaky
         # The tip's own failures are one sign against it, so it needs one fewer than a blame.
-        return count >= MOST_TRIES or self.results.beyond_chance(self.name, count + 1)
+        return count >= MOST_IN_A_ROW or self.results.beyond_chance(self.name, count + 1)
 
     def _repeat_of(self, control: Result) -> Start:
         repeat = self._repeat(self._work_of(control) if self.policy == "old" else self.work)

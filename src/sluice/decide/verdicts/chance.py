@@ -11,9 +11,9 @@ from sluice.decide.model import FlakeRecord
 RISK = 0.0005
 """The chance that is accepted of turning a sound submission away."""
 LAST_RISK = 0.05
-"""The same once it has had `MOST_TRIES`, when the alternative is no answer at all."""
-MOST_TRIES = 9
-"""Runs of a task with one submission. The controls come on top."""
+"""The same once it is out of tries, when the alternative is no answer at all."""
+MOST_TRIES, MOST_IN_A_ROW = 12, 9
+"""Runs of a task with one submission, and how many if all of them fail."""
 LEAST_FAILURES = 2
 
 # With no record a task most likely flakes seldom or never, but may flake a lot.
@@ -32,8 +32,12 @@ def chance(record: FlakeRecord, failures: int, passes: int) -> float:
 
 
 def beyond_chance(record: FlakeRecord, failures: int, passes: int = 0, tries: int = 0) -> bool:
-    risk = LAST_RISK if tries >= MOST_TRIES else RISK
+    risk = LAST_RISK if is_out_of_tries(failures, passes, tries) else RISK
     return failures >= LEAST_FAILURES and chance(record, failures, passes) <= risk
+
+
+def is_out_of_tries(failures: int, passes: int, tries: int) -> bool:
+    return tries >= MOST_TRIES or (failures >= MOST_IN_A_ROW and not passes)
 
 
 def _rising(start: float, count: int) -> float:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sluice.decide.model import Result
-from sluice.decide.verdicts.chance import MOST_TRIES
+from sluice.decide.verdicts.chance import MOST_IN_A_ROW
 from sluice.decide.verdicts.results import Results
 
 _ENOUGH_HOSTS = 2
@@ -17,6 +17,7 @@ class Streak(NamedTuple):
     failures: list[Result]
     is_certain: bool
     """They are too many for chance."""
+    may_be_red: bool
     ended_by: Result | None = None
     """The pass that followed, on the same tip and host or on a later tip."""
     was_mended: bool = False
@@ -75,6 +76,9 @@ class Health:
         """Whether the tip's latest word on the same task is a failure too."""
         return any(streak.last.task == failure.task for streak in self.on_host(failure.run.host))
 
+    def may_be_red(self, task: str) -> bool:
+        return any(streak.may_be_red and streak.last.task == task for streak in self.standing)
+
     def on_host(self, host: str) -> list[Streak]:
         """The standing streaks that bear on a failure there, the certain ones first."""
         own = [streak for streak in self.standing if streak.last.run.host == host]
@@ -128,10 +132,9 @@ class Health:
     def _streak(self, failures: list[Result], ended_by: Result | None) -> Streak:
         results, last = self._results, failures[-1]
         count = len(results.counted(failures))
-        is_certain = count >= MOST_TRIES or results.beyond_chance(last.task, count)
-        if ended_by is None or ended_by.combination == last.combination:
-            return Streak(failures, is_certain, ended_by)
-        # A tip that has passed, and has since failed only beside other runs, needed no fix.
+        is_certain = count >= MOST_IN_A_ROW or results.beyond_chance(last.task, count)
         has_passed = any(r.combination == last.combination for r in results.real_passes(last.task))
-        was_mended = not has_passed or any(map(results.is_fair, failures))
-        return Streak(failures, is_certain, ended_by, was_mended)
+        # A tip that has passed, and has failed too seldom since to be sure, needed no fix.
+        may_be_red = is_certain or not has_passed
+        was_mended = may_be_red and bool(ended_by and ended_by.combination != last.combination)
+        return Streak(failures, is_certain, may_be_red, ended_by, was_mended)

@@ -29,6 +29,8 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
     def is_unfounded(failure: Result) -> bool:
         if landing and (contents := results.contents(failure.combination)) and contents <= sound:
             return True
+        if not failure.combination.members:
+            return False
         # Collisions cannot wait for a landing, since they may be what prevents one.
         what = failure.combination[1:]
         same = [
@@ -37,8 +39,10 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
         failed = [result for result in same if not result.passed]
         return same[-1].passed and len(failed) > 1 and all(map(may_have_collided, failed))
 
-    failures = (r for r in evidence.valid if r.combination.members and not (r.passed or r.is_hang))
-    found = [f for f in failures if not health.casts_doubt_on(f) and is_unfounded(f)]
+    failures = (
+        r for r in evidence.valid if not (r.passed or r.is_hang or r.run.purpose == "control")
+    )
+    found = [f for f in failures if not health.may_be_red(f.task) and is_unfounded(f)]
     for failure in (*health.flakes(), *found):
         yield Flaked(failure, may_have_collided(failure))
 
