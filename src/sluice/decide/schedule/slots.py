@@ -59,7 +59,7 @@ class _Slots:
         if evidence.health.red:
             self.required, self.batched = red_target.trials(evidence).runs, []
         elif behind and not self.batched and evidence.can_build((behind[0].number,)):
-            self.required = evidence.gates((behind[0].number,))
+            self.required = self._gates_of_both_policies(behind[0].number)
 
     def fill(self) -> None:
         self._cancel_what_is_over()
@@ -83,6 +83,14 @@ class _Slots:
         self._start(run for run in self.confirming if not self._comes_free(run))
         if alone and not (self.starts or self._holding_slots()):
             self._once_quiet(alone)
+
+    def _gates_of_both_policies(self, number: int) -> list[Start]:
+        """They go side by side, unless one has failed before: they may be what collides."""
+        gates = self.evidence.gates((number,))
+        if not any(key[0] == number for key in self.evidence.tallies):
+            return gates
+        going = {active.combination[1:] for active in self.going if self._is_on_tip(active)}
+        return [gate for gate in gates if _key(gate) in going] or gates[:1]
 
     def _early_runs(self) -> list[Start]:
         """Those of later suspects. One that only flaked can land before its turn comes."""
