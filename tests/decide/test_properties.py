@@ -3,10 +3,12 @@
 import re
 import sys
 from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 from hypothesis import HealthCheck, Phase, assume, seed, settings
 from hypothesis import strategies as st
+from hypothesis.internal.conjecture import providers
 from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
@@ -195,7 +197,9 @@ def explore(examples, start=1, **fixed):
         suppress_health_check=list(HealthCheck),
         phases=[Phase.generate],  # shrinking a whole queue takes too long
     )
-    run_state_machine_as_test(seed(start)(lambda: Queue(**fixed)), settings=limits)
+    # Hypothesis also draws on the constants of whatever is imported, which would defeat the seed.
+    with patch.object(providers, "_get_local_constants", providers.Constants):
+        run_state_machine_as_test(seed(start)(lambda: Queue(**fixed)), settings=limits)
 
 
 @pytest.mark.parametrize("start", [1, 2])

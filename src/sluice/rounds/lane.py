@@ -232,7 +232,9 @@ class Round:
         busy = {*reasons.suspects, *(n for run in self._going for n in run.members)}
         self._memory.under_test = {n: entry.policies for n, entry in entries.items() if n in busy}
         sees_further = len(reasons.suspects) > before and len(lineup.ready) < len(self._queue)
-        return Played(sees_further, stall, reasons.note())
+        # One that was in line only for its runs has just dropped out, which changes the facts.
+        has_left = bool(entries.keys() - busy - self._gatherer.in_line.keys())
+        return Played(sees_further or has_left, stall, reasons.note())
 
     def _tasks_of(self, entry: Entry) -> tuple[str, ...] | None:
         if "old" not in entry.policies or entry.number not in self._gatherer.in_line:
