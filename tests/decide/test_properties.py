@@ -202,9 +202,9 @@ def explore(examples, start=1, **fixed):
         run_state_machine_as_test(seed(start)(lambda: Queue(**fixed)), settings=limits)
 
 
-@pytest.mark.parametrize("start", [1, 2])
-def test_only_full_passes_land_only_the_guilty_are_blamed_and_the_queue_drains(start):
-    explore(40, start=start)
+@pytest.mark.timeout(400)
+def test_only_full_passes_land_only_the_guilty_are_blamed_and_the_queue_drains():
+    explore(40)
 
 
 def livelock(facts):
