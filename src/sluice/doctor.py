@@ -78,7 +78,7 @@ def _runner(repo: Repository) -> Problems:
         yield host.no_slots()
     for tip in _tips(repo):
         if isinstance(tip.policy, Policy):
-            path = environment.for_checks(repo.common_dir, tip.policy.env, settings.env).get("PATH")
+            path = environment.inherited(repo.common_dir, tip.policy.env, settings.env).get("PATH")
             for program in sorted(_programs(tip.policy)):
                 if not shutil.which(program, path=path or os.defpath):
                     message = (
@@ -90,9 +90,10 @@ def _runner(repo: Repository) -> Problems:
 
 def _programs(policy: Policy) -> set[str]:
     """Those that must be there before a run begins. `setup` may install any that come later."""
-    if not (policy.setup or policy.tasks):
+    first = policy.install or policy.setup
+    if not (first or policy.tasks):
         return {policy.runner}
-    commands = [policy.setup] if policy.setup else [task.run for task in policy.tasks.values()]
+    commands = [first] if first else [task.run for task in policy.tasks.values()]
     words = {command.split()[0] for command in commands} - set(_NOT_PROGRAMS.split())
     return {word for word in words if re.fullmatch(r"[\w.+-]+", word)}
 

@@ -14,6 +14,17 @@ from sluice.settings import Table, nearest
 PATH = ".config/sluice.toml"
 MOST_BYTES = 256 * 1024
 MOST_TASKS = 1000
+_TESTS_KEYS = """
+runner command targets install install_paths setup keep copy rewrites env ignore jobs
+"""
+_DEPENDENCY_FILES = """
+package.json package.json5 package.yaml package-lock.json npm-shrinkwrap.json .npmrc
+pnpm-lock.yaml pnpm-workspace.yaml .pnpmfile.* yarn.lock .yarnrc .yarnrc.yml
+/.yarn/releases/ /.yarn/plugins/ bun.lock bun.lockb bunfig.toml patches/
+pyproject.toml setup.py setup.cfg uv.lock uv.toml poetry.lock poetry.toml pylock*.toml
+*requirements*.txt *requirements*.in *constraints*.txt requirements/
+.python-version .node-version .nvmrc .tool-versions .prototools mise.toml .mise.toml mise.lock
+"""
 
 
 class Task(NamedTuple):
@@ -41,8 +52,13 @@ class Policy(NamedTuple):
     """Empty where a task runner's own settings describe them."""
     targets: tuple[str, ...]
     """Which of such a runner's tasks to test; empty for its default."""
+    install: str | None
+    """Installs dependencies. It sees only `install_paths`, so its result can be used again."""
+    install_paths: tuple[str, ...]
     setup: str | None
     keep: tuple[str, ...]
+    copy: tuple[str, ...]
+    rewrites: tuple[str, ...]
     env: tuple[str, ...]
     ignore: tuple[str, ...]
     jobs: int | None
@@ -65,9 +81,7 @@ def _refuse(problem: str) -> NoReturn:
 def parse(content: bytes) -> Policy:
     check_size(len(content))
     root = Table.parse(content, _refuse).allow(("tests", "tasks", "branches"))
-    tests = root.table("tests").allow(
-        ("runner", "command", "targets", "setup", "keep", "env", "ignore", "jobs")
-    )
+    tests = root.table("tests").allow(_TESTS_KEYS.split())
     runner, tasks = _checks(root, tests)
     branches = root.table("branches")
     return Policy(
@@ -75,8 +89,12 @@ def parse(content: bytes) -> Policy:
         runner=runner,
         tasks=tasks,
         targets=tests.texts("targets"),
+        install=tests.text("install"),
+        install_paths=(*_DEPENDENCY_FILES.split(), *_patterns(tests, "install_paths")),
         setup=tests.text("setup"),
-        keep=_patterns(tests, "keep", (".venv", "node_modules")),
+        keep=_patterns(tests, "keep"),
+        copy=tests.texts("copy"),
+        rewrites=_patterns(tests, "rewrites"),
         env=tests.texts("env"),
         ignore=_patterns(tests, "ignore"),
         jobs=tests.count("jobs", 1, 1024),
@@ -123,8 +141,8 @@ def _task(tables: Table, name: str) -> Task:
     )
 
 
-def _patterns(table: Table, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
-    patterns = table.texts(key, default)
+def _patterns(table: Table, key: str) -> tuple[str, ...]:
+    patterns = table.texts(key)
     for pattern in patterns:
         if not _is_pattern(pattern):
             table.reject(key, f"has {pattern!r}; write it as in a .gitignore at the root")

@@ -81,11 +81,14 @@ class Dispatcher:
     ) -> tuple[Job, tuple[str, ...] | None]:
         """The job, and what it will execute, unless a task runner has yet to plan that."""
         tip, policy = self._tip, self._builder.policy(built, start.policy)
+        under = start.former_tip or tip.commit
         # A new policy is tried on every task, whatever the change touches.
-        base = None if start.policy == "new" else start.former_tip or tip.commit
+        base = None if start.policy == "new" else under
         asked = tuple(task for task in start.tasks if task != SETUP)
         timeout = tip._replace(policy=policy).settings.timeout
-        job = Job("", built.commit, base, policy.source, timeout, asked)
+        job = Job(
+            "", built.commit, base, policy.source, timeout, asked, target=tip.target, tip=under
+        )
         job = job._replace(passed=tuple(sorted(start.passed)), order=asked, fresh=start.fresh)
         is_gate = start.purpose == "gate"
         if not policy.tasks:

@@ -7,6 +7,9 @@ from sluice import host
 from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.git.process import REPOSITORY_VARIABLES
+from sluice.runs import tree
+from sluice.runs.checkouts import Checkout
+from sluice.runs.model import Job
 
 _NAMES = """
 PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TMP TEMP
@@ -29,7 +32,17 @@ _ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "UV_PY
 _NEVER = ("SLUICE_STORE", *REPOSITORY_VARIABLES)
 
 
-def for_checks(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
+def for_checks(job: Job, names: Sequence[str], checkout: Checkout) -> dict[str, str]:
+    """The whole environment of a run's checks. `names` is the policy's `env`."""
+    return inherited(job.common_dir, names, host.settings().env) | {
+        tree.MARKER: os.environ[tree.MARKER],
+        "PWD": checkout.root,
+        # If a check removes .git, git must not find a repository further up, such as the home's.
+        "GIT_CEILING_DIRECTORIES": checkout.folder,
+    }
+
+
+def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
     """The usual variables, those in `names`, and the host's `pinned` values."""
     chosen = {name: value for name, value in os.environ.items() if name in names or _is_usual(name)}
     env = {name: value for name, value in {**chosen, **pinned}.items() if name not in _NEVER}

@@ -10,12 +10,12 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from sluice import host, policy, runners
+from sluice import policy, runners
 from sluice.errors import SluiceError
 from sluice.git.checkout import check_out
 from sluice.runners.interruption import killer
 from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace, plan_to_json
-from sluice.runs import environment, record, tree
+from sluice.runs import environment, record
 from sluice.runs.checkouts import Checkout
 from sluice.runs.folder import PLAN, RunFolder
 from sluice.runs.model import Job, Outcome
@@ -69,15 +69,12 @@ class Work:
     def _set_up(self) -> Workspace:
         job, checkout = self._job, self._checkout
         rules = policy.parse(job.policy.encode())
-        env = environment.for_checks(job.common_dir, rules.env, host.settings().env)
-        env |= {tree.MARKER: os.environ[tree.MARKER], "PWD": checkout.root}
-        # If a check removes .git, git must not find a repository further up, such as the home's.
-        env["GIT_CEILING_DIRECTORIES"] = checkout.folder
+        env = environment.for_checks(job, rules.env, checkout)
         check_out(job.common_dir, job.commit, checkout.root, checkout.state_dir, rules.keep)
         # While it is open, no folder made in its place can have the same inode.
         self._identity = os.open(os.path.join(checkout.root, ".git"), os.O_RDONLY)
-        if rules.setup:
-            self._run_setup(rules.setup, env)
+        for command in filter(None, (rules.install, rules.setup)):
+            self._run_setup(command, env)
         return Workspace(
             root=checkout.root,
             base=job.base,

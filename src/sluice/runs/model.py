@@ -10,7 +10,7 @@ class Job(NamedTuple):
     common_dir: str
     commit: str
     base: str | None
-    """The tip under the combination; None to plan every task."""
+    """Plan what changed since this commit; None to plan every task."""
     policy: str
     """The text of the policy to test under."""
     timeout: float
@@ -20,6 +20,9 @@ class Job(NamedTuple):
     fresh: bool = False
     log_limit: int = 1024**3
     """Bytes of output past which the run is stopped, as it is by its timeout."""
+    target: str | None = None
+    tip: str | None = None
+    """The target's commit under the combination. It is `commit` if the tip is tested by itself."""
 
 
 class Outcome(NamedTuple):
