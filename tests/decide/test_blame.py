@@ -61,6 +61,16 @@ def test_a_repeat_goes_back_to_the_tip_of_its_control():
     assert [start.former_tip for start in decide(facts(PASSED_BY, *results, **PAST))] == ["older"]
 
 
+def test_a_repeat_does_not_go_back_to_a_tip_on_which_an_earlier_task_stops_it():
+    results = failed(1, at=20, base="older"), passed(at=30, base="older")
+    stopped, cleared = failed(1, at=40, base="older", task="build"), passed(1, at=50, task="build")
+    tasks = {"build": STEADY, "unit": STEADY}
+
+    runs = decide(facts(PASSED_BY, *results, stopped, cleared, tasks=tasks, **PAST))
+
+    assert [(run.purpose, run.former_tip) for run in runs] == [("control", None)]
+
+
 def test_a_batchs_failure_counts_once_the_rest_has_passed_without_it():
     results = failed(1, 2, at=10), CONTROL, REPEAT
     tasks = {"unit": STEADY, "e2e": STEADY}

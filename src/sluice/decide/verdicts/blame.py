@@ -187,7 +187,7 @@ class _Case:
 
     def _is_worth_copying(self, control: Result) -> bool:
         """Whether a repeat of its work would do, and cost less than a repeat and a new control."""
-        if self.evidence.health.predates_a_fix(control):
+        if self.evidence.health.predates_a_fix(control) or self._stops_short(control):
             return False
         theirs, ours = set(self._work_of(control)), set(self.work)
         if self.policy == "new" or theirs == ours:
@@ -197,6 +197,14 @@ class _Case:
             for tasks in (theirs - ours, ours)
         )
         return self.facts.declared and theirs > ours and more <= same
+
+    def _stops_short(self, control: Result) -> bool:
+        """Whether it fails another task on that former tip, and so would never reach this one."""
+        there = control.combination._replace(members=(self.suspect.entry.number,))
+        return there.base != self.facts.tip and any(
+            result.combination == there and not result.passed and result.task != self.name
+            for result in self.results.all
+        )
 
     def _fails_too(self, streak: Streak) -> bool:
         """Whether it is safe to say that the suspect does not mend the tip."""
