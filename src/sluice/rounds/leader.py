@@ -4,6 +4,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from sluice.decide.schedule.capacity import Capacity, Host
@@ -41,6 +42,20 @@ class Backoff(NamedTuple):
     queue: frozenset[int]
 
 
+class _LaneState:
+    def __init__(self) -> None:
+        self.context: TargetContext | None = None
+        self.memory = LaneMemory()
+        self.backoff: Backoff | None = None
+        self.served = 0.0
+        """When it last had a run going."""
+
+    def is_due(self, queue: list[Submission], now: float) -> bool:
+        if self.backoff is None or self.backoff.queue != {s.number for s in queue}:
+            return True
+        return now >= self.backoff.retry_at
+
+
 class _Hosts(NamedTuple):
     workers: list[Worker]
     capacity: Capacity
@@ -59,10 +74,7 @@ class Leader:
         self._repo, self._db, self._now, self._log, self._launch = repo, db, now, log, launch
         self.background = Background(self._wake)
         self._movers: dict[str, Mover] = {}
-        self._contexts: dict[Lane, TargetContext] = {}
-        self._memories: dict[Lane, LaneMemory] = {}
-        self._backoffs: dict[Lane, Backoff] = {}
-        self._served: dict[Lane, float] = {}
+        self._lanes: dict[Lane, _LaneState] = {}
         self._arrived: dict[int, float] = {}
         self._troubles = Troubles()
         self.rests_until = 0.0
@@ -82,7 +94,10 @@ class Leader:
         for lane in going.keys() - queues.keys():
             self._cancel(going.pop(lane))
         self._arrived = {s.number: self._arrived.get(s.number, now) for s in live}
-        self._forget_all_but(queues)
+        self._lanes = {lane: self._lanes.get(lane) or _LaneState() for lane in queues}
+        names = {lane.target for lane in queues}
+        self._movers = {name: each for name, each in self._movers.items() if name in names}
+        self._troubles.keep_only(self._arrived)
 
         stored = targets.every(db)
         lanes = [
@@ -93,16 +108,17 @@ class Leader:
         busy = (run.worker for each in going.values() for run in each if not run.hang)
         hosts = _Hosts(workers, Capacity(offers, busy), overloaded)
         # Whoever has the least, and has gone longest without, gets first pick of the free slots.
-        lanes.sort(key=lambda lane: (_slots_held(going[lane]), self._served.get(lane, 0)))
+        lanes.sort(key=lambda lane: (_slots_held(going[lane]), self._lanes[lane].served))
         again = False
         for index, lane in enumerate(lanes):
+            state = self._lanes[lane]
             if going[lane]:
-                self._served[lane] = now
-            if self._is_due(lane, queues[lane]):
+                state.served = now
+            if state.is_due(queues[lane], self._now()):
                 target, left = stored[lane.target], len(lanes) - index
                 try:
                     again |= self._play(lane, target, queues[lane], going[lane], hosts, left)
-                    self._backoffs.pop(lane, None)
+                    state.backoff = None
                 except InProgress as step:
                     if step.secs > _SLOW_STEP_SECS and lane.check is None:
                         self._show(target, stall=f"{step.what} is taking a long time")
@@ -127,8 +143,9 @@ class Leader:
         if intent and (mover.settle(intent) or target.paused):
             return True
         tip = mover.tip(fetched_after=max(self._arrived[s.number] for s in queue))
-        if (context := self._contexts.get(lane)) is None:
-            context = self._contexts[lane] = TargetContext(
+        state = self._lanes[lane]
+        if (context := state.context) is None:
+            context = state.context = TargetContext(
                 db=self._db,
                 mover=mover,
                 builder=Builder(self._db, self._merger(), tip),
@@ -136,30 +153,36 @@ class Leader:
                 conflicts={},
                 now=self._now,
                 launch=self._launch,
-                record=lambda decision: self._record(target.name, decision),
+                record=partial(self._record, target.name),
             )
-        if lane.check is not None and self._only_landed_since(context.builder.tip, tip, queue[0]):
-            tip = context.builder.tip  # or a check on a busy queue would start again for ever
-        if tip.commit != context.builder.tip.commit:
-            context.conflicts.clear()
-        context.builder.move_to(tip)
+        if tip.commit != (earlier := context.builder.tip).commit:
+            if lane.check is not None and self._only_landed_since(earlier, tip, queue[0]):
+                tip = earlier  # or a check on a busy queue would start again for ever
+            else:
+                context.conflicts.clear()
+                context.builder.move_to(tip)
 
         history = TaskHistory(self._db, tip, hosts.workers)
         allowed = hosts.capacity.allowance(_slots_held(going), lanes_left, history.cores_per_run)
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
-        memory = self._memories.setdefault(lane, LaneMemory())
         self._show(target, serial=history.serial)
-        turn = Round(context, queue, going, hosts.capacity, history, slots, memory)
+        turn = Round(context, queue, going, hosts.capacity, history, slots, state.memory)
         played = turn.play() if has_work(target, lane.check) else turn.watch()
         self.background.end_round({s.number for s in queue})
         if played.again:
             return True
         if lane.check is None:
-            note = played.note or _overload_note(hosts)
-            self._show(target, hold=None, stall=played.stall, note=note)
-            self._show(target, tip=tip.commit, remote=tip.remote)
-            self._show(target, slots=slots, batch=tip.settings.batch)
-        elif lane in self._backoffs:
+            self._show(
+                target,
+                hold=None,
+                stall=played.stall,
+                note=played.note or _overload_note(hosts),
+                tip=tip.commit,
+                remote=tip.remote,
+                slots=slots,
+                batch=tip.settings.batch,
+            )
+        elif state.backoff:
             self._show(target, hold=None)
         return False
 
@@ -198,21 +221,16 @@ class Leader:
                 continue  # it has finished, and is only clearing up
             self._record(run.target, decisions.cancellation(run, "nobody is waiting for it"))
 
-    def _is_due(self, lane: Lane, queue: list[Submission]) -> bool:
-        backoff = self._backoffs.get(lane)
-        if backoff is None or backoff.queue != {s.number for s in queue}:
-            return True
-        return self._now() >= backoff.retry_at
-
     def _hold(self, lane: Lane, queue: list[Submission], error: Exception) -> None:
         """Hold the lane, say why, and try again later: most causes are cleared from outside."""
-        self._contexts.pop(lane, None)  # what it remembers may be the cause
+        state = self._lanes[lane]
+        state.context = None  # what it remembers may be the cause
         if mover := self._movers.get(lane.target):
             mover.forget()
-        count = self._backoffs[lane].tries + 1 if lane in self._backoffs else 1
+        count = state.backoff.tries + 1 if state.backoff else 1
         delay = 1 if isinstance(error, landing.Held) else min(60, 2 ** min(count - 2, 6))
         numbers = frozenset(s.number for s in queue)
-        self._backoffs[lane] = Backoff(count, self._now() + delay, numbers)
+        state.backoff = Backoff(count, self._now() + delay, numbers)
         if isinstance(error, remote.Unreachable | remote.Refused) and count > 1:
             self.rests_until = time.monotonic() + delay
         is_bug = not isinstance(error, SluiceError | OSError)
@@ -221,8 +239,7 @@ class Leader:
             reason = f"paused by a bug in sluice: {error!r}; driver.log has the traceback to report"
         elif isinstance(error, SluiceError) and error.kind in ("unknown-branch", "no-remote"):
             for submission in queue:
-                outcomes.refuse(self._db, submission, reason)
-                self._record(lane.target, f"refuse {decisions.name(submission.number)}: {reason}")
+                outcomes.refuse(self._db, partial(self._record, lane.target), submission, reason)
         if targets.get(self._db, lane.target).hold != reason:
             self._log(f"{lane.target} is held: {reason}")
             if is_bug:
@@ -231,14 +248,6 @@ class Leader:
                 self._log("".join(traceback.format_exception(error)))
             with self._db.writing():
                 targets.change(self._db, lane.target, hold=reason)
-
-    def _forget_all_but(self, lanes: dict[Lane, list[Submission]]) -> None:
-        names = {lane.target for lane in lanes}
-        self._movers = {name: each for name, each in self._movers.items() if name in names}
-        self._troubles.keep_only(self._arrived)
-        for memory in (self._contexts, self._memories, self._backoffs, self._served):
-            for lane in memory.keys() - lanes.keys():
-                del memory[lane]
 
 
 def has_work(target: Target, check: int | None) -> bool:

@@ -1,5 +1,7 @@
 """Records each way that a submission can end unlanded, with all that its agent will need."""
 
+from collections.abc import Callable
+
 from sluice.decide import lineup
 from sluice.decide.model import Blame
 from sluice.decide.verdicts.results import look_alike
@@ -57,8 +59,7 @@ def end_untested(context: TargetContext, submission: Submission, ending: lineup.
             reason = f"it conflicts with the tip in {listing(list(paths))}"
             _end(context, submission, "conflict", reason, conflict=Conflict(paths, others))
         case lineup.Refused(error):
-            refuse(context.db, submission, error.message)
-            context.record(f"refuse {decisions.name(submission.number)}: {error.message}")
+            refuse(context.db, context.record, submission, error.message)
         case lineup.Faulted(reason):
             give_up(context, submission, reason)
         case lineup.Orphaned(number):
@@ -66,10 +67,11 @@ def end_untested(context: TargetContext, submission: Submission, ending: lineup.
             _fall_with_parent(context, submission, parent)
 
 
-def refuse(db: Database, submission: Submission, message: str) -> None:
+def refuse(db: Database, record: Callable[[str], None], s: Submission, message: str) -> None:
     """No check could be started, for a reason that another try would not cure."""
     with db.writing():
-        submissions.settle(db, submission.number, "failed", failure=Failure("setup", None, message))
+        submissions.settle(db, s.number, "failed", failure=Failure("setup", None, message))
+    record(f"refuse {decisions.name(s.number)}: {message}")
 
 
 def _fall_with_parent(context: TargetContext, submission: Submission, parent: Submission) -> None:
