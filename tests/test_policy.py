@@ -78,6 +78,8 @@ def test_this_projects_own_policy_is_sound():
         ("tests.runner = 'command'", "`tests.command` is missing"),
         (text_of("command = 'x'", a="x"), "`tasks` is not used by the command runner"),
         (text_of("jobs = true", a="x"), "`tests.jobs` must be a whole number"),
+        (text_of("copy = ['../.env']", a="x"), "`tests.copy` has '../.env'"),
+        (text_of("copy = ['/etc/hosts']", a="x"), "`tests.copy` has '/etc/hosts'"),
         (text_of("keep = '.venv'", a="x"), "`tests.keep` must be a list of strings"),
         (text_of(main="timeout = 45", a="x"), "`branches.main.timeout` must be a duration"),
         (text_of(main="flaky = ['b']", a="x"), "the nearest is `a`"),

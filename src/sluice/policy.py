@@ -83,23 +83,39 @@ def parse(content: bytes) -> Policy:
     root = Table.parse(content, _refuse).allow(("tests", "tasks", "branches"))
     tests = root.table("tests").allow(_TESTS_KEYS.split())
     runner, tasks = _checks(root, tests)
-    branches = root.table("branches")
+    branches, source = root.table("branches"), content.decode("utf-8-sig")
     return Policy(
-        source=content.decode("utf-8-sig"),
+        source=source,
         runner=runner,
         tasks=tasks,
         targets=tests.texts("targets"),
         install=tests.text("install"),
         install_paths=(*_DEPENDENCY_FILES.split(), *_patterns(tests, "install_paths")),
         setup=tests.text("setup"),
-        keep=_patterns(tests, "keep"),
-        copy=tests.texts("copy"),
+        keep=_keep(tests, source),
+        copy=_copy(tests),
         rewrites=_patterns(tests, "rewrites"),
         env=tests.texts("env"),
         ignore=_patterns(tests, "ignore"),
         jobs=tests.count("jobs", 1, 1024),
         branches={name: _branch(branches.table(name), tasks) for name in branches.values},
     )
+
+
+def _keep(tests: Table, source: str) -> tuple[str, ...]:
+    patterns = _patterns(tests, "keep")
+    # The `init` of 0.1.0 wrote this line. Nobody chose it, and kept packages give wrong verdicts.
+    if re.search(r"(?m)^keep = .*  # survives between runs\r?$", source):
+        return tuple(pattern for pattern in patterns if pattern not in (".venv", "node_modules"))
+    return patterns
+
+
+def _copy(tests: Table) -> tuple[str, ...]:
+    paths = tests.texts("copy")
+    for path in paths:
+        if {"", "..", ".git"} & set(path.lower().split("/")) or "\0" in path:
+            tests.reject("copy", f"has {path!r}; name a file by its path from the root, as .env")
+    return paths
 
 
 def _checks(root: Table, tests: Table) -> tuple[str, dict[str, Task]]:

@@ -19,7 +19,7 @@ def fill(tmp_path):
     def fill(project, commit="HEAD"):
         root, state = tmp_path / "pool é/tree", tmp_path / "pool é/state"
         common_dir = project.git("rev-parse", "--path-format=absolute", "--git-common-dir")
-        check_out(common_dir, project.tip(commit), str(root), str(state), [".venv"])
+        check_out(common_dir, project.tip(commit), str(root), str(state))
         return Project(root)
 
     return fill
@@ -66,13 +66,12 @@ def test_whatever_a_check_leaves_is_undone(project, fill, mess):
     assert (checkout.tip("HEAD"), checkout.git("status", "--porcelain")) == (project.tip(), "")
 
 
-def test_kept_paths_and_unchanged_files_stay(project, fill):
+def test_unchanged_files_stay(project, fill):
     project.commit(FILES)
     checkout = fill(project)
-    checkout.write({".venv/lib": "kept"})
     before = (checkout.path / "src/b.py").stat()
     project.commit({"src/a.py": None, "c": "c"})
-    assert contents(fill(project).path) == contents(project.path) | {".venv/lib": b"kept"}
+    assert contents(fill(project).path) == contents(project.path)
     assert (checkout.path / "src/b.py").stat().st_mtime_ns == before.st_mtime_ns
 
 
@@ -151,6 +150,7 @@ def test_nested_submodules_come_from_any_worktree_offline(project, fill, tmp_pat
     checkout = fill(agent)
     assert (checkout.path / "lib/out er/unpushed").read_text() == "work\n"
     assert sorted(os.listdir(checkout.path / "lib/out er/inner")) == [".git", "README"]
+    assert (checkout.path / "lib/out er/inner/.git").is_file()
     assert checkout.git("status", "--porcelain") == agent.git("status", "--porcelain") == ""
     checkout.git("submodule", "update", "--init", "--recursive")
     assert contents(fill(project).path) == {"README": b"hello\n"}

@@ -210,6 +210,8 @@ class Facts(NamedTuple):
     """Tasks at once inside one run."""
     declared: bool = True
     """The policy lists the tasks, so their needs are known and each is reported as it ends."""
+    keeps: bool = False
+    """The policy keeps files from run to run, which gates get and controls do not."""
     unbuildable: frozenset[Members] = frozenset()
     """Members that do not merge on the tip; nor does anything that starts with them."""
 

@@ -108,9 +108,12 @@ def settings_in(listing: str) -> dict[str, str]:
 
 def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -> None:
     """`keep_objects` spares what had to be fetched, because the lender lacks it."""
-    if keep_objects and os.path.isdir(git_dir) and not os.path.islink(git_dir):
-        for name in set(os.listdir(git_dir)) - {"objects", "lfs"}:
-            remove(os.path.join(git_dir, name))
+    # Each submodule's git folder, under `modules`, is written in its turn.
+    spared = ("modules", "objects", "lfs") if keep_objects else ("modules",)
+    if os.path.isdir(git_dir) and not os.path.islink(git_dir):
+        for entry in list(os.scandir(git_dir)):
+            if entry.name not in spared or entry.is_symlink():
+                remove(entry.path)
     else:
         remove(git_dir)
     for folder in ("objects/info", "refs", "info", "hooks"):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,18 +13,38 @@ from sluice.git.process import GitError, Reply
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
 _SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
+_LINK = r"\x00120000 blob \w+\t([^\0]*)"
 _ATTRIBUTES = r"\.gitattributes(?=\0)"  # a plain start makes the search fast
+
+
+class Filled(NamedTuple):
+    """The checkout, or one submodule in it."""
+
+    root: str
+    state_dir: str
+    links: list[str]
+    """The tracked symbolic links."""
+
+    def ask(self, *args: str) -> str:
+        """Run git on the index as sluice left it, whatever a check has since done to `.git`."""
+        env = {
+            "GIT_DIR": os.path.join(self.state_dir, "git"),
+            "GIT_INDEX_FILE": os.path.join(self.state_dir, "index"),
+            "GIT_WORK_TREE": self.root,
+        }
+        return attempt(self.root, *args, env=env).out
+
+    def hide(self, paths: list[str]) -> None:
+        """Keep sluice's own changes to these files out of a check's `git status`."""
+        attempt(self.root, "update-index", "--assume-unchanged", "--", *paths, env={})
 
 
 class _Place(NamedTuple):
     root: str
+    git_dir: str
     state_dir: str
     """Holds the index as sluice left it, out of a check's reach."""
     lender: Lender
-
-    @property
-    def git_dir(self) -> str:
-        return os.path.join(self.root, ".git")
 
     def git(self, *args: str, ok: Collection[int] = (0,)) -> Reply:
         # Spelled out, so that git can never go looking upward for a repository to clean.
@@ -41,29 +61,32 @@ class _Place(NamedTuple):
         return attempt(self.root, *args, env=env, ok=ok)
 
 
-def check_out(common_dir: str, commit: str, root: str, state_dir: str, keep: Sequence[str]) -> None:
-    """Of all that `commit` does not track, only what matches `keep` is left in `root`."""
-    place = _Place(root, state_dir, Lender.read(common_dir))
+def check_out(common_dir: str, commit: str, root: str, state_dir: str) -> list[Filled]:
+    """Returns the checkout, and then its submodules."""
+    place = _Place(root, os.path.join(root, ".git"), state_dir, Lender.read(common_dir))
     reused = os.path.lexists(root)
     try:
-        _fill(place, commit, keep)
+        return _fill(place, commit)
     except (GitError, OSError) as error:
         # Start afresh, unless that is what has just failed, or the run is being stopped.
         if isinstance(error, InterruptedError) or (not reused and os.path.isdir(place.git_dir)):
             raise
         remove(state_dir)
         remove(root)
-        _fill(place, commit, keep)
+        return _fill(place, commit)
 
 
-def _fill(
-    place: _Place, commit: str, keep: Sequence[str], parent: "_Submodule | None" = None
-) -> None:
+def _fill(place: _Place, commit: str, parent: "_Submodule | None" = None) -> list[Filled]:
     if os.path.islink(place.root):
         os.unlink(place.root)
     os.makedirs(place.root, exist_ok=True)
     os.makedirs(place.state_dir, exist_ok=True)
     write_git_dir(place.git_dir, place.lender, commit, bool(parent) or place.lender.is_partial)
+    if parent:
+        # A file, as git itself writes. moon 1 stops if it finds a folder.
+        remove(pointer := os.path.join(place.root, ".git"))
+        with open(pointer, "wb") as file:
+            file.write(os.fsencode(f"gitdir: {os.path.relpath(place.git_dir, place.root)}\n"))
     if parent and place.git("cat-file", "-e", commit, ok=(0, 1)).code:
         parent.fetch(place, commit)
     listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
@@ -72,16 +95,18 @@ def _fill(
     ends = (found.end() for found in re.finditer(_ATTRIBUTES, listing))
     attributes = [listing[listing.rindex("\0", 0, end) + 1 : end] for end in ends]
     shape = "\0".join([*attributes, *submodules, place.lender.conversions])
-    _update_files(place, commit, keep, os.fsencode(shape))
+    _update_files(place, commit, os.fsencode(shape))
     for folder in re.findall(_FOLDER, listing):
         # `git clean` passes over a repository that a check made in a tracked folder.
         if os.access(stray := f"{place.root}/{folder}/.git", os.F_OK):
             remove(stray)
-    if submodules:
-        _fill_submodules(place, submodules, keep)
+    objects = place.lender._replace(git_dirs=(*place.lender.git_dirs, place.git_dir), refs="")
+    write_git_dir(os.path.join(place.state_dir, "git"), objects, commit, keep_objects=False)
+    filled = Filled(place.root, place.state_dir, re.findall(_LINK, listing))
+    return [filled, *(_fill_submodules(place, submodules) if submodules else ())]
 
 
-def _update_files(place: _Place, commit: str, keep: Sequence[str], shape: bytes) -> None:
+def _update_files(place: _Place, commit: str, shape: bytes) -> None:
     index, saved = os.path.join(place.git_dir, "index"), os.path.join(place.state_dir, "index")
     with open(os.path.join(place.state_dir, "shape"), "a+b") as last_shape:
         last_shape.seek(0)
@@ -91,7 +116,7 @@ def _update_files(place: _Place, commit: str, keep: Sequence[str], shape: bytes)
             last_shape.write(shape)
     with suppress(FileNotFoundError):
         _copy(saved, index)
-    place.git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+    place.git("clean", "-ffdxq")
     # Unlike read-tree, checkout looks at the files in several threads.
     said = place.git("checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit).err
     if "unable to unlink" in said:  # which git takes lightly
@@ -133,7 +158,7 @@ class _Submodule(NamedTuple):
             place.git("fetch", "-q", "--tags", "--", url, "+refs/heads/*:refs/remotes/origin/*")
 
 
-def _fill_submodules(place: _Place, pinned: dict[str, str], keep: Sequence[str]) -> None:
+def _fill_submodules(place: _Place, pinned: dict[str, str]) -> Iterator[Filled]:
     listed = place.git("config", "-z", "--file=.gitmodules", "--get-regexp", ".", ok=(0, 1))
     settings = settings_in(listed.out) | dict(place.lender.settings)
     wanted = []
@@ -158,5 +183,6 @@ def _fill_submodules(place: _Place, pinned: dict[str, str], keep: Sequence[str])
     for submodule in wanted:
         root = os.path.join(place.root, submodule.path)
         state_dir = os.path.join(place.state_dir, "modules", submodule.path)
-        inner = _Place(root, state_dir, Lender.read(*submodule.copies()))
-        _fill(inner, pinned[submodule.path], keep, submodule)
+        git_dir = os.path.join(place.git_dir, "modules", submodule.name.strip("/"))
+        inner = _Place(root, git_dir, state_dir, Lender.read(*submodule.copies()))
+        yield from _fill(inner, pinned[submodule.path], submodule)

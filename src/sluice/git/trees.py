@@ -9,6 +9,8 @@ from typing import NamedTuple
 from sluice.git.process import call, git
 from sluice.git.repository import Repository
 
+PATCH_OPTIONS = ("--patch", "--unified=0", "--full-index", "--no-renames")
+
 
 class Change(NamedTuple):
     """One path. Each side is a mode and an object, or None where the path is absent."""
@@ -47,12 +49,16 @@ def changes(repo: Repository, old: str, new: str) -> list[Change]:
 
 def diff_id(repo: Repository, old: str, new: str) -> str:
     """The same for two diffs that change the same lines, wherever in their files those lie."""
+    options = ("-r", *PATCH_OPTIONS, "--ignore-submodules=none")
+    return patch_id(git(repo.common_dir, "diff-tree", *options, old, new))
+
+
+def patch_id(patch: str) -> str:
+    """Of what git prints under PATCH_OPTIONS."""
     import hashlib  # views use this module, and never need it
 
-    options = ("-r", "--patch", "--unified=0", "--full-index", "--no-renames")
-    diff = git(repo.common_dir, "diff-tree", *options, "--ignore-submodules=none", old, new)
     # Unlike `git patch-id`, this tells changes of white space apart. A binary file keeps its ids.
-    lines = re.sub(r"(?m)^(@@ .*|index .*(?=\n--- ))", "", diff)
+    lines = re.sub(r"(?m)^(@@ .*|index .*(?=\n--- ))", "", patch)
     return hashlib.sha256(os.fsencode(lines)).hexdigest()
 
 

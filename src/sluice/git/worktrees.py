@@ -44,7 +44,7 @@ def roots(repo: Repository) -> list[str]:
     """Every worktree that can be found."""
     linked = {_recorded_root(git_dir): git_dir for git_dir in git_dirs(repo)[1:]}
     found = [root for root, git_dir in linked.items() if points_to(root, git_dir)]
-    return [main, *found] if (main := _main_root(repo)) else found
+    return [main, *found] if (main := main_root(repo)) else found
 
 
 def resolve(repo: Repository, ref: str) -> str:
@@ -98,7 +98,7 @@ def _recorded_root(git_dir: str) -> str:
 
 def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
     if git_dir == repo.common_dir:
-        main, is_bare = _main_root(repo), config.is_on(config.read(repo), "core.bare")
+        main, is_bare = main_root(repo), config.is_on(config.read(repo), "core.bare")
         if not main and not is_bare and os.path.exists(os.path.join(git_dir, "index")):
             raise Held(
                 f"{branch} is checked out in the main worktree of {git_dir}, and git does not "
@@ -116,7 +116,7 @@ def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
     return None
 
 
-def _main_root(repo: Repository) -> str | None:
+def main_root(repo: Repository) -> str | None:
     settings = config.read(repo)
     if config.is_on(settings, "core.bare"):
         return None

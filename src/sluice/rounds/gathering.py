@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from sluice.decide import lineage
 from sluice.decide.lineup import Ready
 from sluice.decide.model import Combination, Entry, Facts, Landed, Members, Strike
+from sluice.policy import Policy
 from sluice.rounds.background import InProgress
 from sluice.rounds.builder import Built
 from sluice.rounds.context import TargetContext
@@ -98,6 +99,7 @@ class Gatherer:
             batch=tip.settings.batch,
             jobs=history.jobs,
             declared=history.is_declared,
+            keeps=isinstance(tip.policy, Policy) and bool(tip.policy.keep),
             unbuildable=frozenset(self._unbuildable),
         )
 

@@ -58,12 +58,14 @@ class Harvester:
     def _overlapped(self) -> bool:
         return slots.overlapped(self._folder.path)
 
-    def _tail(self, task: str) -> str:
-        return checkouts.without_root(output.tail(self._folder.plan(), self._folder.log, task))
+    def _tail(self, outcome: Outcome) -> str:
+        tail = output.tail(self._folder.plan(), self._folder.log, outcome.task)
+        notes = [f"sluice: {note}" for note in outcome.note.splitlines() if note not in tail]
+        return checkouts.without_root("\n".join(filter(None, [tail, *notes])))
 
     def _result(self, outcome: Outcome, now: float, overlapped: bool, end: Ending | None) -> Result:
         run, task, timed_out = self._run, outcome.task, outcome.timed_out
-        tail = self._tail(task) if outcome.state == "failed" else ""
+        tail = self._tail(outcome) if outcome.state == "failed" else ""
         if timed_out and end and end.how == "timeout":
             timed_out = end.secs >= run.timeout  # or else it printed too much
             if not tail.endswith(end.reason):

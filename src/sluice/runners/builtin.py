@@ -1,7 +1,7 @@
 """The built-in runner: the policy's own tasks, or its one command."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 
 from sluice import durations
 from sluice.runners import relay
@@ -27,7 +27,7 @@ def plan(workspace: Workspace) -> Plan:
     return make_plan(workspace, graph, graph if workspace.only is None else workspace.only)
 
 
-def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
+def run(workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
     from sluice.runners.interruption import Interruption, killer
     from sluice.runners.planning import start_order
     from sluice.runners.processes import Overdue, Processes

@@ -38,6 +38,7 @@ class Cache:
         self.folder = os.path.join(home, "runs", _digest(workspace.root))
         """For this run alone."""
         self._shared = plan.cache_key and os.path.join(home, "shared", plan.cache_key)
+        self._is_unedited = workspace.is_unedited
         shutil.rmtree(self.folder, ignore_errors=True)
         os.makedirs(self.folder)
         if self._shared:
@@ -49,7 +50,7 @@ class Cache:
             for result in results:
                 passed &= result.state != "failed"
                 yield result
-            if passed and self._shared:
+            if passed and self._shared and self._is_unedited():
                 _link(self.folder, self._shared)
                 _prune(os.path.dirname(self._shared))
         finally:

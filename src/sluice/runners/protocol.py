@@ -4,7 +4,7 @@
 log for views, which are short of time: a runner imports what only a run needs where it is used.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -32,6 +32,8 @@ class Workspace(NamedTuple):
     """Start tasks in this order, as far as the runner allows."""
     fresh: bool = False
     """Execute the tasks even if the runner's cache could replay them."""
+    is_unedited: Callable[[], bool] = lambda: True
+    """Whether the tracked files are still the commit's. If not, no pass may go into a cache."""
 
 
 class PlannedTask(NamedTuple):
@@ -121,11 +123,11 @@ class Runner(Protocol):
         Raises CannotPlan, or NoVerdict if the runner is killed while it is being asked.
         """
 
-    def run(self, workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
+    def run(self, workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
         """Run the plan, yielding each result as soon as it is certain.
 
         A task that was cut short gets none. Raises NoVerdict, after the results that do stand,
-        unless a task failed or every task passed.
+        unless a task failed or every task passed. Closing it stops the tasks that are going.
         """
 
     def needles(self, plan: Plan) -> tuple[bytes, ...]:

@@ -1,131 +1,187 @@
 """The job: prepares the checkout, plans, runs the tasks and records how each ended.
 
 It is the supervisor's child. Its standard output is the log.
+
+A task that changes a tracked file has not tested the commit. It fails, unless the tip's own run
+makes the same change. To tell which task it was, the job may start again with one task at a time.
 """
 
 import errno
 import os
-import subprocess
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
 
 from sluice import policy, runners
 from sluice.errors import SluiceError
-from sluice.git.checkout import check_out
-from sluice.runners.interruption import killer
-from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace, plan_to_json
-from sluice.runs import environment, record
+from sluice.git.edits import Edit
+from sluice.git.repository import Repository
+from sluice.policy import SETUP
+from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace
+from sluice.runners.verdict import ended
+from sluice.runs import environment, failure_notes
 from sluice.runs.checkouts import Checkout
-from sluice.runs.folder import PLAN, RunFolder
 from sluice.runs.model import Job, Outcome
-from sluice.runs.wake import wake_driver
-from sluice.runs.watch import Watch
+from sluice.runs.own_edits import OwnEdits, Seen
+from sluice.runs.prepare.preparation import Preparation, SetupFailed
+from sluice.runs.recorder import Recorder
 
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EIO)
+_SETUP_ERRORS = (SetupFailed, CannotPlan, SluiceError)
 
 
-class _SetupFailed(Exception):
-    def __init__(self, message: str, exit_code: int | None = None) -> None:
-        super().__init__(message)
-        self.exit_code = exit_code
+class _Held(NamedTuple):
+    """A pass that is not recorded yet, because tracked files had changed by its end."""
+
+    outcome: Outcome
+    edits: frozenset[Edit]
+    is_sure: bool
+    """No other task can have been going."""
+    authors: frozenset[str]
+    """The tasks to try on the tip, where that is worth the time."""
 
 
 class Work:
-    def __init__(
-        self,
-        folder: RunFolder,
-        job: Job,
-        checkout: Checkout,
-        watch: Watch,
-        age: Callable[[], float],
-    ) -> None:
-        self._folder, self._job, self._checkout = folder, job, checkout
-        self._watch, self._age = watch, age
-        self._identity: int | None = None
+    def __init__(self, job: Job, checkout: Checkout, recorder: Recorder) -> None:
+        self._job, self._checkout, self._recorder = job, checkout, recorder
+        self._repo = Repository(job.common_dir, job.common_dir, None)
+        self._tip = None if job.tip == job.commit else job.tip
+        """None if the tip itself is what is tested."""
+        self._own_edits = OwnEdits(checkout.cache_dir, job.policy)
+        self._on_tip = self._own_edits.of(self._tip) if self._tip else Seen()
 
     def do(self) -> None:
         """Raises NoVerdict if the machine, not the code under test, is why it cannot finish."""
+        recorder, first = self._recorder, None
+        while not recorder.is_decided and (held := self._attempt(first)):
+            task, first = held.outcome.task, None
+            if self._tip and (untried := held.authors - self._on_tip.tasks):
+                self._on_tip = self._try_on(self._tip, untried)
+            unexplained = self._unexplained(held.edits)
+            if unexplained and held.is_sure:
+                notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits)
+                recorder.fail(held.outcome._replace(exit_code=None), notes)
+            elif unexplained:
+                recorder.say("tracked files have changed; one task at a time will show by which")
+                first = task
+            elif task != SETUP:
+                self._own_edits.add(self._job.commit, held.authors, held.edits)
+                recorder.add(held.outcome)
+
+    def _attempt(self, first: str | None) -> _Held | None:
+        """Run all that has no outcome yet. With `first`, one task at a time, from that one."""
+        recorder, prepared = self._recorder, None
         try:
-            workspace = self._set_up()
-            runner = runners.load(workspace.policy.runner)
-            plan = runner.plan(workspace)
-        except (_SetupFailed, CannotPlan, SluiceError) as error:
-            record.say(self._folder, str(error))
+            prepared = self._prepare(self._job)
+            workspace = self._set_up(self._job, prepared)
+            rules = workspace.policy
+            edits = prepared.edits() if rules.install or rules.setup else frozenset()
+            if self._unexplained(edits):
+                return _Held(recorder.of_setup("passed"), edits, True, frozenset({SETUP}))
+            workspace = workspace._replace(passed=workspace.passed.union(recorder.outcomes))
+            if first:
+                order = (first, *workspace.order)
+                workspace = workspace._replace(policy=rules._replace(jobs=1), order=order)
+            plan = runners.load(rules.runner).plan(workspace)
+        except _SETUP_ERRORS as error:
+            recorder.say(str(error))
             is_the_hosts = isinstance(error, SluiceError) and error.kind == "bad-settings"
             if is_the_hosts or any(os.strerror(n) in str(error) for n in _MACHINE_FAULTS):
                 raise NoVerdict(str(error)) from None
-            code = error.exit_code if isinstance(error, _SetupFailed) else None
-            self._record(Outcome(policy.SETUP, "failed", 0.0, self._age(), code))
-            return
-        self._begin(plan)
-        for result in runner.run(workspace, plan):
-            ago = result.secs if result.started is None else time.time() - result.started
-            # The wall clock may have jumped since the task began.
-            began = max(0.0, self._age() - max(ago, result.secs))
-            name, state, secs, _, exit_code, flaked, timed_out = result
-            self._record(Outcome(name, state, began, secs, exit_code, flaked, timed_out))
+            code = error.exit_code if isinstance(error, SetupFailed) else None
+            self._fail(recorder.of_setup("failed", code), prepared)
+            return None
+        recorder.begin(plan)
+        return self._run_tasks(workspace, plan, prepared, edits)
 
-    def _set_up(self) -> Workspace:
-        job, checkout = self._job, self._checkout
-        rules = policy.parse(job.policy.encode())
-        env = environment.for_checks(job, rules.env, checkout)
-        check_out(job.common_dir, job.commit, checkout.root, checkout.state_dir, rules.keep)
-        # While it is open, no folder made in its place can have the same inode.
-        self._identity = os.open(os.path.join(checkout.root, ".git"), os.O_RDONLY)
-        for command in filter(None, (rules.install, rules.setup)):
-            self._run_setup(command, env)
+    def _run_tasks(
+        self, workspace: Workspace, plan: Plan, prepared: Preparation, edits: frozenset[Edit]
+    ) -> _Held | None:
+        recorder, suspects = self._recorder, []
+        # An outside runner reports all its tasks as it ends, so one look serves them all.
+        is_builtin = bool(workspace.policy.tasks)
+        with closing(runners.load(plan.runner).run(workspace, plan)) as results:
+            for count, result in enumerate(results):
+                if is_builtin or not count:
+                    recorder.require_intact()
+                    edits = prepared.edits()
+                if result.state == "failed":
+                    self._fail(recorder.of_task(result), prepared)
+                elif not self._unexplained(edits):
+                    recorder.add(recorder.of_task(result))
+                else:
+                    suspects.append(result)
+                    if is_builtin:
+                        break  # which stops the tasks that are still going
+        if suspects and not recorder.has_failed:
+            when = prepared.first_edited(self._unexplained(edits))
+            author = next((result for result in suspects if ended(result) >= when), suspects[-1])
+            is_sure = plan.jobs == 1 or set(recorder.could_be_going()) <= {author.name}
+            names = frozenset(result.name for result in suspects if is_sure or not is_builtin)
+            return _Held(recorder.of_task(author), edits, is_sure, names)
+        if not suspects:
+            self._own_edits.add(
+                self._job.commit, recorder.outcomes, edits - self._unexplained(edits)
+            )
+        if recorder.is_decided and not recorder.has_failed:
+            prepared.note_pass()
+        return None
+
+    def _try_on(self, tip: str, tasks: frozenset[str]) -> Seen:
+        """Run `tasks` on the tip, only to see what they change there."""
+        self._recorder.say("tracked files have changed; seeing whether the target's run does that")
+        only = tuple(sorted(tasks - {SETUP}))
+        job = self._job._replace(commit=tip, base=None, only=only, passed=(), fresh=True)
+        prepared = self._prepare(job)
+        with _silenced(), suppress(*_SETUP_ERRORS):
+            workspace = self._set_up(job, prepared)
+            if only:
+                runner = runners.load(workspace.policy.runner)
+                list(runner.run(workspace, runner.plan(workspace)))
+        self._recorder.require_intact()
+        return self._own_edits.add(tip, {SETUP, *tasks}, prepared.edits())
+
+    def _prepare(self, job: Job) -> Preparation:
+        rules, say = policy.parse(job.policy.encode()), self._recorder.say
+        prepared = Preparation(self._repo, self._checkout, rules, job.commit, say)
+        self._recorder.is_intact = prepared.is_intact
+        return prepared
+
+    def _set_up(self, job: Job, prepared: Preparation) -> Workspace:
+        env = environment.for_checks(job, prepared.rules.env, self._checkout)
+        prepared.set_up(env, with_kept=not job.fresh)
         return Workspace(
-            root=checkout.root,
+            root=self._checkout.root,
             base=job.base,
-            policy=rules,
+            policy=prepared.rules,
             env=env,
-            cache_dir=checkout.cache_dir,
+            cache_dir=self._checkout.cache_dir,
             only=job.only,
             passed=frozenset(job.passed),
             order=job.order,
             fresh=job.fresh,
+            is_unedited=lambda: not prepared.edits(),
         )
 
-    def _run_setup(self, command: str, env: dict[str, str]) -> None:
-        record.say(self._folder, f"setting up: {command}")
-        self._watch.require_running()
-        try:
-            # In a group of its own, `trap 'kill 0' EXIT` does not reach the job.
-            shell = ["/bin/sh", "-c", command]
-            code = subprocess.call(shell, cwd=self._checkout.root, env=env, process_group=0)
-        except ValueError as error:
-            raise _SetupFailed(f"setup could not be started: {error}") from None
-        if signal := killer(code):
-            raise NoVerdict(f"setup was ended by {signal}")
-        if code:
-            raise _SetupFailed(f"setup failed (exit {code})", code)
+    def _unexplained(self, edits: frozenset[Edit]) -> frozenset[Edit]:
+        return edits - self._on_tip.edits if self._tip else frozenset()
 
-    def _begin(self, plan: Plan) -> None:
-        record.save(self._folder, PLAN, plan_to_json(plan))
-        self._watch.plan = plan
-        age = self._age()
-        replayed = (
-            Outcome(task.name, "replayed", age, 0.0) for task in plan.tasks if task.replayed
-        )
-        self._record(Outcome(policy.SETUP, "passed", 0.0, age), *replayed)
+    def _fail(self, outcome: Outcome, prepared: Preparation | None) -> None:
+        if prepared and not self._tip:
+            prepared.forget_installs()  # the target must not stay red for one that has gone bad
+        self._recorder.fail(outcome, failure_notes.of_links(prepared.links) if prepared else [])
 
-    def _record(self, *outcomes: Outcome) -> None:
-        if not self._checkout_is_intact():
-            raise NoVerdict("the checkout was removed during the run")
-        if outcomes[0].state == "failed" and (full := self._watch.shortage()):
-            raise NoVerdict(full)
-        last = outcomes[-1]
-        passed_ago = None if last.state == "failed" else self._age() - last.began - last.secs
-        with self._watch.recording(passed_ago):
-            for outcome in outcomes:
-                record.add_outcome(self._folder, outcome)
-        wake_driver(self._job.common_dir, start=False)
 
-    def _checkout_is_intact(self) -> bool:
-        if self._identity is None:
-            return True
-        git_dir = os.path.join(self._checkout.root, ".git")
-        with suppress(OSError):
-            return os.path.samestat(os.fstat(self._identity), os.stat(git_dir))
-        return False
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Views would take the tip's output in the log for the combination's."""
+    log = os.dup(1)
+    with open(os.devnull, "wb") as nowhere:
+        for stream in (1, 2):
+            os.dup2(nowhere.fileno(), stream)
+    try:
+        yield
+    finally:
+        for stream in (1, 2):
+            os.dup2(log, stream)
+        os.close(log)

@@ -37,6 +37,8 @@ class Outcome(NamedTuple):
     flaked: bool = False
     timed_out: bool = False
     """It went past its own timeout if the run ends as `finished`, and otherwise the run's."""
+    note: str = ""
+    """What sluice knows of a failure that the task's own output may not say."""
 
 
 class Ending(NamedTuple):

@@ -16,6 +16,7 @@ from sluice.runs.folder import CANCEL, ENDING, RunFolder
 from sluice.runs.job import Work
 from sluice.runs.model import Ending, Job, Outcome
 from sluice.runs.notes import Notes
+from sluice.runs.recorder import Recorder
 from sluice.runs.wake import wake_driver
 
 TICK = 0.1
@@ -122,7 +123,8 @@ class _Supervisor:
             _reset_signals()
             os.environ[tree.MARKER] = processes.token
             watcher.start()
-            Work(self._folder, self._job, checkout, watcher, self._age).do()
+            recorder = Recorder(self._folder, self._job.common_dir, watcher, self._age)
+            Work(self._job, checkout, recorder).do()
         except (NoVerdict, OSError) as error:
             channel.sendall(str(error)[:1000].encode(errors="backslashreplace"))
         except BaseException as error:

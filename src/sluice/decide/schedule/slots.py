@@ -231,7 +231,7 @@ class _Slots:
 
     def _comes_free(self, run: Start) -> bool:
         """Whether a gate is about to pass as the tip, and so serve as this control."""
-        can_wait = self._can_wait(run) and self.doubt is None
+        can_wait = self._can_wait(run) and self.doubt is None and not self.facts.keeps
         if not (can_wait and self.facts.declared and self.facts.hosts == run.hosts):
             return False
         failure = self.evidence.suspects[0].failures[-1]

@@ -138,12 +138,13 @@ class _Case:
         ]
 
     def _controls(self, failures: list[Result]) -> list[Result]:
-        """Those of a tip by itself. A landing's own run becomes one."""
+        """Those of a tip by itself. A landing's own run becomes one, unless it had kept files."""
         return [
             result
             for result in self._passes_since(failures)
             if result.combination[1:] == ((), "old")
             and result.combination.base in self.suspect.bases
+            and (result.run.purpose == "control" or not self.facts.keeps)
         ]
 
     def _match(self, control: Result, repeat: Result) -> bool:

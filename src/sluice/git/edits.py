@@ -1,0 +1,55 @@
+"""Tells which tracked files of a checkout are no longer what was checked out."""
+
+import ast
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from sluice.git.checkout import Filled
+from sluice.git.process import fields
+from sluice.git.trees import PATCH_OPTIONS, patch_id
+
+
+class Edit(NamedTuple):
+    path: str
+    """From the root of the checkout."""
+    patch: str
+    """Names the lines that were added and removed, wherever in the file they lie."""
+
+
+def edits(parts: Sequence[Filled]) -> Iterator[Edit]:
+    options = ("--no-prefix", "--irreversible-delete", "--ignore-submodules=all", *PATCH_OPTIONS)
+    for part in parts:
+        if not os.path.isdir(part.root):  # a submodule that was removed whole
+            yield Edit(os.path.relpath(part.root, parts[0].root), "")
+            continue
+        diff = part.ask("-c", "core.quotePath=true", "diff-files", *options)
+        for patch in re.split(r"(?m)^diff --git ", diff)[1:]:
+            # The first line is the name twice. Git quotes an odd one as Python does bytes.
+            name = patch[: patch.index("\n") // 2]
+            path = os.fsdecode(ast.literal_eval(f"b{name}")) if name[0] == '"' else name
+            yield Edit(_from_root(parts, part, path), patch_id(patch))
+
+
+def tracked(parts: Sequence[Filled], patterns: Sequence[str]) -> list[str]:
+    """The files that match. In a submodule, patterns count from its own root."""
+    return _listed(parts, patterns, "--cached")
+
+
+def untracked(parts: Sequence[Filled], patterns: Sequence[str]) -> list[str]:
+    """As `tracked`, but a folder that matches and holds no tracked file stands for all in it."""
+    found = _listed(parts, patterns, "--others", "--directory")
+    # Git also lists a folder that does not match, if all that it holds does.
+    return [path for path, after in pairwise([*found, ""]) if not after.startswith(f"{path}/")]
+
+
+def _listed(parts: Sequence[Filled], patterns: Sequence[str], *options: str) -> list[str]:
+    asked = ("ls-files", "-z", "--ignored", *options, *(f"--exclude={p}" for p in patterns))
+    present = [part for part in parts if patterns and os.path.isdir(part.root)]
+    return [_from_root(parts, part, path) for part in present for path in fields(part.ask(*asked))]
+
+
+def _from_root(parts: Sequence[Filled], part: Filled, path: str) -> str:
+    return os.path.join(part.root, path.rstrip("/"))[len(parts[0].root) + 1 :]
