@@ -48,6 +48,15 @@ def test_a_file_that_ends_as_it_began_has_not_changed(rig, harmless):
     assert (run.states, "tracked" in run.text) == (PASSED, False)
 
 
+def test_a_file_that_was_committed_against_its_attributes_has_not_changed(rig, project):
+    tip = project.tip()
+    project.commit({"run.bat": "one\r\n"})
+    project.write({".gitattributes": "*.bat text eol=crlf\n"})
+    project.git("add", ".gitattributes")
+    project.git("commit", "-m", "Add attributes")
+    assert rig.run(command("true"), tip=tip).states == PASSED
+
+
 @pytest.mark.parametrize("key", ["setup", "install"])
 def test_setting_up_may_not_change_a_lockfile(rig, project, key):
     project.commit({"uv.lock": "new\n"})

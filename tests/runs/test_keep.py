@@ -88,3 +88,30 @@ def test_a_kept_cargo_folder_hides_no_breakage(rig, project, monkeypatch, change
     assert (again.states, "Compiling" in again.text) == (PASSED, False), again.text
     project.commit(change)
     assert rig.run(text).states == FAILED
+
+
+BACKEND = """import zipfile
+def build_wheel(folder, *_, **__):
+    with zipfile.ZipFile(f"{folder}/lib-1-py3-none-any.whl", "w") as wheel:
+        wheel.write("lib.py")
+        wheel.writestr("lib-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: lib\\nVersion: 1")
+        wheel.writestr("lib-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true")
+        wheel.writestr("lib-1.dist-info/RECORD", "")
+    return "lib-1-py3-none-any.whl"
+"""
+LOCAL_PACKAGE = {
+    "pyproject.toml": '[project]\nname = "app"\nversion = "1"\ndependencies = ["lib"]\n'
+    '[tool.uv.sources]\nlib = { path = "packages/lib" }\n',
+    "packages/lib/pyproject.toml": '[project]\nname = "lib"\nversion = "1"\n'
+    '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n',
+    "packages/lib/backend.py": BACKEND,
+    "packages/lib/lib.py": "",
+}
+
+
+def test_uvs_cache_does_not_stand_in_for_a_changed_local_package(rig, project):
+    text = command("git diff-index --quiet HEAD && uv run --offline python -c 'import lib'")
+    project.commit(LOCAL_PACKAGE)
+    assert (run := rig.run(text)).states == PASSED, run.text
+    project.commit({"packages/lib/lib.py": "assert False"})
+    assert rig.run(text).states == FAILED

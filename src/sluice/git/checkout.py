@@ -14,7 +14,8 @@ from sluice.git.process import GitError, Reply
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
 _SUBMODULE = r"\x00160000 commit (\w+)\t([^\0]*)"
 _LINK = r"\x00120000 blob \w+\t([^\0]*)"
-_ATTRIBUTES = r"\.gitattributes(?=\0)"  # a plain start makes the search fast
+_STAMPED = ("pyproject.toml", "setup.py", "setup.cfg")
+"""uv builds a local package again only if one of these has a new ctime, as in a fresh clone."""
 
 
 class Filled(NamedTuple):
@@ -24,6 +25,11 @@ class Filled(NamedTuple):
     state_dir: str
     links: list[str]
     """The tracked symbolic links."""
+
+    @property
+    def written_ns(self) -> int:
+        """When the last file was checked out, by the file system's clock."""
+        return os.stat(os.path.join(self.state_dir, "index")).st_ctime_ns
 
     def ask(self, *args: str) -> str:
         """Run git on the index as sluice left it, whatever a check has since done to `.git`."""
@@ -92,10 +98,9 @@ def _fill(place: _Place, commit: str, parent: "_Submodule | None" = None) -> lis
     listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
     submodules = {path: pinned for pinned, path in re.findall(_SUBMODULE, listing)}
     # Git rewrites no file for a change of attributes, and empties no submodule that has gone.
-    ends = (found.end() for found in re.finditer(_ATTRIBUTES, listing))
-    attributes = [listing[listing.rindex("\0", 0, end) + 1 : end] for end in ends]
-    shape = "\0".join([*attributes, *submodules, place.lender.conversions])
-    _update_files(place, commit, os.fsencode(shape))
+    shape = "\0".join([*_entries(listing, ".gitattributes"), *submodules, place.lender.conversions])
+    stamped = [entry.partition("\t")[2] for name in _STAMPED for entry in _entries(listing, name)]
+    _update_files(place, commit, os.fsencode(shape), stamped)
     for folder in re.findall(_FOLDER, listing):
         # `git clean` passes over a repository that a check made in a tracked folder.
         if os.access(stray := f"{place.root}/{folder}/.git", os.F_OK):
@@ -106,7 +111,14 @@ def _fill(place: _Place, commit: str, parent: "_Submodule | None" = None) -> lis
     return [filled, *(_fill_submodules(place, submodules) if submodules else ())]
 
 
-def _update_files(place: _Place, commit: str, shape: bytes) -> None:
+def _entries(listing: str, name: str) -> list[str]:
+    """Those of files whose names end so. Looking for the name first makes the search fast."""
+    ends = (found.end() for found in re.finditer(rf"{re.escape(name)}(?=\0)", listing))
+    entries = (listing[listing.rindex("\0", 0, end) + 1 : end] for end in ends)
+    return [entry for entry in entries if entry.startswith(("100", "120"))]
+
+
+def _update_files(place: _Place, commit: str, shape: bytes, stamped: list[str]) -> None:
     index, saved = os.path.join(place.git_dir, "index"), os.path.join(place.state_dir, "index")
     with open(os.path.join(place.state_dir, "shape"), "a+b") as last_shape:
         last_shape.seek(0)
@@ -121,6 +133,11 @@ def _update_files(place: _Place, commit: str, shape: bytes) -> None:
     said = place.git("checkout", "-q", "--force", "--detach", "--no-recurse-submodules", commit).err
     if "unable to unlink" in said:  # which git takes lightly
         raise GitError("checkout", said)
+    for path in (os.path.join(place.root, name) for name in stamped):
+        status = os.lstat(path)
+        os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns), follow_symlinks=False)
+    if stamped:
+        place.git("update-index", "-q", "--refresh", ok=(0, 1))
     _copy(index, saved)
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 from sluice.git.checkout import Filled
@@ -30,7 +31,17 @@ def edits(parts: Sequence[Filled]) -> Iterator[Edit]:
             # The first line is the name twice. Git quotes an odd one as Python does bytes.
             name = patch[: patch.index("\n") // 2]
             path = os.fsdecode(ast.literal_eval(f"b{name}")) if name[0] == '"' else name
-            yield Edit(_from_root(parts, part, path), patch_id(patch))
+            if "\nold mode " in patch or not _is_as_written(part, path):
+                yield Edit(_from_root(parts, part, path), patch_id(patch))
+
+
+def _is_as_written(part: Filled, path: str) -> bool:
+    """Git calls a file modified from the start if it was committed against its attributes, as
+    with CRLF under `text`."""
+    file = Path(part.root, path)
+    if file.is_symlink() or not file.is_file() or file.stat().st_ctime_ns > part.written_ns:
+        return False
+    return os.fsencode(part.ask("cat-file", "--filters", f":0:{path}")) == file.read_bytes()
 
 
 def tracked(parts: Sequence[Filled], patterns: Sequence[str]) -> list[str]:
