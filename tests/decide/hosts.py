@@ -54,8 +54,8 @@ class _Collector(Harvester):
     def _overlapped(self):
         return self._folder.overlapped
 
-    def _tail(self, task):
-        return self._folder.tails[task]
+    def _tail(self, outcome):
+        return self._folder.tails[outcome.task]
 
 
 class Hosts:
