@@ -48,3 +48,6 @@ pinned moon1 --ignore-scripts @moonrepo/cli@1.41.7
 pinned turbo --ignore-scripts turbo@2.11.18
 pinned nx --ignore-scripts nx@24.2.1
 pinned clients @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0
+pinned pnpm pnpm@12.31.0
+pinned yarn --ignore-scripts yarn@1.22.22
+pinned bun bun@1.5.0
