@@ -1,12 +1,14 @@
 """This machine: its name, its folders and the user's settings for it."""
 
 import os
+import sys
 from collections.abc import Mapping
 from typing import NamedTuple, NoReturn
 
 from sluice.errors import SluiceError
 
 _USUAL_LEASE = 30
+_IS_MACOS = sys.platform == "darwin"
 
 
 class Settings(NamedTuple):
@@ -28,6 +30,19 @@ def cores() -> int:
 
 def cache_dir() -> str:
     return _folder("XDG_CACHE_HOME", "~/.cache")
+
+
+def checkouts_dir() -> str:
+    """A place with no dot folder in its path, under which Express and others refuse to read files.
+
+    It is never in /tmp or /var/tmp. Any user could put a node_modules there for tools to find.
+    """
+    places = [os.path.join(cache_dir(), "checkouts-2")]
+    if os.access(home := os.path.expanduser("~"), os.W_OK):
+        usual = "Library/Caches/sluice/checkouts-2" if _IS_MACOS else "sluice-checkouts"
+        places.append(os.path.join(home, usual))
+    places = [os.path.realpath(place) for place in places]
+    return next((place for place in places if "/." not in place), places[0])
 
 
 def settings_path() -> str:

@@ -127,7 +127,7 @@ def test_a_run_whose_checkout_is_removed_is_lost(rig, tmp_path, code):
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"{barrier.shell}; exit {code}"))
     barrier.wait()
-    subprocess.run(["rm", "-rf", host.cache_dir()], check=True)
+    subprocess.run(["rm", "-rf", host.cache_dir(), host.checkouts_dir()], check=True)
     assert rig.run(command("test -e README")).states == PASSED
     barrier.open()
     assert rig.finish(run)[:2] == ("lost", "the checkout was removed during the run")
@@ -181,7 +181,7 @@ def test_the_bookmark_follows_a_growing_log(rig, tmp_path):
 
 def test_checkouts_are_reused_but_never_shared(rig, tmp_path):
     def root_of(run):
-        return next(line for line in run.text.splitlines() if line.endswith("/tree"))
+        return next(line for line in run.text.splitlines() if host.checkouts_dir() in line)
 
     barrier = Barrier(tmp_path)
     first = rig.start(command(f"pwd; {barrier.shell}"))

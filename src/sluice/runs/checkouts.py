@@ -1,10 +1,10 @@
 """The pool of checkouts: who has which, and when they are removed.
 
-checkouts-1/NAME-HASH/   repository   the path of its git folder
-                         cache/       the task runner's
-                         ID.lock      locked while in use; names the run until it is gone
-                         ID/tree/     the checkout
-                         ID/state/    what sluice knows of it
+NAME-HASH/   repository    the path of its git folder
+             cache/        the task runner's
+             ID.lock       locked while in use; names the run until it is gone
+             ID/NAME-ID/   the checkout
+             ID/state/     what sluice knows of it
 """
 
 import json
@@ -30,7 +30,10 @@ class Checkout(NamedTuple):
 
     @property
     def root(self) -> str:
-        return os.path.join(self.folder, "tree")
+        """Docker Compose names a project after this folder, so no two have the same name."""
+        pool, name = os.path.split(self.folder)
+        label = os.path.basename(pool).partition("-")[0]
+        return os.path.join(self.folder, f"{label}-{name}")
 
     @property
     def state_dir(self) -> str:
@@ -55,20 +58,20 @@ class Checkout(NamedTuple):
 def pool_dir(common_dir: str) -> str:
     path = os.path.realpath(common_dir)
     label = os.path.basename(path.removesuffix("/.git"))
-    # Build tools choke on odd characters in a path.
-    label = "".join(c for c in label if c.isascii() and c.isalnum())[:24] or "repository"
-    return os.path.join(_pools(), f"{label}-{locks.name_for(path)}")
+    # Build tools choke on odd characters in a path, and Docker Compose on capitals.
+    label = "".join(c for c in label.lower() if c.isascii() and c.isalnum())[:24] or "repository"
+    return os.path.join(host.checkouts_dir(), f"{label}-{locks.name_for(path)}")
 
 
 def without_root(output: str) -> str:
     """With paths made relative, or an agent would go and edit the file in the checkout."""
-    return re.sub(re.escape(os.path.realpath(_pools())) + r"/[^/]+/[^/]+/tree/", "", output)
+    return re.sub(re.escape(host.checkouts_dir()) + r"/(\w+)-\w+/(\w+)/\1-\2/", "", output)
 
 
 def claim(common_dir: str) -> Checkout:
     """The free checkout that was used last, or a new one. Its files may be in any state."""
     pool = pool_dir(common_dir)
-    os.makedirs(_pools(), 0o700, exist_ok=True)
+    _make_pools_dir()
     os.makedirs(os.path.join(pool, "cache"), exist_ok=True)
     with suppress(FileExistsError):
         os.symlink(os.path.realpath(common_dir), os.path.join(pool, "repository"))
@@ -95,15 +98,21 @@ def recover(common_dir: str) -> None:
 
 def prune(common_dir: str, now: float) -> None:
     """Remove the host's idle and orphaned checkouts, and this repository's cache if too large."""
-    for name in _listing(_pools()):
+    for pool in _pools(host.checkouts_dir()):
         with suppress(OSError):
-            pool = os.path.join(_pools(), name)
             _prune(pool, now, weigh=pool == pool_dir(common_dir))
+    # An earlier version kept them here, and may still have a run going.
+    former = os.path.join(host.cache_dir(), "checkouts-1")
+    for pool in _pools(os.path.realpath(former)):
+        with suppress(OSError):
+            _prune(pool, now, abandoned=True)
+    with suppress(OSError):
+        os.rmdir(former)
 
 
-def _prune(pool: str, now: float, weigh: bool) -> None:
+def _prune(pool: str, now: float, weigh: bool = False, abandoned: bool = False) -> None:
     link, cache = os.path.join(pool, "repository"), os.path.join(pool, "cache")
-    orphaned = os.path.islink(link) and not os.path.exists(link)
+    orphaned = abandoned or (os.path.islink(link) and not os.path.exists(link))
     too_large = weigh and _size(cache) > CACHE_BYTES
     with ExitStack() as held:
         folders = _folders(pool)
@@ -130,15 +139,22 @@ def _acquire(folder: str) -> Checkout | None:
     if occupant := os.pread(lock, 256, 0):
         with suppress(ValueError, TypeError):
             token, since = json.loads(occupant)
-            if not Tree(token, checkout.root, since).end():
+            if not Tree(token, folder, since).end():
                 checkout.release(vacant=False)
                 return None
         os.ftruncate(lock, 0)
     return checkout
 
 
-def _pools() -> str:
-    return os.path.realpath(os.path.join(host.cache_dir(), "checkouts-1"))
+def _make_pools_dir() -> None:
+    os.makedirs(folder := host.checkouts_dir(), 0o700, exist_ok=True)
+    # It may be outside the cache folder. Backup programs know this file: bford.info/cachedir
+    with suppress(FileExistsError), open(os.path.join(folder, "CACHEDIR.TAG"), "x") as tag:
+        tag.write("Signature: 8a477f597d28d172789f06886806bc55\n")
+
+
+def _pools(folder: str) -> list[str]:
+    return [os.path.join(folder, name) for name in _listing(folder)]
 
 
 def _listing(folder: str) -> list[str]:
