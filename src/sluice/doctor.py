@@ -14,7 +14,7 @@ from sluice.errors import SluiceError
 from sluice.git import process, protect, remote, trees
 from sluice.git.repository import Repository
 from sluice.policy import PATH, Policy
-from sluice.runs import environment
+from sluice.runs.environment import variables
 from sluice.runs.folder import RunFolder
 from sluice.sessions import health
 from sluice.store import opening, submissions
@@ -78,7 +78,7 @@ def _runner(repo: Repository) -> Problems:
         yield host.no_slots()
     for tip in _tips(repo):
         if isinstance(tip.policy, Policy):
-            path = environment.inherited(repo.common_dir, tip.policy.env, settings.env).get("PATH")
+            path = variables.inherited(repo.common_dir, tip.policy.env, settings.env).get("PATH")
             for program in sorted(_programs(tip.policy)):
                 if not shutil.which(program, path=path or os.defpath):
                     message = (

@@ -107,6 +107,8 @@ def test_checks_see_little_of_the_drivers_environment(rig, project, monkeypatch,
     names = ["WANTED", "PINNED", "VIRTUAL_ENV"]
     rig.run(command(f"env > '{tmp_path}/env'", env=names), commit=commit)
     seen = dict(line.split("=", 1) for line in (tmp_path / "env").read_text().splitlines())
+    theirs = [entry for entry in seen["PATH"].split(os.pathsep) if "/sluice-env/" not in entry]
+    seen["PATH"] = os.pathsep.join(theirs)
     assert {name: seen[name] for name in given if name in seen} == {
         "PATH": path,
         "HTTPS_PROXY": "http://proxy.example:80",

@@ -14,6 +14,8 @@ has ssh-keygen || lack openssh-client openssh
 has tmux || lack tmux tmux
 has zsh || lack zsh zsh
 has fish || lack fish fish
+has direnv || lack direnv direnv
+has cargo || lack cargo rust
 has chromium || [ -d /Applications/Chromium.app ] || lack "chromium fonts-dejavu-core" chromium
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || lack postgresql postgresql
 
@@ -35,7 +37,7 @@ if [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ]; then
     exit 1
 fi
 
-# Each has a folder of its own, because two versions of moon cannot share one.
+# Each has a folder of its own, because two versions of a tool cannot share one.
 pinned() {
     folder=".tools/$1" && shift
     [ "$(cat "$folder/pinned" 2>/dev/null)" = "$*" ] && return
@@ -51,3 +53,6 @@ pinned clients @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/g
 pinned pnpm pnpm@12.31.0
 pinned yarn --ignore-scripts yarn@1.22.22
 pinned bun bun@1.5.0
+pinned pnpm10 --ignore-scripts pnpm@10.34.11
+pinned yarn4 --ignore-scripts @yarnpkg/cli-dist@4.19.0
+pinned mise @jdxcode/mise@2026.9.15

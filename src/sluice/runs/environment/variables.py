@@ -1,15 +1,14 @@
-"""The environment of a check: little of the driver's, so that it matters little who started it."""
+"""The variables that checks inherit: few, so that it matters little who started the driver."""
 
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 
 from sluice import host
 from sluice.errors import SluiceError
-from sluice.git import repository
-from sluice.git.process import REPOSITORY_VARIABLES
-from sluice.runs import tree
-from sluice.runs.checkouts import Checkout
-from sluice.runs.model import Job
+from sluice.git.process import REPOSITORY_VARIABLES, call
+from sluice.runs.environment.draft import Draft
+from sluice.runs.environment.worktrees import Worktrees
 
 _NAMES = """
 PATH HOME USER LOGNAME SHELL TZ LANG LANGUAGE TMPDIR TMP TEMP
@@ -21,7 +20,8 @@ CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LD_LIBRARY_PATH PKG_CONFIG_PATH SDKROOT 
 CARGO_HOME RUSTUP_HOME JAVA_HOME GRADLE_USER_HOME GEM_HOME GEM_PATH
 GOROOT GOPATH GOPROXY GOPRIVATE GONOPROXY GOSUMDB GONOSUMDB GOMODCACHE GOCACHE GOFLAGS
 GOTOOLCHAIN PNPM_HOME NVM_DIR VOLTA_HOME PROTO_HOME PYENV_ROOT ASDF_DIR ASDF_DATA_DIR
-MISE_DATA_DIR
+MISE_DATA_DIR MISE_CONFIG_DIR MISE_STATE_DIR MISE_GLOBAL_CONFIG_FILE MISE_TRUSTED_CONFIG_PATHS
+DIRENV_CONFIG
 """
 _USUAL = frozenset(_NAMES.split())
 _USUAL_PREFIXES = ("LC_", "PIP_", "UV_", "NPM_CONFIG_", "npm_config_", "YARN_", "COREPACK_")
@@ -30,16 +30,8 @@ _UNUSUAL = ("UV_PROJECT_ENVIRONMENT", "PIP_TARGET", "npm_config_local_prefix")
 _SECRET_ENDINGS = ("_PUBLISH_TOKEN", "_PUBLISH_PASSWORD")
 _ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
 _NEVER = ("SLUICE_STORE", *REPOSITORY_VARIABLES)
-
-
-def for_checks(job: Job, names: Sequence[str], checkout: Checkout) -> dict[str, str]:
-    """The whole environment of a run's checks. `names` is the policy's `env`."""
-    return inherited(job.common_dir, names, host.settings().env) | {
-        tree.MARKER: os.environ[tree.MARKER],
-        "PWD": checkout.root,
-        # If a check removes .git, git must not find a repository further up, such as the home's.
-        "GIT_CEILING_DIRECTORIES": checkout.folder,
-    }
+# One path among other words: in a list, after an option such as -I or -modfile=, or in a URL.
+_PATH_IN_TEXT = r"""(?:^|(?<=[\s=:,'"])|(?<=-[IL])|(?<=file://))/(?!/)[^\s:,'"]*"""
 
 
 def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
@@ -49,13 +41,38 @@ def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) 
     for name in names:
         if name not in env:
             raise SluiceError("setup", _missing(name))
-    worktrees = _Worktrees(common_dir)
+    worktrees = Worktrees(common_dir)
     for name in [name for name in env if name.endswith("PATH") or name in _ENVIRONMENTS]:
         # An editable install there would test the submitter's files, not the combination.
         entries = [entry for entry in env.pop(name).split(os.pathsep) if not worktrees.hold(entry)]
         if entries:
             env[name] = os.pathsep.join(entries)
     return env
+
+
+def leave_worktrees(draft: Draft, chosen: Collection[str]) -> None:
+    """Point at the checkout each variable that names something tracked in a worktree.
+
+    One that names something untracked there is dropped, unless the user has `chosen` to pass it.
+    """
+    if draft.worktrees.hold(draft.home):
+        return  # a repository of dotfiles, which holds every tool's own folder
+    for name, value in list(draft.env.items()):
+        if name.endswith("PATH"):
+            continue  # `inherited` has seen to these
+        for path in [value] if os.path.exists(value) else re.findall(_PATH_IN_TEXT, value):
+            if not (found := draft.worktrees.split(path)):
+                continue
+            if _is_tracked(draft, found[1]):
+                draft.env[name] = draft.env[name].replace(path, draft.checkout.root + found[1], 1)
+            elif name not in chosen:
+                del draft.env[name]
+                break
+
+
+def _is_tracked(draft: Draft, path: str) -> bool:
+    name = f"{draft.job.commit}:{path.removeprefix('/')}"
+    return not call(draft.job.common_dir, "rev-parse", "-q", "--verify", name, ok=(0, 1)).code
 
 
 def _is_usual(name: str) -> bool:
@@ -70,29 +87,3 @@ def _missing(name: str) -> str:
         f"the policy's `env` names {name}, which has no value here; "
         f"give it one under [env] in {host.settings_path()}"
     )
-
-
-class _Worktrees:
-    """Tells the paths that lie in any worktree of one repository, however it is laid out."""
-
-    def __init__(self, common_dir: str) -> None:
-        self._common_dir = os.path.realpath(common_dir)
-        self._known = {os.sep: False}
-
-    def hold(self, path: str) -> bool:
-        # As written too: a virtual environment in a worktree may be a link to elsewhere.
-        return os.path.isabs(path) and any(
-            map(self._under, {os.sep + path.strip(os.sep), os.path.realpath(path)})
-        )
-
-    def _under(self, folder: str) -> bool:
-        if folder not in self._known:
-            self._known[folder] = self._is_root(folder) or self._under(os.path.dirname(folder))
-        return self._known[folder]
-
-    def _is_root(self, folder: str) -> bool:
-        try:
-            has_git = os.path.exists(os.path.join(folder, ".git"))
-            return has_git and repository.find(folder).common_dir == self._common_dir
-        except (SluiceError, OSError):
-            return False
