@@ -168,7 +168,7 @@ def _leftovers(repo: Repository) -> Problems:
         if os.path.exists(lock) and (age := time.time() - os.path.getmtime(lock)) > _STALE_SECS:
             message = f"{lock} is {durations.rough(age)} old; if no git is running, remove it"
             yield SluiceError("stale-lock", message, [f"rm {shlex.quote(lock)}"])
-    for folder in filter(os.path.isdir, (repo.common_dir, host.cache_dir())):
+    for folder in filter(os.path.isdir, (repo.common_dir, host.cache_dir(), host.checkouts_dir())):
         if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
             message = f"only {free >> 20} MiB is free for {folder}; make room, or runs will be lost"
             yield SluiceError("disk", message)

@@ -86,7 +86,7 @@ def look(rig, expected, python="python"):
         (SETUPTOOLS, "", [], ALL),
         (SETUPTOOLS, LISTED, [], ALL),
         (SETUPTOOLS, "", ["-C", "editable_mode=strict"], ALL),
-        (HATCH, EXACT, [], PLAIN),
+        (HATCH, EXACT, ["editables==0.5"], PLAIN),
     ],
     ids=["path", "finder", "strict", "editables"],
 )

@@ -128,7 +128,6 @@ def test_node_packages_are_copied_from_the_cache(
     project.commit({"package.json": json.dumps(manifest), **files})
     tool(name)
     monkeypatch.setenv("npm_config_package_import_method", "hardlink")
-    monkeypatch.setenv("YARN_NM_MODE", "hardlinks-global")
     monkeypatch.setenv("YARN_ENABLE_TELEMETRY", "0")
     run = passes(rig, "npm test", setup=install.replace("$DIRECT", str(shutil.which("pnpm"))))
     assert "npm warn Unknown" not in run.text

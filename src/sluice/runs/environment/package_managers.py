@@ -3,14 +3,14 @@
 Through a link, a check that patches a package would patch it for every later run, and the user.
 """
 
-from sluice.runs.environment.draft import Draft
+from sluice.git.process import call
+from sluice.runs.environment.draft import Draft, read
 
 _SETTINGS = {
     "UV_LINK_MODE": "copy",  # "clone" falls back to hard links
     "pnpm_config_package_import_method": "copy",
     "pnpm_config_enable_global_virtual_store": "false",
     "BUN_INSTALL_GLOBAL_STORE": "0",
-    "YARN_NM_MODE": "classic",
 }
 # These have variables too, but others read them. npm warns of the npm_config_* that pnpm 10 needs,
 # and a program compiled by bun 1.2 takes BUN_OPTIONS for its own arguments.
@@ -27,11 +27,22 @@ done"""
 
 
 def forbid_links(draft: Draft) -> None:
+    settings = _SETTINGS | ({"YARN_NM_MODE": "classic"} if _yarn_would_link(draft) else {})
     # pnpm and yarn read a name in either case, and older pnpm reads it without the first letter.
-    ours = {form for name in _SETTINGS for form in (name.lower(), name.replace("pnpm", "npm"))}
+    ours = {form for name in settings for form in (name.lower(), name.replace("pnpm", "npm"))}
     for name in [name for name in draft.env if name.lower() in ours]:
         del draft.env[name]
-    draft.env |= _SETTINGS
+    draft.env |= settings
     for program, options in _OPTIONS.items():
         if draft.has_program(program):
             draft.wrap(program, program, _WHEN_INSTALLING.format(options=options))
+
+
+def _yarn_would_link(draft: Draft) -> bool:
+    """It does so only when told to. Yarn 2 has no such setting, and would refuse the variable."""
+    if not draft.has_program("node"):
+        return False
+    ask = ("cat-file", "blob", f"{draft.job.commit}:.yarnrc.yml")
+    projects = call(draft.job.common_dir, *ask, ok=(0, 128)).out
+    settings = [projects, read(f"{draft.home}/.yarnrc.yml"), *draft.env.values()]
+    return any("hardlinks-global" in text for text in settings)

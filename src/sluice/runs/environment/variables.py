@@ -21,7 +21,7 @@ CARGO_HOME RUSTUP_HOME JAVA_HOME GRADLE_USER_HOME GEM_HOME GEM_PATH
 GOROOT GOPATH GOPROXY GOPRIVATE GONOPROXY GOSUMDB GONOSUMDB GOMODCACHE GOCACHE GOFLAGS
 GOTOOLCHAIN PNPM_HOME NVM_DIR VOLTA_HOME PROTO_HOME PYENV_ROOT ASDF_DIR ASDF_DATA_DIR
 MISE_DATA_DIR MISE_CONFIG_DIR MISE_STATE_DIR MISE_GLOBAL_CONFIG_FILE MISE_TRUSTED_CONFIG_PATHS
-DIRENV_CONFIG
+DIRENV_CONFIG WORKON_HOME PYTHONUSERBASE
 """
 _USUAL = frozenset(_NAMES.split())
 _USUAL_PREFIXES = ("LC_", "PIP_", "UV_", "NPM_CONFIG_", "npm_config_", "YARN_", "COREPACK_")
@@ -31,7 +31,7 @@ _SECRET_ENDINGS = ("_PUBLISH_TOKEN", "_PUBLISH_PASSWORD")
 _ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON")
 _NEVER = ("SLUICE_STORE", *REPOSITORY_VARIABLES)
 # One path among other words: in a list, after an option such as -I or -modfile=, or in a URL.
-_PATH_IN_TEXT = r"""(?:^|(?<=[\s=:,'"])|(?<=-[IL])|(?<=file://))/(?!/)[^\s:,'"]*"""
+_PATH_IN_TEXT = r"""(?:^|(?<=[\s=:,'"])|(?<=-[IL])|(?<=file://))(/(?!/)[^\s:,'"]*)"""
 
 
 def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
@@ -57,17 +57,20 @@ def leave_worktrees(draft: Draft, chosen: Collection[str]) -> None:
     """
     if draft.worktrees.hold(draft.home):
         return  # a repository of dotfiles, which holds every tool's own folder
-    for name, value in list(draft.env.items()):
-        if name.endswith("PATH"):
-            continue  # `inherited` has seen to these
-        for path in [value] if os.path.exists(value) else re.findall(_PATH_IN_TEXT, value):
-            if not (found := draft.worktrees.split(path)):
-                continue
-            if _is_tracked(draft, found[1]):
-                draft.env[name] = draft.env[name].replace(path, draft.checkout.root + found[1], 1)
-            elif name not in chosen:
-                del draft.env[name]
-                break
+    # `inherited` has seen to the search paths.
+    for name in [name for name in draft.env if not name.endswith("PATH")]:
+        value = draft.env.pop(name)
+        # Every second piece is a path. A value that is one whole path may have spaces in it.
+        pieces = ["", value] if os.path.exists(value) else re.split(_PATH_IN_TEXT, value)
+        is_kept = True
+        for index in range(1, len(pieces), 2):
+            if found := draft.worktrees.split(pieces[index]):
+                if _is_tracked(draft, found[1]):
+                    pieces[index] = draft.checkout.root + found[1]
+                else:
+                    is_kept = name in chosen
+        if is_kept:
+            draft.env[name] = "".join(pieces)
 
 
 def _is_tracked(draft: Draft, path: str) -> bool:
