@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -108,7 +109,9 @@ def test_a_develop_install_keeps_its_metadata(rig, project, site):
     look(rig, ALL, f'python -c "{version}" && python')
 
 
-@pytest.mark.parametrize("program", ["python", "python3", "launch"])
+@pytest.mark.parametrize(
+    "program", ["python3", "launch", 'PATH="$(dirname "$(command -v python)")" python']
+)
 def test_a_command_may_set_its_own_python_path(rig, project, site, tmp_path, program):
     point(site, project.branch("agent").path)
     script = "import runpy, sys; del sys.argv[0]; runpy.run_path(sys.argv[0])"
@@ -156,6 +159,15 @@ def test_the_environments_own_sitecustomize_still_runs(rig, project, site):
     (site / "sitecustomize.py").write_text("PRICE = 'own'\n")
     check = "import sys; assert sys.modules['sitecustomize'].PRICE == 'own'"
     look(rig, PLAIN, f'python -c "{check}" && python')
+
+
+def test_tools_that_read_the_search_path_find_the_checkout(rig, project, site):
+    point(site, project.path)
+    project.write({"src/shop.egg-info/PKG-INFO": ""})
+    text = rig.run(command("python -c 'import sys; print(*sys.path)'")).text
+    assert re.search(r"/myrpo-\w+/src\b", text)
+    assert str(project.path) not in text
+    assert "sluice-env" not in text
 
 
 def test_without_such_an_install_python_is_left_alone(rig, site, tmp_path):

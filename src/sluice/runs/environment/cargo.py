@@ -22,7 +22,7 @@ for word do
     esac
     previous=$word
 done
-ask() {{ cargo "$@" ${{manifest:+--manifest-path "$manifest"}} 2>/dev/null </dev/null; }}
+ask() {{ "$program" "$@" ${{manifest:+--manifest-path "$manifest"}} 2>/dev/null </dev/null; }}
 case $(ask metadata --no-deps --format-version 1) in *{ours}*)
     manifest=$(ask locate-project --workspace --message-format plain) &&
         export CARGO_BUILD_TARGET_DIR="${{manifest%/*}}/target" ;;
@@ -39,8 +39,7 @@ def unshare_build_folders(draft: Draft) -> None:
         # The leading dot tells it from a project's own setting of the same folder.
         ours = f"./{os.path.basename(draft.checkout.root)}/target"
         lines.append(f"target-dir = {toml_value(ours)}\n")
-        if draft.has_program("cargo"):
-            draft.wrap("cargo", "cargo", _PER_WORKSPACE.format(ours=shlex.quote(f'/{ours}"')))
+        draft.wrap("cargo", "cargo", _PER_WORKSPACE.format(ours=shlex.quote(f'/{ours}"')))
     if _may_set(theirs, "build-dir"):
         lines.append('build-dir = "{workspace-root}/target"\n')
     if lines:

@@ -14,12 +14,13 @@ from sluice.runs.environment.worktrees import Worktrees
 from sluice.runs.model import Job
 
 # A wrapper first takes its own folder off PATH. Otherwise it and a version manager's shim, which
-# also looks for the next program of its name, would call each other for ever.
+# also looks for the next program of its name, would call each other for ever. Started with a PATH
+# of a check's own making, it runs the program that was found when the run began.
 _WRAPPER = """#!/bin/sh
-own={folder}:
-case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} ;; esac
+own={folder}: program={found}
+case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} program={name} ;; esac
 {lines}
-exec {name} "$@"
+exec "$program" "$@"
 """
 
 
@@ -47,8 +48,8 @@ class Draft:
         """The folder that a variable names, or else the usual one, taken from the home."""
         return self.env.get(variable) or os.path.join(self.home, *usual)
 
-    def has_program(self, name: str) -> bool:
-        return shutil.which(name, path=os.pathsep.join(self.path)) is not None
+    def find_program(self, name: str) -> str | None:
+        return shutil.which(name, path=os.pathsep.join(self.path))
 
     def make_folder(self, name: str) -> str:
         os.makedirs(folder := os.path.join(self._folder, name), exist_ok=True)
@@ -60,10 +61,11 @@ class Draft:
         os.chmod(path, 0o755)
 
     def wrap(self, group: str, name: str, lines: str) -> None:
-        """Have these shell lines run before a program on PATH. They may change its arguments."""
-        folder = shlex.quote(self._program_folder(group))
-        script = _WRAPPER.format(folder=folder, lines=lines, name=shlex.quote(name))
-        self.add_program(group, name, script)
+        """Have these shell lines run before `$program`, if it is on PATH. They may change "$@"."""
+        if found := self.find_program(name):
+            words = {"folder": self._program_folder(group), "found": found, "name": name}
+            quoted = {key: shlex.quote(word) for key, word in words.items()}
+            self.add_program(group, name, _WRAPPER.format(lines=lines, **quoted))
 
     def finish(self) -> dict[str, str]:
         return self.env | {"PATH": os.pathsep.join([*sorted(self._program_folders), *self.path])}

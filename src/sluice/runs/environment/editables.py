@@ -48,7 +48,7 @@ def redirect(draft: Draft) -> None:
     write(os.path.join(folder, "roots"), "\0".join([draft.checkout.root, *roots]))
     draft.env["PYTHONPATH"] = os.pathsep.join(filter(None, [folder, draft.env.get("PYTHONPATH")]))
     programs = {"python", "python3", *(name for p in prefixes for name in _python_programs(p))}
-    for name in filter(draft.has_program, programs):
+    for name in programs:
         draft.wrap("python", name, _PUT_FIRST.format(folder=shlex.quote(folder)))
 
 

@@ -34,13 +34,12 @@ def forbid_links(draft: Draft) -> None:
         del draft.env[name]
     draft.env |= settings
     for program, options in _OPTIONS.items():
-        if draft.has_program(program):
-            draft.wrap(program, program, _WHEN_INSTALLING.format(options=options))
+        draft.wrap(program, program, _WHEN_INSTALLING.format(options=options))
 
 
 def _yarn_would_link(draft: Draft) -> bool:
     """It does so only when told to. Yarn 2 has no such setting, and would refuse the variable."""
-    if not draft.has_program("node"):
+    if not draft.find_program("node"):
         return False
     ask = ("cat-file", "blob", f"{draft.job.commit}:.yarnrc.yml")
     projects = call(draft.job.common_dir, *ask, ok=(0, 128)).out

@@ -36,7 +36,7 @@ class Paths:
         # Setuptools' strict mode makes a folder that no commit has. Only the links in it move.
         if "/__editable__." in real:
             return path
-        while above not in self._own and above not in (self._checkout, "/"):
+        while above.strip("/") and above not in self._own and above != self._checkout:
             if above in self._worktrees or self._is_checkout(above):
                 return self._checkout + real[len(above) :]
             above = os.path.dirname(above)
@@ -63,15 +63,22 @@ class Paths:
 
 def move_search_path(paths):
     # type: (Paths) -> None
+    # `setup.py develop` keeps a package's metadata in the worktree, and its commands need it. So
+    # that folder stays too, and the path hook sees to it that no module comes from there.
+    develops = any(os.path.exists(os.path.join(entry, "easy-install.pth")) for entry in sys.path)
+    may_stay = develops and "_frozen_importlib_external" in sys.modules
     entries = []
     for entry in sys.path:
-        entries.append(paths.moved(entry))
-        # `setup.py develop` keeps a package's metadata in the worktree, and its commands need it.
-        # The path hook sees to it that no module comes from there.
-        has_moved = entries[-1] != entry and os.path.isdir(entry) and sys.version_info[0] > 2
-        if has_moved and any(name.endswith(".egg-info") for name in os.listdir(entry)):
+        moved = paths.moved(entry)
+        entries.append(moved)
+        if may_stay and moved != entry and has_metadata(entry):
             entries.append(entry)
     sys.path[:] = entries
+
+
+def has_metadata(entry):
+    # type: (str) -> bool
+    return os.path.isdir(entry) and any(name.endswith(".egg-info") for name in os.listdir(entry))
 
 
 def move_what_is_remembered(paths):
