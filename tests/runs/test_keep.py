@@ -1,7 +1,5 @@
 """What survives from one run to the next."""
 
-import os
-
 import pytest
 
 from sluice import policy
@@ -9,7 +7,6 @@ from tests.runs.rig import command
 
 PASSED = {"setup": "passed", "test": "passed"}
 FAILED = {"setup": "passed", "test": "failed"}
-RUSTUP_HOME = os.environ.get("RUSTUP_HOME") or os.path.expanduser("~/.rustup")
 
 
 def keeping(shell, *patterns):
@@ -18,7 +15,7 @@ def keeping(shell, *patterns):
 
 def test_nothing_is_kept_by_default(rig):
     for _ in range(2):
-        assert rig.run(command("mkdir .venv node_modules")).states == PASSED
+        assert rig.run(command("mkdir .venv node_modules ../beside")).states == PASSED
 
 
 def test_only_what_a_passing_run_left_is_kept(rig):
@@ -79,8 +76,7 @@ CRATE = {
 
 
 @pytest.mark.parametrize("change", [{"value": "6"}, {"value": None}, {"src/bin/old.rs": None}])
-def test_a_kept_cargo_folder_hides_no_breakage(rig, project, monkeypatch, change):
-    monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
+def test_a_kept_cargo_folder_hides_no_breakage(rig, project, cargo, change):
     text = keeping("cargo build && target/debug/shop && target/debug/old", "/target")
     project.commit(CRATE)
     assert "Compiling" in rig.run(text).text

@@ -84,6 +84,12 @@ def test_nothing_that_a_task_does_to_it_reaches_the_next_run(installs, mess):
     assert (output(installs(LOOK)), installs.count) == (expected, 1)
 
 
+def test_a_program_that_sluice_wraps_does_not_spoil_the_key(installs, tool):
+    tool("pnpm")
+    for _ in range(2):
+        assert (installs(install="command -v pnpm").states, installs.count) == (PASSED, 1)
+
+
 def test_untouched_files_are_not_copied_again(installs):
     assert output(installs("ls -i deps/inner")) == output(installs("ls -i deps/inner"))
 

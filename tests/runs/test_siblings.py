@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from sluice.runs import siblings
 from tests.runs.rig import command
 
 pytestmark = pytest.mark.usefixtures("odd_place", "cargo")
@@ -22,9 +21,9 @@ def explain(rig, project, tmp_path):
 
     def explain(files, shell):
         project.commit(files)
-        run = rig.run(command(f"pwd >'{tmp_path}/root'; {shell}"))
+        run = rig.run(command(shell))
         assert run.states["test"] == "failed", run.text
-        return siblings.explain(rig.common_dir, (tmp_path / "root").read_text().strip(), run.text)
+        return run.outcomes()[-1].note or None
 
     return explain
 
@@ -42,14 +41,14 @@ def explain(rig, project, tmp_path):
 )
 def test_a_missing_sibling_is_named(explain, tmp_path, files, shell):
     assert explain(files, shell) == (
-        f"This seems to need ../our lib ({tmp_path}/our lib), which is outside the repository, so "
+        f"this seems to need ../our lib ({tmp_path}/our lib), which is outside the repository, so "
         "checks do not have it. Add it as a submodule, or depend on it by git URL or by version."
     )
 
 
 def test_a_path_back_into_the_repository_is_named(explain):
     assert explain({}, "cat ../repo/README") == (
-        "This seems to need ../repo, which is a worktree of this repository. Checks run in a "
+        "this seems to need ../repo, which is a worktree of this repository. Checks run in a "
         "checkout with another name, so use a path that stays inside the repository."
     )
 

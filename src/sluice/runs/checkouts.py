@@ -43,6 +43,12 @@ class Checkout(NamedTuple):
     def cache_dir(self) -> str:
         return os.path.join(os.path.dirname(self.folder), "cache")
 
+    def sweep(self) -> None:
+        """Remove what the last run left beside the checkout, as a check may with `../`."""
+        for name in _listing(self.folder):
+            if (path := os.path.join(self.folder, name)) not in (self.root, self.state_dir):
+                remove(path)
+
     def occupy(self) -> Tree:
         """Name the processes to come, for whoever must end them if their supervisor dies."""
         tree = Tree(os.urandom(8).hex(), self.root, time.time())

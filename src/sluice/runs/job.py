@@ -19,12 +19,13 @@ from sluice.git.repository import Repository
 from sluice.policy import SETUP
 from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace
 from sluice.runners.verdict import ended
-from sluice.runs import environment, failure_notes
+from sluice.runs import environment, failure_notes, siblings
 from sluice.runs.checkouts import Checkout
 from sluice.runs.model import Job, Outcome
 from sluice.runs.own_edits import OwnEdits, Seen
 from sluice.runs.prepare.preparation import Preparation, SetupFailed
 from sluice.runs.recorder import Recorder
+from sluice.text import one_line
 
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EIO)
 _SETUP_ERRORS = (SetupFailed, CannotPlan, SluiceError)
@@ -148,6 +149,7 @@ class Work:
         return prepared
 
     def _set_up(self, job: Job, prepared: Preparation) -> Workspace:
+        self._checkout.sweep()
         env = environment.for_checks(job, prepared.rules.env, self._checkout)
         prepared.set_up(env, with_kept=not job.fresh)
         return Workspace(
@@ -167,9 +169,14 @@ class Work:
         return edits - self._on_tip.edits if self._tip else frozenset()
 
     def _fail(self, outcome: Outcome, prepared: Preparation | None) -> None:
+        self._recorder.require_intact()
         if prepared and not self._tip:
             prepared.forget_installs()  # the target must not stay red for one that has gone bad
-        self._recorder.fail(outcome, failure_notes.of_links(prepared.links) if prepared else [])
+        notes = failure_notes.of_links(prepared.links) if prepared else []
+        said = self._recorder.output_of(outcome.task)
+        if sibling := siblings.explain(self._job.common_dir, self._checkout.root, said):
+            notes.append(one_line(sibling))
+        self._recorder.fail(outcome, notes)
 
 
 @contextmanager

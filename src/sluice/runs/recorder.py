@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from sluice.policy import SETUP
+from sluice.runners import output
 from sluice.runners.protocol import NoVerdict, Plan, TaskResult, plan_to_json
 from sluice.runs import record, verdict
 from sluice.runs.folder import PLAN, RunFolder
@@ -32,6 +33,9 @@ class Recorder:
 
     def could_be_going(self) -> list[str]:
         return verdict.still_going(self._watch.plan, list(self.outcomes.values()), {})
+
+    def output_of(self, task: str) -> str:
+        return output.tail(self._watch.plan, self._folder.log, task)
 
     def say(self, message: str) -> None:
         """Raises NoVerdict once the run has been told to stop."""

@@ -24,6 +24,8 @@ def explain(common_dir: str, root: str, output: str) -> str | None:
 
     None unless the output points to something that is beside a worktree and not beside `root`.
     """
+    if not os.path.isdir(root):  # the checkout itself has failed
+        return None
     roots = worktrees.roots(Repository(common_dir, common_dir, None))
     text = "\n".join([unquote(output), *_linked_packages(root, output)])
     for sibling, theirs in _missing(roots, root):
@@ -31,11 +33,11 @@ def explain(common_dir: str, root: str, output: str) -> str | None:
             continue
         if os.path.realpath(theirs) in map(os.path.realpath, roots):
             return (
-                f"This seems to need {sibling}, which is a worktree of this repository. Checks run "
+                f"this seems to need {sibling}, which is a worktree of this repository. Checks run "
                 "in a checkout with another name, so use a path that stays inside the repository."
             )
         return (
-            f"This seems to need {sibling} ({theirs}), which is outside the repository, so checks "
+            f"this seems to need {sibling} ({theirs}), which is outside the repository, so checks "
             "do not have it. Add it as a submodule, or depend on it by git URL or by version."
         )
     return None

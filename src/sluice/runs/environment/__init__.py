@@ -14,7 +14,7 @@ from sluice.runs.model import Job
 def for_checks(job: Job, names: Sequence[str], checkout: Checkout) -> dict[str, str]:
     """The whole environment of a run's checks. `names` is the policy's `env`.
 
-    It writes the files that the variables name, beside the checkout and never in it.
+    It writes the files that the variables name, beside a checkout that has been swept.
     """
     pinned = host.settings().env
     draft = Draft(job, checkout, variables.inherited(job.common_dir, names, pinned))
@@ -22,6 +22,7 @@ def for_checks(job: Job, names: Sequence[str], checkout: Checkout) -> dict[str, 
     npm_links.redirect(draft)
     editables.redirect(draft)
     cargo.unshare_build_folders(draft)
+    package_managers.confine_environments(draft)
     package_managers.forbid_links(draft)
     trust.extend_mise(draft)
     trust.extend_direnv(draft)

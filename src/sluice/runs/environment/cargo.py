@@ -8,7 +8,6 @@ import re
 import shlex
 from pathlib import Path
 
-from sluice.git.files import remove
 from sluice.runs.environment.draft import Draft, read, toml_value, write
 
 _VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
@@ -33,7 +32,7 @@ def unshare_build_folders(draft: Draft) -> None:
     for name in _VARIABLES:
         draft.env.pop(name, None)
     # Settings here outrank the user's, and yield to the project's own.
-    remove(folder := os.path.join(draft.checkout.folder, ".cargo"))
+    folder = os.path.join(draft.checkout.folder, ".cargo")
     theirs, lines = _users_settings(draft), []
     if _may_set(theirs, "target-dir"):
         # The leading dot tells it from a project's own setting of the same folder.

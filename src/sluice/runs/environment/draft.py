@@ -7,7 +7,6 @@ import shutil
 from functools import cached_property
 
 from sluice.git import worktrees
-from sluice.git.files import remove
 from sluice.git.repository import Repository
 from sluice.runs.checkouts import Checkout
 from sluice.runs.environment.worktrees import Worktrees
@@ -32,7 +31,6 @@ class Draft:
         self.path = env.get("PATH", os.defpath).split(os.pathsep)
         self._folder = os.path.join(checkout.folder, "sluice-env")
         self._program_folders: set[str] = set()
-        remove(self._folder)
 
     @cached_property
     def worktree_roots(self) -> list[str]:

@@ -1,6 +1,7 @@
-"""Has package managers copy from their caches.
+"""Has package managers install only into the run's own files.
 
-Through a link, a check that patches a package would patch it for every later run, and the user.
+Through a link to a cache, a check that patches a package would patch it for every later run, and
+the user. An environment outside the checkout would keep a dependency that a branch has dropped.
 """
 
 from sluice.git.process import call
@@ -24,6 +25,15 @@ _WHEN_INSTALLING = """for word do
         set -- {options} "$@"; break ;;
     esac
 done"""
+
+
+def confine_environments(draft: Draft) -> None:
+    draft.env |= {
+        "POETRY_VIRTUALENVS_IN_PROJECT": "true",
+        "PIPENV_VENV_IN_PROJECT": "1",
+        "PDM_VENV_IN_PROJECT": "true",
+        "HATCH_DATA_DIR": draft.make_folder("hatch"),
+    }
 
 
 def forbid_links(draft: Draft) -> None:

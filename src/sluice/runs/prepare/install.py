@@ -33,7 +33,6 @@ class Installs:
 
     def set_aside(self) -> None:
         """Before the checkout is cleaned."""
-        remove(self._whole_tree)  # left by a run that was killed
         for folder in self._saved()[:1]:
             self._snapshot(folder).set_aside()
 
@@ -110,7 +109,10 @@ class Installs:
     def _key(self, command: str, files: list[str], env: Mapping[str, str]) -> str:
         # PATH differs from shell to shell, so the programs that it leads to stand for it.
         words = sorted({*re.findall(r"[\w.+-]+", command), *_INTERPRETERS})
-        found = filter(None, (shutil.which(word, path=env.get("PATH", "")) for word in words))
+        # Sluice's own wrappers lie beside the checkout, and are written anew for each run.
+        ours = f"{os.path.dirname(self._root)}/"
+        search = os.pathsep.join(f for f in os.get_exec_path(env) if not f.startswith(ours))
+        found = filter(None, (shutil.which(word, path=search) for word in words))
         programs = [(os.path.realpath(path), os.path.getmtime(path)) for path in found]
         values = sorted(item for item in env.items() if item[0] not in ("PATH", "SLUICE_RUN"))
         parts = (command, self._root, programs, values, self._digest(files))
