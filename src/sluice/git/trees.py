@@ -10,6 +10,8 @@ from sluice.git.process import call, git
 from sluice.git.repository import Repository
 
 PATCH_OPTIONS = ("--patch", "--unified=0", "--full-index", "--no-renames")
+EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
+"""Modes, with which an entry starts."""
 
 
 class Change(NamedTuple):
@@ -45,6 +47,21 @@ def changes(repo: Repository, old: str, new: str) -> list[Change]:
         before = None if status == "A" else f"{old_mode} {old_id}"
         found.append(Change(path, before, None if status == "D" else f"{new_mode} {new_id}"))
     return found
+
+
+def entries(repo: Repository, commit: str) -> dict[str, str]:
+    """The mode and object of every path, in the form of one side of a `Change`."""
+    found = {}
+    for line in git(repo.common_dir, "ls-tree", "-r", "-z", commit).split("\0")[:-1]:
+        summary, _, path = line.partition("\t")
+        mode, _, object_id = summary.split(" ")
+        found[path] = f"{mode} {object_id}"
+    return found
+
+
+def may_hold_files(entry: str | None) -> bool:
+    """A submodule or a link is one path to git, but a check can read other files through it."""
+    return entry is not None and entry.startswith((LINK, SUBMODULE))
 
 
 def diff_id(repo: Repository, old: str, new: str) -> str:

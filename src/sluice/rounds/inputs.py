@@ -8,17 +8,18 @@ relative to an anchor commit, which the store remembers so that passes outlive t
 import hashlib
 import json
 import os
+from collections import Counter
 from collections.abc import Mapping
-
-from pathspec import GitIgnoreSpec
 
 from sluice.git import trees
 from sluice.git.repository import Repository
+from sluice.patterns import Ignore, Matcher
 from sluice.policy import Policy
 from sluice.rounds.keys import digest
 from sluice.store.database import Database
 
 _UNCLAIMED = ""  # no task has this name
+_ONLY_UNCLAIMED = frozenset({_UNCLAIMED})
 _MODULUS = 1 << 256
 
 
@@ -28,12 +29,11 @@ class Inputs:
     ) -> None:
         self._repo, self._db, self._fact, self._policy_id = repo, db, f"inputs:{target}", policy_id
         tasks = policy.tasks
-        self._specs = {n: GitIgnoreSpec.from_lines(t.paths) for n, t in tasks.items() if t.paths}
-        self._ignore = GitIgnoreSpec.from_lines(policy.ignore)
+        paths = {name: task.paths for name, task in tasks.items() if task.paths}
+        self._paths, self._ignore = Matcher(paths), Ignore(policy.ignore)
         # A task reads what its needs read, and one of them with no `paths` reads everything.
-        closures = {name: sorted(policy.with_needs([name])) for name in self._specs}
+        closures = {name: sorted(policy.with_needs([name])) for name in paths}
         self._counted = {n: c for n, c in closures.items() if all(tasks[t].paths for t in c)}
-        self._readers: dict[str, list[str]] = {}
         self._sums: dict[str, Mapping[str, int]] = {}
         self._anchor = ""
 
@@ -44,7 +44,7 @@ class Inputs:
             sums = self._sums_of(tip, saved["commit"])
         else:
             self._anchor, sums = tip, {}
-        self._sums, self._readers = {tip: sums}, {}
+        self._sums = {tip: sums}
         record = {"policy": self._policy_id, "anchor": self._anchor, "commit": tip, "sums": sums}
         if record != saved:
             with self._db.writing():
@@ -61,22 +61,28 @@ class Inputs:
 
     def _sums_of(self, commit: str, known: str) -> Mapping[str, int]:
         if commit not in self._sums:
+            # Files with the same readers are added up first, as all tasks may share a pattern.
+            deltas: Counter[frozenset[str]] = Counter()
+            for path, before, after in trees.changes(self._repo, known, commit):
+                for sign, entry in ((-1, before), (1, after)):
+                    if entry:
+                        deltas[self._readers(path, entry)] += sign * _hash(path, entry)
             sums = dict(self._sums[known])
-            for change in trees.changes(self._repo, known, commit):
-                delta = _hash(change.path, change.after) - _hash(change.path, change.before)
-                for name in self._readers_of(change.path):
+            for readers, delta in deltas.items():
+                for name in readers:
                     sums[name] = (sums.get(name, 0) + delta) % _MODULUS
             self._sums[commit] = sums
         return self._sums[commit]
 
-    def _readers_of(self, path: str) -> list[str]:
-        if path not in self._readers:
-            claims = [name for name, spec in self._specs.items() if spec.match_file(path)]
-            self._readers[path] = claims or ([] if self._ignore.match_file(path) else [_UNCLAIMED])
-        return self._readers[path]
+    def _readers(self, path: str, entry: str) -> frozenset[str]:
+        is_folder = entry.startswith(trees.SUBMODULE)
+        readers = self._paths.matching(path, is_folder)
+        if not (readers or self._ignore.matches(path, is_folder)):
+            return _ONLY_UNCLAIMED
+        if trees.may_hold_files(entry):
+            return readers | self._paths.matching_inside(path)
+        return readers
 
 
-def _hash(path: str, content: str | None) -> int:
-    if content is None:
-        return 0
-    return int.from_bytes(hashlib.sha256(os.fsencode(f"{content} {path}")).digest())
+def _hash(path: str, entry: str) -> int:
+    return int.from_bytes(hashlib.sha256(os.fsencode(f"{entry} {path}")).digest())
