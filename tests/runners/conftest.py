@@ -1,5 +1,12 @@
 import pytest
 
+from tests.runners.harness import Monorepo
+
+
+@pytest.fixture
+def repo(tool, tmp_path):
+    return Monorepo.of(tool, tmp_path / "a répo")
+
 
 @pytest.fixture(autouse=True)
 def _warm_moon(home, tmp_path_factory):

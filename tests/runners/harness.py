@@ -1,10 +1,13 @@
 """Calls a runner as the job does, in a repository that holds one of the sample workspaces."""
 
 import contextlib
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import pytest
 
 from sluice import policy, runners
 from sluice.runners import output, progress
@@ -13,6 +16,19 @@ from tests.project import TOOLS, Project
 
 WORKSPACES = Path(__file__).with_name("workspaces")
 EVERY_RUNNER = ("moon2", "moon1", "turbo", "nx")
+
+
+def tools(*names):
+    return pytest.mark.parametrize("tool", names)
+
+
+def edit_json(repo, name, change):
+    change(settings := json.loads((repo.path / name).read_text()))
+    return {name: json.dumps(settings)}
+
+
+def append(repo, name, text):
+    return {name: (repo.path / name).read_text() + text}
 
 
 class Monorepo(Project):

@@ -1,7 +1,6 @@
 """The real moon, turbo and nx, called as the job calls them."""
 
 import contextlib
-import json
 import shutil
 
 import psutil
@@ -11,28 +10,10 @@ from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.protocol import CannotPlan, NoVerdict
 from sluice.text import plain
 from tests.project import Barrier
-from tests.runners.harness import EVERY_RUNNER, Monorepo, meanwhile
+from tests.runners.harness import EVERY_RUNNER, append, edit_json, meanwhile, tools
 
 ALL = {"core:build", "core:test", "api:build", "api:test", "web:e2e"}
 CHAIN = {"core:build", "api:build", "web:e2e"}
-
-
-@pytest.fixture
-def repo(tool, tmp_path):
-    return Monorepo.of(tool, tmp_path / "a répo")
-
-
-def tools(*names):
-    return pytest.mark.parametrize("tool", names)
-
-
-def edit_json(repo, name, change):
-    change(settings := json.loads((repo.path / name).read_text()))
-    return {name: json.dumps(settings)}
-
-
-def append(repo, name, text):
-    return {name: (repo.path / name).read_text() + text}
 
 
 @tools(*EVERY_RUNNER)

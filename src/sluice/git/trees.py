@@ -21,6 +21,10 @@ class Change(NamedTuple):
     before: str | None
     after: str | None
 
+    @property
+    def may_hold_files(self) -> bool:
+        return may_hold_files(self.before) or may_hold_files(self.after)
+
 
 class Blob(NamedTuple):
     id: str

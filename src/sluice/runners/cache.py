@@ -11,8 +11,10 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
-from sluice.git.process import git
+from sluice import host
+from sluice.git import repository, trees
 from sluice.runners.protocol import Plan, TaskResult, Workspace
 from sluice.runners.selection import unclaimed
 
@@ -24,12 +26,17 @@ def key(workspace: Workspace, version: str, hashed: Callable[[str], bool]) -> st
     """`hashed` tells whether a file is in the hash of every task that it matters to."""
     if workspace.fresh:
         return ""
-    entries = git(workspace.root, "ls-tree", "-r", "-z", "HEAD").split("\0")[:-1]
-    blobs = {path: blob for blob, path in (entry.split("\t", 1) for entry in entries)}
-    files = [(path, blobs[path]) for path in unclaimed(workspace, blobs, hashed)]
-    values = [workspace.env.get(name) for name in workspace.policy.env]
-    # The week is there so that no folder grows for ever.
-    return _digest((version, workspace.policy.source, values, files, time.time() // _WEEK))
+    tree = trees.entries(repository.find(workspace.root), "HEAD")
+    files = [(path, tree[path]) for path in unclaimed(workspace, tree, tree.items(), hashed)]
+    # A runner may hash only the contents of plain files.
+    executables = [path for path, entry in tree.items() if entry.startswith(trees.EXECUTABLE)]
+    pointers = [(path, entry) for path, entry in tree.items() if trees.may_hold_files(entry)]
+    policy = workspace.policy
+    values = [(name, workspace.env.get(name)) for name in (*policy.env, *host.settings().env)]
+    copies = [Path(workspace.root, path) for path in policy.copy]
+    copied = [copy.read_bytes() if copy.is_file() else None for copy in copies]
+    week = time.time() // _WEEK  # so that no folder grows for ever
+    return _digest((version, policy.source, values, copied, files, executables, pointers, week))
 
 
 class Cache:

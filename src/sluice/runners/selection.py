@@ -7,13 +7,14 @@ a shared script, a lockfile or the runner's own settings, counts for every task.
 import fnmatch
 import os
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
-import pathspec
-
 from sluice import text
-from sluice.git.process import git
+from sluice.git import repository, trees
+from sluice.git.trees import Change
+from sluice.patterns import Ignore
+from sluice.runners.declared import readers
 from sluice.runners.planning import Graph, with_dependents, with_needs
 from sluice.runners.protocol import CannotPlan, Workspace
 from sluice.runners.relay import say
@@ -36,8 +37,10 @@ class Claims(NamedTuple):
 
     covers: Callable[[str], bool]
     """Whether it can tell every task that a file matters to."""
-    affected: Callable[[list[str]], Iterable[str]]
-    """The tasks that these changed files matter to. Their dependents may be left out."""
+    affected: Callable[[list[Change]], Iterable[str]]
+    """The tasks that these changes matter to. Their dependents may be left out."""
+    inputs: Mapping[str, Iterable[str]]
+    """Each task's globs, from the root. sluice matches them against what a runner may overlook."""
 
 
 def matching(names: Collection[str], targets: Iterable[str]) -> set[str]:
@@ -79,23 +82,55 @@ def wanted(workspace: Workspace, graph: Graph, tested: set[str], claims: Claims)
         return tested.intersection(workspace.only)
     if workspace.base is None:
         return tested
-    diff = ("diff", "--name-only", "--no-renames", "--ignore-submodules=none", "-z")
-    changed = git(workspace.root, *diff, workspace.base, "HEAD", "--").split("\0")[:-1]
-    if loose := unclaimed(workspace, changed, claims.covers):
+    repo = repository.find(workspace.root)
+    changes, tree = trees.changes(repo, workspace.base, "HEAD"), trees.entries(repo, "HEAD")
+    sides = [(path, entry) for path, *both in changes for entry in both if entry]
+    if loose := unclaimed(workspace, tree, sides, claims.covers):
         say(f"{text.one_line(text.listing(loose))} could affect any task")
         return tested
-    return tested & with_dependents(graph, claims.affected(changed) if changed else ())
+    if not changes:
+        return set()
+    overlooked = readers(claims.inputs, list(filter(_may_be_overlooked, changes)))
+    return tested & with_dependents(graph, overlooked.union(claims.affected(changes)))
+
+
+def _may_be_overlooked(change: Change) -> bool:
+    """Runners go by the plain files that exist, and some misread a name that git would quote."""
+    is_plain_file = change.after is not None and not change.may_hold_files
+    return not (is_plain_file and re.fullmatch(r"[\w./@+-]+", change.path, re.ASCII))
 
 
 def unclaimed(
-    workspace: Workspace, paths: Iterable[str], covers: Callable[[str], bool]
+    workspace: Workspace,
+    tree: Mapping[str, str],
+    entries: Iterable[tuple[str, str]],
+    covers: Callable[[str], bool],
 ) -> list[str]:
-    ignore = pathspec.GitIgnoreSpec.from_lines(workspace.policy.ignore)
-    return [
-        path
-        for path in paths
-        if _SETTINGS.fullmatch(path) or not (covers(path) or ignore.match_file(path))
-    ]
+    """The paths of those `entries` that count for every task. `tree` has all of the checkout's."""
+    ignore, linked = Ignore(workspace.policy.ignore), _link_targets(workspace.root, tree)
+
+    def is_claimed(path: str, entry: str) -> bool:
+        if _SETTINGS.fullmatch(path):
+            return False
+        # No runner knows who reads a file by way of a submodule or a link.
+        if not (trees.may_hold_files(entry) or owner(path, linked)) and covers(path):
+            return True
+        return ignore.matches(path, is_folder=entry.startswith(trees.SUBMODULE))
+
+    return sorted({path for path, entry in entries if not is_claimed(path, entry)})
+
+
+def _link_targets(root: str, tree: Mapping[str, str]) -> set[str]:
+    root = os.path.realpath(root)
+    links = (path for path, entry in tree.items() if entry.startswith(trees.LINK))
+    return {os.path.relpath(os.path.realpath(os.path.join(root, link)), root) for link in links}
+
+
+def touched(changes: Collection[Change], folders: Collection[str]) -> set[str]:
+    """Those of the projects' `folders` that own a change, or lie inside a changed submodule."""
+    found = {owner(change.path, folders) for change in changes}
+    holders = {change.path for change in changes if change.may_hold_files}
+    return {folder for folder in folders if folder in found or owner(folder, holders)}
 
 
 def owner(path: str, folders: Collection[str]) -> str | None:

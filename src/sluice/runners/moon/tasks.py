@@ -3,12 +3,12 @@
 import os
 import re
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sluice.runners import cache, selection
-from sluice.runners.moon.globs import compile_inputs
+from sluice.git.trees import Change
+from sluice.runners import cache, declared, selection
+from sluice.runners.moon.reach import Reach, is_listable
 from sluice.runners.planning import Graph, make_plan, start_order, with_dependents, with_needs
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.tool import Tool, require_settings
@@ -35,17 +35,19 @@ def plan(workspace: Workspace) -> Plan:
     # Whatever `keep` or `setup` left there could replay a task behind sluice's back.
     shutil.rmtree(cache_folder(workspace), ignore_errors=True)
 
-    def query(*args: str, input: str = "") -> dict[str, Any]:
-        answer = moon.json("query", "tasks", *["--json"] * old, *args, input=input)
-        return {task["target"]: task for of in answer["tasks"].values() for task in of.values()}
+    def query(kind: str, *args: str, input: str = "") -> Any:
+        return moon.json("query", kind, *["--json"] * old, *args, input=input)[kind]
 
-    def affected(changed: list[str]) -> set[str]:
-        lines = "\n".join(filter(_is_listable, changed))
-        found = query("--affected", "--downstream", "deep", input=lines) if lines else {}
-        return found.keys() | {name for name in tasks if tasks[name].in_ci == "always"}
+    def affected(changes: list[Change]) -> set[str]:
+        lines = "\n".join(change.path for change in changes if is_listable(change.path))
+        answer = query("tasks", "--affected", "--downstream", "deep", input=lines) if lines else {}
+        found = {task["target"] for of in answer.values() for task in of.values()}
+        found |= {name for name in tested if tasks[name].in_ci == "always"}
+        found |= declared.readers({name: reach.inputs[name] for name in unlisted}, changes)
+        return found | reach.projects_of(changes)
 
     with moon.asking(version):
-        # Only the graph lists internal tasks, and only the query expands inputs.
+        # Only the graph lists internal tasks, and only the queries expand inputs.
         answer = moon.json("task-graph", "--json")
         nodes = answer["data"].values() if "data" in answer else answer["graph"]["nodes"]
         tasks = {node["target"]: _task(node) for node in nodes}
@@ -53,8 +55,14 @@ def plan(workspace: Workspace) -> Plan:
         usual = [n for n, t in tasks.items() if t.in_ci not in (False, "skip") and not t.internal]
         endless = {name for name, task in tasks.items() if task.endless}
         tested = selection.tested(workspace, graph, usual, endless)
-        covers = _inputs([task for name, task in query().items() if name in tested])
-        wanted = selection.wanted(workspace, graph, tested, selection.Claims(covers, affected))
+        projects = query("projects")
+        described = {t["target"]: t for of in projects for t in of.get("tasks", {}).values()}
+        # Whether moon lists these as affected depends on whether it takes itself to be in CI.
+        unlisted = {name for name in tested if tasks[name].in_ci in (False, "only", "skip")}
+        described |= {n: moon.json("task", n, "--json") for n in unlisted - described.keys()}
+        reach = Reach(projects, described, {name: graph[name] for name in tested})
+        claims = selection.Claims(reach.covers, affected, reach.inputs)
+        wanted = selection.wanted(workspace, reach.graph, tested, claims)
 
     internal = {name for name, task in tasks.items() if task.internal}
     carriers = _carriers(graph, tested, internal, wanted - workspace.passed)
@@ -66,7 +74,7 @@ def plan(workspace: Workspace) -> Plan:
     # 1.x gives a task with `cache: false` no hash to pass on.
     hashed = (t.hashes_needs and all(tasks[n].cached for n in t.needs) for t in replayable)
     safe = all(hashed) and not _has_own_cache(workspace)
-    key = cache.key(workspace, version, covers) if safe else ""
+    key = cache.key(workspace, version, reach.is_hashed) if safe else ""
     # With CI set, `moon run` of 2.x would drop a `runInCI: false` task without a word.
     verb = ("run",) if old else ("exec", "--ignore-ci-checks")
     options = ("--concurrency", str(made.jobs), "--cache", "read-write" if key else "off")
@@ -93,32 +101,6 @@ def _task(node: dict[str, Any]) -> _Task:
         cached=options["cache"] is not False,
         hashes_needs=all(need.get("cacheStrategy", "hash") == "hash" for need in needs),
     )
-
-
-def _inputs(tasks: list[dict[str, Any]]) -> Callable[[str], bool]:
-    """Whether any of these tasks names a file as an input. A glob for all files names none."""
-    by_folder: dict[str, set[re.Pattern[str]]] = {}
-    for task in tasks:
-        files = list(task.get("inputFiles", ()))
-        globs = [glob for glob in task.get("inputGlobs", ()) if glob not in ("**/*", "**")]
-        pattern = compile_inputs(files, globs)
-        for path in files + [glob for glob in globs if not glob.startswith("!")]:
-            fixed = re.split(r"[^/]*[*?{\[<(]", path)[0].rstrip("/")
-            by_folder.setdefault(fixed, set()).add(pattern)
-
-    def covers(path: str) -> bool:
-        parts = path.split("/")
-        if "node_modules" in parts or not _is_listable(path):
-            return False
-        folders = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
-        return any(p.match(path) for folder in folders for p in by_folder.get(folder, ()))
-
-    return covers
-
-
-def _is_listable(path: str) -> bool:
-    """moon reads changed files as lines of UTF-8, or as JSON if they begin with a brace."""
-    return path.isprintable() and path == path.strip() and not path.startswith("{")
 
 
 def _carriers(graph: Graph, tested: set[str], internal: set[str], names: set[str]) -> set[str]:

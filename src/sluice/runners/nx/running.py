@@ -11,9 +11,12 @@ from sluice.runners.nx.tasks import CACHE, tool
 from sluice.runners.protocol import Plan, TaskResult, Workspace
 from sluice.runners.relay import Log, Relay
 from sluice.runners.tool import Exit
-from sluice.runners.verdict import Report, read_report, settle
+from sluice.runners.verdict import Report, ended, read_report, settle
 
 _QUOTED_BYTES = 8192
+_STOPPED = 130
+_TELLS_A_STOP = (24, 2)
+"""From this version on, a failure never makes nx exit with `_STOPPED`."""
 
 
 def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
@@ -23,27 +26,32 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
         with contextlib.suppress(FileNotFoundError):
             os.remove(path)
         exit = tool(workspace).execute(command)
-        latest = _read(path, exit)
+        latest = _read(plan, path, exit)
         report = Report(report.results + latest.results, latest.problem)
-        if any(result.state == "failed" for result in latest.results):
-            _quote_failures(path)
+        for result in latest.results:
+            if result.state == "failed":
+                _quote_output(path, result.name)
         if exit.code or exit.interrupted or report.problem:
             break
     yield from settle(plan, report, exit)
 
 
 def judge(plan: Plan, report_path: str, exit: Exit) -> Iterator[TaskResult]:
-    return settle(plan, _read(report_path, exit), exit)
+    return settle(plan, _read(plan, report_path, exit), exit)
 
 
-def _read(path: str, exit: Exit) -> Report:
+def _read(plan: Plan, path: str, exit: Exit) -> Report:
     if exit.code < 0 and not exit.interrupted:
         return Report(problem="left no report of its own")
     report = read_report(path, lambda data: Report(tuple(map(_result, data["tasks"]))))
-    if exit.code == 1:
-        return report
-    # A task that nx stopped is reported just like one that failed. Only the exit code differs.
-    return report._replace(results=tuple(r for r in report.results if r.state != "failed"))
+    # A task that nx stopped is reported just like one that failed, and nx may stop the others at a
+    # failure. So only the first can be blamed, and not even that one if nx was told to stop.
+    failures = sorted((r for r in report.results if r.state == "failed"), key=ended)
+    version = tuple(map(int, plan.version.split(".")))
+    if exit.code == _STOPPED and version >= _TELLS_A_STOP:
+        failures = []
+    passes = (result for result in report.results if result.state != "failed")
+    return report._replace(results=(*passes, *failures[:1]))
 
 
 def _result(task: dict[str, Any]) -> TaskResult:
@@ -58,16 +66,15 @@ def _result(task: dict[str, Any]) -> TaskResult:
     )
 
 
-def _quote_failures(report_path: str) -> None:
+def _quote_output(report_path: str, name: str) -> None:
     """nx's prefix names only the project, but it also keeps each task's output in a file."""
     outputs, log = os.path.join(os.path.dirname(report_path), "terminalOutputs"), Log()
     with open(report_path, "rb") as file:
-        failed = [task for task in json.load(file)["tasks"] if task["status"] != 0]
-    for task in failed:
-        with contextlib.suppress(OSError), open(f"{outputs}/{task['hash']}", "rb") as output:
-            output.seek(max(0, output.seek(0, os.SEEK_END) - _QUOTED_BYTES))
-            log.say(f"the end of the output of {task['taskId']}:")
-            relay = Relay(log, task["taskId"])
-            relay.feed(output.read())
-            relay.flush()
+        task = next(task for task in json.load(file)["tasks"] if task["taskId"] == name)
+    with contextlib.suppress(OSError), open(f"{outputs}/{task['hash']}", "rb") as output:
+        output.seek(max(0, output.seek(0, os.SEEK_END) - _QUOTED_BYTES))
+        log.say(f"the end of the output of {name}:")
+        relay = Relay(log, name)
+        relay.feed(output.read())
+        relay.flush()
     log.end_line()

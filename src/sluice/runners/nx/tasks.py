@@ -1,9 +1,13 @@
 """Asks nx for its tasks, and plans those that a combination affects."""
 
+import json
 import os
+import re
 import shutil
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from sluice.git.trees import Change
 from sluice.runners import selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_dependents
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -43,12 +47,12 @@ def plan(workspace: Workspace) -> Plan:
     nx = tool(workspace)
     version = nx.version((20, 0))
 
-    def affected(changed: list[str]) -> set[str]:
+    def affected(changes: list[Change]) -> set[str]:
         revisions = (f"--base={workspace.base}", "--head=HEAD")
         found = set(nx.json("show", "projects", "--affected", "--json", *revisions))
         # nx overlooks what .nxignore names, and the old side of a rename.
-        folders = {selection.owner(path, owners) for path in changed}
-        found |= with_dependents(project_graph, (owners[folder] for folder in folders if folder))
+        touched = (owners[folder] for folder in selection.touched(changes, owners))
+        found |= with_dependents(project_graph, touched)
         return {name for name, task in tasks.items() if task.project in found}
 
     with nx.asking(version):
@@ -65,7 +69,8 @@ def plan(workspace: Workspace) -> Plan:
         }
         graph = restricted(_task_graph(answer["tasks"]), tasks)
         tested = _tested(workspace, graph, tasks)
-        claims = selection.Claims(lambda path: bool(selection.owner(path, owners)), affected)
+        inputs = dict.fromkeys(tasks, _workspace_globs(workspace, projects))
+        claims = selection.Claims(lambda p: bool(selection.owner(p, owners)), affected, inputs)
         wanted = selection.wanted(workspace, graph, tested, claims)
 
     made = make_plan(workspace, graph, wanted, version)
@@ -102,6 +107,18 @@ def _tested(workspace: Workspace, graph: Graph, tasks: dict[str, _Task]) -> set[
     ]
     any_target = workspace._replace(policy=workspace.policy._replace(targets=()))
     return selection.tested(any_target, graph, chosen, set())
+
+
+def _workspace_globs(workspace: Workspace, projects: dict[str, Any]) -> set[str]:
+    """The inputs that are named from the root. Through `namedInputs`, any task may have them."""
+    declared = [
+        [project.get("namedInputs"), [t.get("inputs") for t in project.get("targets", {}).values()]]
+        for project in projects.values()
+    ]
+    # nx.json may have comments, so it is searched as text.
+    settings = Path(workspace.root, "nx.json").read_text(errors="replace")
+    text = settings + json.dumps(declared, ensure_ascii=False)
+    return set(re.findall(r'"\{workspaceRoot\}/([^"]*)"', text))
 
 
 def _task_graph(answer: dict[str, Any]) -> Graph:
@@ -148,4 +165,6 @@ def _command(group: _Group, jobs: int) -> tuple[str, ...]:
         f"--parallel={jobs}",
         "--output-style=stream",
         "--nx-bail",
+        # With no terminal, nx would run nothing if a sync generator has a change to make.
+        "--skip-sync",
     )

@@ -5,6 +5,7 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
+from sluice.git.trees import Change
 from sluice.runners import cache, selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_needs
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -33,6 +34,8 @@ class _Task(NamedTuple):
     package: str
     needs: tuple[str, ...]
     inputs: frozenset[str]
+    """The files that its `globs` match. One that was deleted is not among them."""
+    globs: tuple[str, ...]
     real: bool
     """turbo lists a task for a package that has no such script, to pass needs through it."""
     endless: bool
@@ -50,12 +53,12 @@ def plan(workspace: Workspace) -> Plan:
         answer = turbo.json("run", *scripts, "--dry=json", "--cache=local:w", *args, env=env)
         return {name_of(task["taskId"]): task for task in answer["tasks"]}
 
-    def affected(changed: list[str]) -> set[str]:
+    def affected(changes: list[Change]) -> set[str]:
         revisions = {"TURBO_SCM_BASE": workspace.base or "", "TURBO_SCM_HEAD": "HEAD"}
         # `--only` leaves out the needs, whose other dependents are not affected.
         found = set(dry_run("--affected", "--only", env=revisions))
-        folders = {selection.owner(path, owners) for path in changed}
-        touched = {owners[folder] for folder in folders if folder}
+        changed = {change.path for change in changes}
+        touched = {owners[folder] for folder in selection.touched(changes, owners)}
         touched |= {name for name, package in packages.items() if package.uses & touched}
         return found | {
             name
@@ -95,7 +98,9 @@ def plan(workspace: Workspace) -> Plan:
         tested = selection.tested(workspace, graph, usual, endless)
         readers = (tasks[name] for name in with_needs(whole, tested))
         inputs = {path for task in readers if not task.reads_everything for path in task.inputs}
-        wanted = selection.wanted(workspace, whole, tested, selection.Claims(covers, affected))
+        globs = {name: task.globs for name, task in tasks.items()}
+        claims = selection.Claims(covers, affected, globs)
+        wanted = selection.wanted(workspace, whole, tested, claims)
 
     made = make_plan(workspace, graph, wanted, version)
     if not (names := start_order(made, workspace.order)):
@@ -109,6 +114,8 @@ def plan(workspace: Workspace) -> Plan:
         f"--cache=local:{'rw' if key else ''}",
         "--summarize",
         "--continue=never",
+        # sluice has chosen the environment already. Strict mode would hide most of it from tasks.
+        "--env-mode=loose",
         # These three have defaults that depend on the environment and on turbo.json.
         "--ui=stream",
         "--log-order=stream",
@@ -128,11 +135,18 @@ def _package(item: dict[str, Any]) -> _Package:
 def _task(task: dict[str, Any]) -> _Task:
     definition, folder = task["resolvedTaskDefinition"], task.get("directory", "")
     package = task.get("package", _ROOT)
+
+    def from_root(path: str) -> str:
+        return posixpath.normpath(posixpath.join(folder, path))
+
+    # turbo does not say whether `$TURBO_DEFAULT$`, the whole package, is among them.
+    globs = [".", *(glob for glob in definition["inputs"] if not glob.startswith("!"))]
     return _Task(
         id=task["taskId"],
         package=package,
         needs=tuple(map(name_of, task["dependencies"])),
-        inputs=frozenset(posixpath.normpath(posixpath.join(folder, p)) for p in task["inputs"]),
+        inputs=frozenset(map(from_root, task["inputs"])),
+        globs=tuple(map(from_root, globs)),
         real=task["command"] != "<NONEXISTENT>",
         endless=definition["persistent"] or definition["interactive"] or bool(task.get("with")),
         reads_everything=package == _ROOT,
