@@ -6,7 +6,7 @@ match it, so its cost does not grow with the number of lists.
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 _TOKEN = rb"(?s)\\.|\*+|\[[!^]?+\]?+(?:\[:\w*:\]|\\.|[^\]\\])*+\]|."
@@ -162,6 +162,15 @@ class Ignore:
         if is_folder and "negated" in self._matcher.matching_inside(path):
             return False
         return self._matcher.matching(path, is_folder) == {"ignored"}
+
+
+def owner(path: str, folders: Collection[str]) -> str | None:
+    """The deepest of `folders` that holds `path`. The root owns nothing: all can read its files."""
+    while path:
+        if path in folders:
+            return path
+        path = os.path.dirname(path)
+    return None
 
 
 def _step(folder: _Folder, name: str) -> list[_Node]:

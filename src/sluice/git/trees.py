@@ -1,9 +1,11 @@
 """Reads what commits hold and how they differ."""
 
+import io
 import os
+import posixpath
 import re
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from sluice.git.process import call, git
@@ -61,6 +63,21 @@ def entries(repo: Repository, commit: str) -> dict[str, str]:
         mode, _, object_id = summary.split(" ")
         found[path] = f"{mode} {object_id}"
     return found
+
+
+def link_targets(repo: Repository, tree: Mapping[str, str]) -> set[str]:
+    """Where the links among a commit's `entries` lead, from the root."""
+    links = {path: entry.split()[1] for path, entry in tree.items() if entry.startswith(LINK)}
+    if not links:
+        return set()
+    asked = "".join(f"{blob}\n" for blob in links.values())
+    said = io.BytesIO(os.fsencode(call(repo.common_dir, "cat-file", "--batch", input=asked).out))
+    found = set()
+    for path in links:
+        size = int(said.readline().split()[2])
+        target = os.fsdecode(said.read(size + 1)[:size])
+        found.add(posixpath.normpath(posixpath.join(posixpath.dirname(path), target)))
+    return {target for target in found if not posixpath.isabs(target)}
 
 
 def may_hold_files(entry: str | None) -> bool:

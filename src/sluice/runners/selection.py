@@ -5,7 +5,6 @@ a shared script, a lockfile or the runner's own settings, counts for every task.
 """
 
 import fnmatch
-import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from typing import NamedTuple
 from sluice import text
 from sluice.git import repository, trees
 from sluice.git.trees import Change
-from sluice.patterns import Ignore
+from sluice.patterns import Ignore, owner
 from sluice.runners.declared import readers
 from sluice.runners.planning import Graph, with_dependents, with_needs
 from sluice.runners.protocol import CannotPlan, Workspace
@@ -107,7 +106,8 @@ def unclaimed(
     covers: Callable[[str], bool],
 ) -> list[str]:
     """The paths of those `entries` that count for every task. `tree` has all of the checkout's."""
-    ignore, linked = Ignore(workspace.policy.ignore), _link_targets(workspace.root, tree)
+    ignore = Ignore(workspace.policy.ignore)
+    linked = trees.link_targets(repository.find(workspace.root), tree)
 
     def is_claimed(path: str, entry: str) -> bool:
         if _SETTINGS.fullmatch(path):
@@ -120,23 +120,8 @@ def unclaimed(
     return sorted({path for path, entry in entries if not is_claimed(path, entry)})
 
 
-def _link_targets(root: str, tree: Mapping[str, str]) -> set[str]:
-    root = os.path.realpath(root)
-    links = (path for path, entry in tree.items() if entry.startswith(trees.LINK))
-    return {os.path.relpath(os.path.realpath(os.path.join(root, link)), root) for link in links}
-
-
 def touched(changes: Collection[Change], folders: Collection[str]) -> set[str]:
     """Those of the projects' `folders` that own a change, or lie inside a changed submodule."""
     found = {owner(change.path, folders) for change in changes}
     holders = {change.path for change in changes if change.may_hold_files}
     return {folder for folder in folders if folder in found or owner(folder, holders)}
-
-
-def owner(path: str, folders: Collection[str]) -> str | None:
-    """The deepest of `folders` that holds `path`. The root owns nothing: all can read its files."""
-    while path:
-        if path in folders:
-            return path
-        path = os.path.dirname(path)
-    return None

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from sluice.git.trees import Change
+from sluice.patterns import owner
 from sluice.runners import selection
 from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.planning import Graph, with_dependents
@@ -51,7 +52,7 @@ class Reach:
         """Whether the file is in the hash of every task that it matters to."""
         if not (readers := self._readers(path)):
             return False
-        folder = selection.owner(path, self._owners)
+        folder = owner(path, self._owners)
         if (readers, folder) not in self._hashed:
             changed = readers | {self._owners[folder]} if folder else readers
             reached = with_dependents(self.graph, changed) & self._tested.keys()

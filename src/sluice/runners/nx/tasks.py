@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sluice.git.trees import Change
+from sluice.patterns import owner
 from sluice.runners import selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_dependents
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -70,7 +71,7 @@ def plan(workspace: Workspace) -> Plan:
         graph = restricted(_task_graph(answer["tasks"]), tasks)
         tested = _tested(workspace, graph, tasks)
         inputs = dict.fromkeys(tasks, _workspace_globs(workspace, projects))
-        claims = selection.Claims(lambda p: bool(selection.owner(p, owners)), affected, inputs)
+        claims = selection.Claims(lambda p: bool(owner(p, owners)), affected, inputs)
         wanted = selection.wanted(workspace, graph, tested, claims)
 
     made = make_plan(workspace, graph, wanted, version)

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from sluice.git.trees import Change
+from sluice.patterns import owner
 from sluice.runners import cache, selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_needs
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -68,7 +69,7 @@ def plan(workspace: Workspace) -> Plan:
 
     def covers(path: str) -> bool:
         deleted = not os.path.lexists(os.path.join(workspace.root, path))
-        return bool(selection.owner(path, owners)) if deleted else path in inputs
+        return bool(owner(path, owners)) if deleted else path in inputs
 
     with turbo.asking(version):
         items = turbo.json("query", _PACKAGES)["data"]["packages"]["items"]
@@ -106,7 +107,7 @@ def plan(workspace: Workspace) -> Plan:
     if not (names := start_order(made, workspace.order)):
         return made
     unhashed = {packages[name].folder for name in _unhashed(packages, tasks, whole, tested)}
-    key = cache.key(workspace, version, lambda p: p in inputs and not selection.owner(p, unhashed))
+    key = cache.key(workspace, version, lambda p: p in inputs and not owner(p, unhashed))
     command = (
         "run",
         *(tasks[name].id for name in names),
