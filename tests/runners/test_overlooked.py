@@ -118,7 +118,7 @@ def test_no_pass_is_replayed_after_a_change_of_mode(repo):
 def test_a_copied_file_or_a_pinned_value_starts_a_new_cache(repo, host_settings):
     def key(env_file, pinned):
         repo.write({".env": env_file})
-        return repo.call('copy = [".env"]', env={"PINNED": pinned}).plan.cache_key
+        return repo.call(copied=(".env",), env={"PINNED": pinned}).plan.cache_key
 
     host_settings('[env]\nPINNED = "1"')
     assert len({key("a", "1"), key("b", "1"), key("a", "2"), key("a", "1")}) == 3

@@ -33,8 +33,7 @@ def key(workspace: Workspace, version: str, hashed: Callable[[str], bool]) -> st
     pointers = [(path, entry) for path, entry in tree.items() if trees.may_hold_files(entry)]
     policy = workspace.policy
     values = [(name, workspace.env.get(name)) for name in (*policy.env, *host.settings().env)]
-    copies = [Path(workspace.root, path) for path in policy.copy]
-    copied = [copy.read_bytes() if copy.is_file() else None for copy in copies]
+    copied = [(path, Path(workspace.root, path).read_bytes()) for path in workspace.copied]
     week = time.time() // _WEEK  # so that no folder grows for ever
     return _digest((version, policy.source, values, copied, files, executables, pointers, week))
 

@@ -32,6 +32,8 @@ class Workspace(NamedTuple):
     """Start tasks in this order, as far as the runner allows."""
     fresh: bool = False
     """Execute the tasks even if the runner's cache could replay them."""
+    copied: tuple[str, ...] = ()
+    """The untracked files that the policy's `copy` has brought in."""
     is_unedited: Callable[[], bool] = lambda: True
     """Whether the tracked files are still the commit's. If not, no pass may go into a cache."""
 

@@ -162,6 +162,7 @@ class Work:
             passed=frozenset(job.passed),
             order=job.order,
             fresh=job.fresh,
+            copied=tuple(prepared.copied),
             is_unedited=lambda: not prepared.edits(),
         )
 

@@ -45,6 +45,7 @@ class Preparation:
         self._parts: list[Filled] = []
         self._identity: int | None = None
         self.links: dict[str, links.Redirected] = {}
+        self.copied: list[str] = []
 
     def set_up(self, env: Mapping[str, str], with_kept: bool) -> None:
         rules, root, state_dir = self.rules, self._root, self._state_dir
@@ -54,9 +55,9 @@ class Preparation:
         # While it is open, no folder made in its place can have the same inode.
         self._identity = os.open(os.path.join(root, ".git"), os.O_RDONLY)
         self.links = links.redirect(self._repo, self._parts, os.path.join(state_dir, "links"))
-        copied = copies.copy_in(self._repo, rules.copy, root) if rules.copy else []
+        self.copied = copies.copy_in(self._repo, rules.copy, root) if rules.copy else []
         if rules.install:
-            files = edits.tracked(self._parts, rules.install_paths) + copied
+            files = edits.tracked(self._parts, rules.install_paths) + self.copied
             run = partial(self._run, "installing", rules.install)
             if code := self._installs.install(rules.install, files, env, run):
                 raise SetupFailed(f"install failed (exit {code})", code)
