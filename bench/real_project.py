@@ -37,7 +37,7 @@ def unpack(folder, name):
 
 
 def eight_at_once(project):
-    print(project.sluice("init").stdout)
+    print(project.sluice("init", "--no-trial").stdout)
     project.commit({}, "Add the sluice policy")
 
     def edited(path, old, new):

@@ -1,25 +1,24 @@
 """Finds a project's checks, and writes a first policy for them."""
 
 import os
-from typing import NamedTuple
+from collections import Counter
 
 from sluice import policy, targets
 from sluice.errors import SluiceError
 from sluice.git import refs
+from sluice.git.process import git
 from sluice.git.repository import Repository
-from sluice.init import compiled, node, python
+from sluice.init import cargo, go, gradle, make, maven, node, python, task_runners
+from sluice.init.draft import Draft
 from sluice.init.files import Files
-from sluice.init.recipe import Recipe, render
+from sluice.init.recipe import Recipe
+
+_KINDS = (python.recipe, node.recipe, cargo.recipe, go.recipe, maven.recipe, gradle.recipe)
+# A Makefile beside one of those seldom installs what its tests need.
+_LAST_RESORTS = (make.recipe, python.loose_tests)
 
 
-class Written(NamedTuple):
-    path: str
-    recipes: list[Recipe]
-    target: str
-    text: str
-
-
-def write_policy(repo: Repository) -> Written:
+def propose(repo: Repository) -> Draft:
     if not repo.worktree:
         message = "this repository has no worktree to look at; run `sluice init` in one"
         raise SluiceError("no-worktree", message, ["git worktree list"])
@@ -32,23 +31,42 @@ def write_policy(repo: Repository) -> Written:
     if not recipes:
         raise SluiceError(
             "no-checks",
-            "found no checks of pytest, npm, cargo, go, make, moon, turbo or nx at the root; "
-            f'write {policy.PATH} with two lines: [tests] and command = "what runs your tests"',
+            "found no checks of Python, Node.js, cargo, go, Maven, Gradle, make, moon, turbo or nx "
+            f"at the root; write {policy.PATH} with two lines: "
+            '[tests] and command = "what runs your tests"',
             [f"mkdir -p .config && $EDITOR {policy.PATH}"],
         )
     target = next(iter(targets.names(repo)), None) or refs.current_branch(repo) or "main"
-    text = render(recipes, target)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "x", encoding="utf-8") as file:
-        file.write(text)
-    return Written(path, recipes, target, text)
+    remote = "origin" if "origin" in git(repo.common_dir, "remote").split("\n") else None
+    return Draft(path, tuple(recipes), target, remote)
+
+
+def write(draft: Draft) -> None:
+    os.makedirs(os.path.dirname(draft.path), exist_ok=True)
+    with open(draft.path, "x", encoding="utf-8") as file:
+        file.write(draft.text)
 
 
 def detect(files: Files) -> list[Recipe]:
-    if monorepo := node.task_runner(files):
+    if monorepo := task_runners.recipe(files):
         return [monorepo]
-    kinds = (python.project, node.scripts, compiled.cargo, compiled.go)
-    found = [recipe for kind in kinds if (recipe := kind(files))]
-    # A Makefile beside one of those seldom installs what its tests need.
-    last_resort = None if found else compiled.make(files) or python.loose_tests(files)
-    return [last_resort] if last_resort else found
+    found = [recipe for kind in _KINDS if (recipe := kind(files))]
+    for kind in _LAST_RESORTS:
+        if not any(recipe.has_tests for recipe in found) and (recipe := kind(files)):
+            found.append(recipe)
+    uses = Counter(name for recipe in found for name in recipe.checks)
+    return [_with_prefix(recipe, {name for name in uses if uses[name] > 1}) for recipe in found]
+
+
+def _with_prefix(recipe: Recipe, clashing: set[str]) -> Recipe:
+    def renamed(*names: str) -> tuple[str, ...]:
+        return tuple(f"{recipe.kind}-{name}" if name in clashing else name for name in names)
+
+    checks = (
+        check._replace(needs=renamed(*check.needs), after=renamed(*check.after))
+        for check in recipe.checks.values()
+    )
+    return recipe._replace(
+        checks=dict(zip(renamed(*recipe.checks), checks, strict=True)),
+        fallback=recipe.fallback and _with_prefix(recipe.fallback, clashing),
+    )

@@ -1,52 +1,60 @@
-"""How to test one kind of project, and the text of the policy that says so."""
+"""How to install and test one kind of project."""
 
-import json
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from sluice.policy import Task
+
+class Check(NamedTuple):
+    """A task that `init` proposes."""
+
+    run: str
+    optional: bool = False
+    """The policy is of use without it, so it is left out if the target fails it."""
+    needs: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    narrower: str | None = None
+    """A command that runs a part of it, to try if the target fails the whole."""
+    left_out: bool = False
+    note: str | None = None
+    """Why it is left out, or was narrowed."""
+
+    def without(self, reason: str) -> "Check":
+        return self._replace(left_out=True, note=f"Left out: {reason}.")
+
+
+class Installation(NamedTuple):
+    """Lines of shell for the policy's `install` and `setup`."""
+
+    programs: tuple[str, ...]
+    """What has to be on PATH."""
+    install: tuple[str, ...] = ()
+    setup: tuple[str, ...] = ()
+    install_paths: tuple[str, ...] = ()
+    """Files that `install` reads. Those that it sees anyway are not written."""
+    keep: tuple[str, ...] = ()
 
 
 class Recipe(NamedTuple):
     kind: str
-    tasks: Mapping[str, Task]
+    checks: Mapping[str, Check]
     """Empty where a task runner describes them."""
-    programs: tuple[str, ...]
-    """What has to be on PATH."""
-    setup: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
+    installation: Installation
     runner: str | None = None
+    fallback: "Recipe | None" = None
+    """The same checks, installed in another way, to try if set-up fails on the target."""
+
+    @property
+    def has_tests(self) -> bool:
+        return bool(self.runner) or not all(check.optional for check in self.checks.values())
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.runner) or not all(check.left_out for check in self.checks.values())
 
 
-def render(recipes: Sequence[Recipe], target: str) -> str:
-    lines = ["# The checks that sluice runs, each time in a clean checkout, before a branch lands."]
-    tests = []
-    if runner := recipes[0].runner:
-        tests += [f"runner = {_quoted(runner)}", '# targets = ["lint", "test"]  # which tasks']
-        tests += ['# ignore = ["*.md"]  # a file that no task reads; otherwise it counts for all']
-    if setup := [step for recipe in recipes for step in recipe.setup]:
-        tests += [f"setup = {_script(setup)}"]
-    if keep := [path for recipe in recipes for path in recipe.keep]:
-        tests += [f"keep = {_quoted(keep)}  # survives between runs"]
-    tests += ['# env = ["DATABASE_URL"]  # checks get few variables unless they are named here']
-    lines += ["", "[tests]", *tests]
-    uses = Counter(name for recipe in recipes for name in recipe.tasks)
-    for recipe in recipes:
-        names = {name: f"{recipe.kind}-{name}" if uses[name] > 1 else name for name in recipe.tasks}
-        for name, task in recipe.tasks.items():
-            lines += ["", f"[tasks.{names[name]}]", f"run = {_quoted(task.run)}"]
-            if task.needs:
-                lines += [f"needs = {_quoted([names[need] for need in task.needs])}"]
-    key = target if target.isascii() and target.isalnum() else _quoted(target)
-    lines += ["", f"[branches.{key}]", '# timeout = "1h"', '# land = "merge"  # or squash, rebase']
-    return "\n".join(lines) + "\n"
-
-
-def _script(steps: list[str]) -> str:
-    script = steps[0] if len(steps) == 1 else "\n".join(["set -e", *steps, ""])
-    return f"'''\n{script}'''" if len(steps) > 1 and "'''" not in script else _quoted(script)
-
-
-def _quoted(value: str | list[str]) -> str:
-    return json.dumps(value, ensure_ascii=False)
+def needs_whole_tree_if(condition: str) -> tuple[str, str]:
+    """Lines for `install`. It has no .git at first, and gets the whole tree if it fails."""
+    return (
+        "# A package from a local folder needs its source. If install fails, it gets the tree.",
+        f"if {condition}; then test -e .git; fi",
+    )

@@ -1,0 +1,79 @@
+"""The linters and type checkers that a Python project has set up, each told to change no file."""
+
+import re
+import shlex
+from typing import Any, NamedTuple
+
+from sluice.init.files import Files, table
+from sluice.init.python.requirements import Requirements
+
+
+class Linter(NamedTuple):
+    task: str
+    package: str
+    command: str
+
+
+_OWN_FILES = {
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "flake8": (".flake8",),
+    "isort": (".isort.cfg",),
+    "pylint": (".pylintrc", "pylintrc"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "pyright": ("pyrightconfig.json",),
+}
+_NOT_SOURCE = r"tests?|testing|docs?|examples?|bench\w*|scripts?|setup|conftest|noxfile"
+
+
+def find(files: Files, lists: list[Requirements]) -> list[Linter]:
+    automation, sources = files.automation(), shlex.join(_sources(files))
+    named = {"files", "packages", "modules"} & _mypy_settings(files).keys()
+    candidates = [
+        Linter("ruff", "ruff", "ruff check --no-fix"),
+        Linter("ruff-format", "ruff", "ruff format --check"),
+        Linter("black", "black", "black --check ."),
+        # These would look in .venv too, so they are given the project's own code.
+        Linter("isort", "isort", f"isort --check {sources}"),
+        Linter("flake8", "flake8", f"flake8 {sources}"),
+        Linter("pylint", "pylint", f"pylint {sources}"),
+        Linter("mypy", "mypy", "mypy" if named else f"mypy {sources}"),
+        Linter("pyright", "pyright", "pyright"),
+        Linter("ty", "ty", "ty check"),
+    ]
+
+    def is_set_up(linter: Linter) -> bool:
+        """Settings alone may be left over from a tool that has been replaced."""
+        if linter.task == "ruff-format":
+            return bool(re.search(r"\bruff[ -]format\b", automation))
+        package = linter.package
+        is_run = bool(re.search(rf"\b{package}\b", automation))
+        is_declared = any(each.has(package) for each in lists)
+        if _is_configured(files, package):
+            return is_run or is_declared or package in ("ruff", "mypy")
+        return is_run and is_declared
+
+    return [linter for linter in candidates if is_set_up(linter)]
+
+
+def _is_configured(files: Files, package: str) -> bool:
+    sections = [*table(files.toml("pyproject.toml"), "tool"), *files.ini("setup.cfg")]
+    return package in [*sections, *files.ini("tox.ini")] or bool(
+        files.among(*_OWN_FILES.get(package, ()))
+    )
+
+
+def _mypy_settings(files: Files) -> dict[str, Any]:
+    """From the first file that has any, as mypy takes them."""
+    own = [table(files.ini(name), "mypy") for name in _OWN_FILES["mypy"]]
+    shared = [table(files.toml("pyproject.toml"), "tool", "mypy")]
+    return next(filter(None, [*own, *shared, table(files.ini("setup.cfg"), "mypy")]), {})
+
+
+def _sources(files: Files) -> list[str]:
+    """The project's own packages or, if it has none, the files and folders with its code."""
+    for pattern in (r"src/.*\.py", r"[^/]+/__init__\.py", r".*\.py"):
+        tops = {path.partition("/")[0] for path in files.matching(pattern)}
+        own = [top for top in tops if not re.fullmatch(rf"({_NOT_SOURCE})(\.py)?|[.-].*", top)]
+        if own:
+            return sorted(own)
+    return ["."]

@@ -1,0 +1,190 @@
+"""Where a Python project lists its dependencies, and which of those lists its checks need."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, NamedTuple
+
+from sluice.graphs import closure
+from sluice.init.files import Files, strings, table
+
+Kind = Literal["project", "extra", "group", "file", "packages"]
+_ALWAYS = ("", "base", "common")
+_FOR_TESTS = ("test", "tests", "testing", "hatch-test")
+_FOR_DEVELOPMENT = ("dev", "develop", "development", "local", "default")
+_FILE = r"([^/]*/)?[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
+
+
+class Requirements(NamedTuple):
+    """One list. `packages` is one that no installer can be pointed to, such as tox's."""
+
+    kind: Kind
+    name: str
+    """The extra's, the group's or the file's."""
+    purpose: str
+    lines: Sequence[str]
+
+    def has(self, package: str) -> bool:
+        return package in map(package_name, self.lines)
+
+
+class Needs(NamedTuple):
+    extras: list[str]
+    groups: list[str]
+    files: list[str]
+    packages: list[str]
+
+
+def package_name(requirement: str) -> str:
+    return re.sub(r"[_.]", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
+
+
+def lists(files: Files) -> list[Requirements]:
+    return [*_in_pyproject(files), *_in_setuptools(files), *_in_files(files), *_in_tools(files)]
+
+
+def choose(files: Files, known: list[Requirements], tools: Iterable[str]) -> Needs:
+    """The lists that are meant for tests, or else for development, and those with the `tools`."""
+    chosen = [each for each in known if each.purpose in _ALWAYS]
+    chosen += _for_tests(known) + _named_by_ci(files, known)
+    undeclared = []
+    for tool in dict.fromkeys(tools):
+        if any(each.has(tool) for each in chosen):
+            continue
+        having = [each for each in known if each.has(tool) and each.kind != "packages"]
+        if having:
+            chosen.append(min(having, key=lambda each: len(each.lines)))
+        else:
+            undeclared.append(_pinned(files, known, tool))
+
+    def names(kind: Kind) -> list[str]:
+        return list(dict.fromkeys(each.name for each in chosen if each.kind == kind))
+
+    packages = [line for each in chosen if each.kind == "packages" for line in each.lines]
+    declared = [each for each in chosen if each.kind != "packages"]
+    packages = [p for p in packages if not any(each.has(package_name(p)) for each in declared)]
+    return Needs(names("extra"), names("group"), names("file"), packages + undeclared)
+
+
+def included(files: Files, names: Iterable[str]) -> list[str]:
+    """These requirements files, and all that they name with -r or -c."""
+
+    def named_in(name: str) -> list[str]:
+        option = r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)"
+        others = re.findall(option, files.text(name))
+        folder = posixpath.dirname(name)
+        return files.among(*(posixpath.normpath(posixpath.join(folder, o)) for o in others))
+
+    return sorted(closure(names, named_in))
+
+
+def lines_of(files: Files, name: str) -> list[str]:
+    return [line for each in included(files, [name]) for line in strings(files.text(each))]
+
+
+def own_extras(settings: dict[str, Any], lines: Iterable[str]) -> list[str]:
+    """The extras that lines such as `this-project[cli]` ask for."""
+    own = package_name(str(table(settings, "project").get("name")))
+    asked = (re.findall(r"\[(.*?)\]", line)[:1] for line in lines if package_name(line) == own)
+    return [extra.strip() for found in asked for names in found for extra in names.split(",")]
+
+
+def _for_tests(known: list[Requirements]) -> list[Requirements]:
+    for purposes in (_FOR_TESTS, _FOR_DEVELOPMENT):
+        meant = [each for each in known if each.purpose in purposes]
+        # A copy of tox's list would not follow later changes, so the project's own come first.
+        if found := [each for each in meant if each.kind != "packages"] or meant:
+            return found
+    return []
+
+
+def _named_by_ci(files: Files, known: list[Requirements]) -> list[Requirements]:
+    """Tests often import what only an extra brings, and then CI installs that extra."""
+    automation, tox = files.automation(), _tox(files)
+    words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
+    words += _unconditional(tox.get("extras"))
+    extras = set(re.findall(r"[\w-]+", " ".join(words)))
+    groups = _unconditional(tox.get("dependency_groups"))
+    every = "--all-extras" in automation
+    return [
+        each
+        for each in known
+        if (each.kind == "extra" and (every or each.name in extras) and "doc" not in each.name)
+        or (each.kind == "group" and each.name in groups)
+    ]
+
+
+def _pinned(files: Files, known: list[Requirements], tool: str) -> str:
+    """A tool that is not among the dependencies, at the version that tox or pre-commit runs."""
+    hook = rf"repo:\s*\S*/(?:mirrors-)?{tool}(?:-pre-commit\S*)?\s+rev:\s*['\"]?"
+    version = r"(?:[0-9a-f]{40}['\"]?\s*# frozen: )?v?(\d+\.[\d.]+)\b"
+    if found := re.search(hook + version, files.text(".pre-commit-config.yaml")):
+        return f"{tool}=={found[1]}"
+    return next((line for each in known for line in each.lines if package_name(line) == tool), tool)
+
+
+def _in_pyproject(files: Files) -> Iterator[Requirements]:
+    settings = files.toml("pyproject.toml")
+    project, poetry = table(settings, "project"), table(settings, "tool", "poetry")
+    required = strings(project.get("dependencies")) + strings(poetry.get("dependencies"))
+    yield Requirements("project", "", "", required)
+    for name, lines in (table(project, "optional-dependencies") | table(poetry, "extras")).items():
+        yield Requirements("extra", name, name, strings(lines))
+    groups = table(settings, "dependency-groups")
+
+    def inner(name: str) -> list[str]:
+        items = groups[name] if isinstance(groups[name], list) else []
+        named = (str(table(item).get("include-group")) for item in items)
+        return [other for other in named if other in groups]
+
+    for name in groups:
+        lines = [line for each in sorted(closure([name], inner)) for line in strings(groups[each])]
+        yield Requirements("group", name, name, lines)
+    for name, group in table(poetry, "group").items():
+        yield Requirements("group", name, name, strings(table(group, "dependencies")))
+    for tool in ("poetry", "uv"):
+        if lines := strings(table(settings, "tool", tool).get("dev-dependencies")):
+            yield Requirements("group", "dev", "dev", lines)
+
+
+def _in_setuptools(files: Files) -> Iterator[Requirements]:
+    for name, lines in table(files.ini("setup.cfg"), "options.extras_require").items():
+        yield Requirements("extra", name, name, strings(lines))
+    if "extras_require" in (script := files.text("setup.py")):
+        for name, value in re.findall(r"""["'](\w+)["']\s*:\s*(\[[^]]*|\w+)""", script):
+            yield Requirements("extra", name, name, re.findall(r"""["']([^"']+)["']""", value))
+
+
+def _in_files(files: Files) -> Iterator[Requirements]:
+    for name in files.matching(_FILE):
+        words = re.findall(r"[^\W_]+", name.removesuffix(".txt"))
+        purpose = "-".join(dict.fromkeys(word for word in words if word != "requirements"))
+        if "/" not in name or name.startswith("requirements/") or purpose in _FOR_TESTS:
+            yield Requirements("file", name, purpose, lines_of(files, name))
+
+
+def _in_tools(files: Files) -> Iterator[Requirements]:
+    tools = table(files.toml("pyproject.toml"), "tool")
+    found = {"test": _unconditional(_tox(files).get("deps"))}
+    for name, env in table(tools, "hatch", "envs").items():
+        keys = ("dependencies", "extra-dependencies")
+        found[name] = [line for key in keys for line in strings(table(env).get(key))]
+    found |= {name: strings(v) for name, v in table(tools, "pdm", "dev-dependencies").items()}
+    for name, lines in found.items():
+        plain = [re.sub(r"\s+#.*", "", line) for line in lines if re.match(r"\w[^{]*$", line)]
+        if plain:
+            yield Requirements("packages", name, name, plain)
+
+
+def _tox(files: Files) -> dict[str, Any]:
+    """The settings that all of tox's environments start from."""
+    return (
+        table(files.ini("tox.ini"), "testenv")
+        or table(files.toml("tox.toml"), "env_run_base")
+        or table(files.toml("pyproject.toml"), "tool", "tox", "env_run_base")
+    )
+
+
+def _unconditional(setting: object) -> list[str]:
+    """Without lines such as `py39: mock`, which hold for only some of tox's environments."""
+    return [line for line in strings(setting) if not re.match(r"[\w!{},. -]+:(\s|$)", line)]

@@ -1,0 +1,134 @@
+"""Tries a draft on the target, and leaves out what would only stop every branch from landing."""
+
+from typing import Literal, NamedTuple
+
+from sluice import host, policy, sandbox
+from sluice.git import commits, refs, trees
+from sluice.git.repository import Repository
+from sluice.init import trial_runs
+from sluice.init.draft import Draft
+from sluice.init.files import can_run
+from sluice.runners import output
+from sluice.runs import checkouts
+from sluice.runs.model import Job
+
+
+class Failure(NamedTuple):
+    task: str
+    tail: str
+    action: Literal["kept", "left-out", "narrowed", "other-installer"] = "kept"
+
+
+class Trial(NamedTuple):
+    state: Literal["passed", "failed", "skipped"]
+    """Of the policy as it is written, after any changes that the failures led to."""
+    reason: str | None = None
+    """Why it was skipped, or why a run gave no result."""
+    commit: str | None = None
+    passed: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    log: str | None = None
+
+
+class _NoResult(Exception):
+    pass
+
+
+def missing_programs(root: str, draft: Draft) -> list[str]:
+    programs = (program for recipe in draft.used for program in recipe.installation.programs)
+    return [program for program in dict.fromkeys(programs) if not can_run(root, program)]
+
+
+def try_out(repo: Repository, draft: Draft, show: trial_runs.Show) -> tuple[Draft, Trial]:
+    tips = (refs.resolve(repo, f"refs/{at}/{draft.target}") for at in ("heads", "remotes/origin"))
+    if not (commit := next(filter(None, tips), None)):
+        return draft, Trial("skipped", f"{draft.target} has no commit yet")
+    if sandbox.inside(repo):
+        return draft, Trial("skipped", "checks cannot run inside a client's sandbox")
+    if not host.settings().max_runs:
+        return draft, Trial("skipped", "[runs] max is 0, so this host runs no checks")
+    with trial_runs.runs(repo, draft.target, show) as runs:
+        attempts, reason = _Attempts(repo, commit, draft, runs), None
+        try:
+            attempts.try_every_task()
+        except _NoResult as error:
+            reason = str(error)
+    failures = tuple(attempts.failures)
+    failed = reason or any(failure.action == "kept" for failure in failures)
+    trial = Trial("failed" if failed else "passed", reason, commit, (*attempts.passed,), failures)
+    return attempts.draft, trial._replace(log=runs.log)
+
+
+class _Attempts:
+    """A run ends at its first failure, so each failure takes another run for the other tasks."""
+
+    def __init__(self, repo: Repository, tip: str, draft: Draft, runs: trial_runs.Runs) -> None:
+        self._repo, self._tip, self._runs = repo, tip, runs
+        # Only on a commit other than the tip does a task fail for changing tracked files.
+        self._commit = commits.scaffold(repo, trees.tree_of(repo, tip), [tip], "Try the policy")
+        self.draft = draft
+        self.passed: list[str] = []
+        self.failures: list[Failure] = []
+
+    def try_every_task(self) -> None:
+        only = None
+        while failure := self._run(self.draft, only):
+            self.failures.append(failure := self._answer(failure))
+            if failure.task not in self.draft.checks and failure.action == "kept":
+                return
+            settled = {*self.passed, *(each.task for each in self.failures)}
+            if not (only := tuple(name for name in self.draft.tasks if name not in settled)):
+                return
+
+    def _answer(self, failure: Failure) -> Failure:
+        draft, name = self.draft, failure.task
+        if name == policy.SETUP:
+            if any(recipe.fallback for recipe in draft.used):
+                other = draft._replace(recipes=tuple(r.fallback or r for r in draft.recipes))
+                if not self._run(other, ()):
+                    self.draft = other
+                    return failure._replace(action="other-installer")
+            # A package.json that only builds the style sheets must not hold up the real tests.
+            spare = [n for recipe in draft.used if not recipe.has_tests for n in recipe.checks]
+            if self._leave_out(spare, f"set-up fails on {draft.target} with it"):
+                return failure._replace(action="left-out")
+        elif check := draft.tasks.get(name):
+            if check.optional and self._leave_out([name], f"it fails on {draft.target}"):
+                return failure._replace(action="left-out")
+            if check.narrower:
+                note = f"Narrowed: `{check.run}` fails on {draft.target}."
+                narrowed = draft.with_checks({name: check._replace(run=check.narrower, note=note)})
+                if not self._run(narrowed, (name,)):
+                    self.draft = narrowed
+                    return failure._replace(action="narrowed")
+        return failure
+
+    def _leave_out(self, names: list[str], reason: str) -> bool:
+        """A policy needs a task, so the last one stays."""
+        tasks = self.draft.tasks
+        changed = {name: tasks[name].without(reason) for name in names if name in tasks}
+        if possible := 0 < len(changed) < len(tasks):
+            self.draft = self.draft.with_checks(changed)
+        return possible
+
+    def _run(self, draft: Draft, only: tuple[str, ...] | None) -> Failure | None:
+        """Runs every task if `only` is None, and just the set-up if it is empty."""
+        commit, timeout = self._commit, policy.Branch().timeout
+        job = Job(self._repo.common_dir, commit, None, draft.text, timeout, only, fresh=True)
+        # Linters come first in a draft. They are quick, and a failure cuts the tests short.
+        job = job._replace(order=(*draft.tasks,), target=draft.target, tip=self._tip)
+        folder = self._runs.run(job)
+        failed = []
+        for outcome in folder.outcomes():
+            if outcome.state == "failed":
+                failed.append(outcome)
+            elif outcome.task not in (policy.SETUP, *self.passed):
+                self.passed.append(outcome.task)
+        if failed:
+            task, note = failed[0].task, failed[0].note
+            tail = output.tail(folder.plan(), folder.log, task)
+            notes = (f"sluice: {line}" for line in note.splitlines() if line not in tail)
+            return Failure(task, checkouts.without_root("\n".join([tail, *notes]).strip("\n")))
+        if (ending := folder.ending()) and ending.how == "finished":
+            return None
+        raise _NoResult(ending.reason if ending else "the run left no result")
