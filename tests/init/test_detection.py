@@ -110,7 +110,7 @@ def bare_path(tmp_path, monkeypatch):
         (TESTS | {"pyproject.toml": "[project]", "uv.lock": "version = 1"}, ".venv/bin/uv sync"),
         (TESTS | {"pyproject.toml": "[project]", "poetry.lock": ""}, "bin/poetry install"),
         (SCRIPT | {"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "--package pnpm@8 -- pnpm install"),
-        (package({"test": "a"}, packageManager="yarn@4.1.0+sha1.0"), "cli-dist@4.1.0 -- yarn run"),
+        (package({"test": "a"}, packageManager="yarn@4.1.0+sha1.0"), "cli-dist@4.1 -- yarn run"),
     ],
 )
 @pytest.mark.usefixtures("bare_path")

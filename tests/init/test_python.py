@@ -148,7 +148,7 @@ execute_from_command_line(sys.argv)
 DJANGO_SETTINGS = """
 SECRET_KEY = "test"
 INSTALLED_APPS = ["django.contrib.staticfiles"]
-STATIC_URL, STATIC_ROOT, STATICFILES_DIRS = "/", "collected", ["shop/static"]
+STATIC_URL, STATIC_ROOT, STATICFILES_DIRS = "/static/", "collected", ["shop/static"]
 STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.ManifestStaticFilesStorage"}
 }

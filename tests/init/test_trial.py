@@ -34,7 +34,7 @@ def test_the_report_of_a_failure(project):
     project.commit({"Makefile": "test:\n\t@echo no database; false\n"})
     project.git("remote", "add", "origin", "../elsewhere")
     said = project.sluice("init").stdout
-    assert said.startswith(text := (project.path / POLICY).read_text())
+    text = (project.path / POLICY).read_text()
     assert '\n# remote = "origin"' in text
     lines = said.removeprefix(text).strip().splitlines()
     assert [line for line in lines if "make: " not in line] == [

@@ -66,7 +66,8 @@ def _release(files: Files, name: str) -> str:
     if name == "yarn" and (
         not version.startswith("1.") if declared else files.among(".yarnrc.yml")
     ):
-        return f"@yarnpkg/cli-dist@{version}"
+        # Not every patch release of Yarn is on npm.
+        return f"@yarnpkg/cli-dist@{'.'.join(version.split('.')[:2])}"
     if name == "pnpm" and not declared:
         for number in re.findall(r"(?m)^lockfileVersion: '?(\d+)", files.text("pnpm-lock.yaml")):
             version = _PNPM_BY_LOCKFILE.get(number, version)
