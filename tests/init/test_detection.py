@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -140,6 +142,16 @@ def test_the_python_is_one_that_the_project_supports(project, bare_path, files, 
         (bare_path / name).write_text(f"#!/bin/sh\necho Python {version}.1")
         (bare_path / name).chmod(0o755)
     assert f"\n{python} -m venv .venv\n" in commands(policy_for(project, PIP | files))
+
+
+def test_dependencies_are_listed_on_a_python_without_tomllib(project):
+    extras = "{test = ['b', 'a[cli]'], cli = ['c'], docs = ['d']}"
+    settings = f"[project]\nname = 'a'\ndependencies = ['e']\noptional-dependencies = {extras}"
+    install = policy_for(project, TESTS | {"pyproject.toml": settings}).install
+    script = install.partition("<<'END'\n")[2].partition("\nEND")[0]
+    project.write({"tomllib.py": "raise ImportError", ".venv/needs.txt": ""})
+    subprocess.run([sys.executable, "-c", script], cwd=project.path, check=True)
+    assert (project.path / ".venv/needs.txt").read_text().split() == ["e", "c", "b"]
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,13 @@ def test_a_script_that_needs_the_order_of_npm_ci(adopted):
     adopted.init({})
 
 
+def test_yarn_falls_back_on_ignoring_engines(adopted):
+    lib = {"lib/package.json": '{"name": "lib", "version": "1.0.0", "engines": {"node": "1"}}'}
+    adopted.project.write(FILES | package("dep") | lib)
+    adopted.shell("yarn add --ignore-engines file:lib")
+    assert "--frozen-lockfile --ignore-engines" in adopted.init({})["policy"]
+
+
 def test_pnpm_copies_a_folder_with_its_source(adopted):
     adopted.project.write(FILES | package("dep") | PNPM)
     adopted.shell("pnpm install")
@@ -72,14 +79,24 @@ def test_pnpm_copies_a_folder_with_its_source(adopted):
 @pytest.mark.parametrize("manager", ["npm", "pnpm", "yarn", "bun"])
 def test_each_workspace_is_prepared_and_tested(adopted, manager):
     scripts = {"postinstall": "cp value made", "test": "grep good made"}
-    files = {
+    member = {"name": "a", "version": "1.0.0", "scripts": scripts}
+    root = {
+        "private": True,
+        "workspaces": ["parts/*"],
+        "dependencies": {"dep": "file:patches/dep.tgz"},
+    }
+    files = FILES | {
         ".gitignore": "node_modules\nmade",
-        "package.json": json.dumps({"name": "app", "private": True, "workspaces": ["parts/*"]}),
-        "parts/a/package.json": json.dumps({"name": "a", "version": "1.0.0", "scripts": scripts}),
+        "package.json": json.dumps(root),
+        "parts/a/package.json": json.dumps(member),
         "parts/a/value": "good",
     }
-    workspace = {"pnpm-workspace.yaml": "packages: [parts/*]"} if manager == "pnpm" else {}
-    adopted.project.write(files | workspace)
+    if manager == "pnpm":
+        files |= {name: f"{text}packages: [parts/*]" for name, text in PNPM.items()}
+    adopted.project.write(files)
     adopted.shell(f"{manager} install")
     assert adopted.init({})["found"] == [manager]
     assert adopted.run({"parts/a/value": "bad"}).states["test"] == "failed"
+    member["dependencies"] = {"other": "file:../../patches/other.tgz"}
+    out_of_step = adopted.run({"parts/a/package.json": json.dumps(member)})
+    assert out_of_step.states == {"setup": "failed"}

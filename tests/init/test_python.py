@@ -109,6 +109,13 @@ def test_uv_falls_back_on_an_installed_python(adopted):
     assert [f["action"] for f in answer["trial"]["failures"]] == ["other-installer"]
 
 
+@pytest.mark.usefixtures("offline")
+def test_a_linter_that_cannot_be_installed_does_not_hold_up_the_tests(adopted):
+    files = {"pyproject.toml": f"{PYPROJECT}{UV}[tool.mypy]"}
+    answer = adopted.init(PACKAGE | files)
+    assert (answer["left_out"], answer["trial"]["passed"]) == (["mypy"], ["test"])
+
+
 @pytest.fixture
 def index(wheels):
     """Poetry reads a page of links, and not a folder."""

@@ -52,6 +52,11 @@ class Recipe(NamedTuple):
         return bool(self.runner) or not all(check.left_out for check in self.checks.values())
 
 
+def with_fallbacks(usual: Recipe, *others: Recipe) -> Recipe:
+    """Each falls back on the next."""
+    return usual._replace(fallback=with_fallbacks(*others)) if others else usual
+
+
 def needs_whole_tree_if(condition: str) -> tuple[str, str]:
     """Lines for `install`. It has no .git at first, and gets the whole tree if it fails."""
     return (

@@ -83,8 +83,9 @@ class _Attempts:
     def _answer(self, failure: Failure) -> Failure:
         draft, name = self.draft, failure.task
         if name == policy.SETUP:
-            if any(recipe.fallback for recipe in draft.used):
-                other = draft._replace(recipes=tuple(r.fallback or r for r in draft.recipes))
+            other = draft
+            while any(recipe.fallback for recipe in other.used):
+                other = other._replace(recipes=tuple(r.fallback or r for r in other.recipes))
                 if not self._run(other, ()):
                     self.draft = other
                     return failure._replace(action="other-installer")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from sluice.graphs import closure
 from sluice.init.files import Files, table
 from sluice.init.node import managers
-from sluice.init.recipe import Check, Recipe
+from sluice.init.recipe import Check, Recipe, with_fallbacks
 
 # For each task, the scripts that may hold it.
 _STATIC_SCRIPTS = {
@@ -31,8 +31,8 @@ _PLACEHOLDER = "no test specified"  # what `npm init` writes
 def recipe(files: Files) -> Recipe | None:
     if not files.among("package.json"):
         return None
-    usual, *others = (_with(files, manager) for manager in managers.find(files))
-    return usual._replace(fallback=next(iter(others), None)) if usual.is_used else None
+    found = with_fallbacks(*(_with(files, manager) for manager in managers.find(files)))
+    return found if found.is_used else None
 
 
 def _with(files: Files, manager: managers.Manager) -> Recipe:

@@ -39,13 +39,18 @@ def installed(files: Files) -> Manager:
 
 
 def find(files: Files) -> list[Manager]:
-    """The one on PATH comes first. npx can fetch one that is missing, or of another version."""
+    """Ways to try, in order. npx can fetch one that is missing, or is of another version."""
     usual = installed(files)
     if usual.name == "npm" or not can_run(files.root, "npx"):
         return [usual]
     command = f"npx --yes --package {_release(files, usual.name)} -- {usual.name}"
     fetched = _MANAGERS[usual.name](files, command)
-    return [usual, fetched] if can_run(files.root, usual.name) else [fetched]
+    found = [usual, fetched] if can_run(files.root, usual.name) else [fetched]
+    if _release(files, usual.name).startswith("yarn@"):
+        # Yarn 1 refuses a dependency that asks for a newer Node.js, where the others only warn.
+        install, *rest = found[0].setup
+        found[1:] = [found[0]._replace(setup=(f"{install} --ignore-engines", *rest))]
+    return found
 
 
 def has_workspaces(files: Files) -> bool:
@@ -107,7 +112,9 @@ def _pnpm(files: Files, pnpm: str) -> Manager:
 def _yarn(files: Files, yarn: str) -> Manager:
     if _release(files, "yarn").startswith("yarn@"):
         # Yarn 1 has no way to run, later on, the scripts of dependencies that it skipped.
-        setup = (f"{yarn} install --frozen-lockfile",)
+        setup: tuple[str, ...] = (f"{yarn} install --frozen-lockfile",)
+        if has_workspaces(files) and files.among("yarn.lock"):
+            setup += (f"{yarn} check --integrity  # the install passes over workspaces' changes",)
         return Manager("yarn", yarn, (), setup, "workspaces run test")
     fresh = f"{yarn} install{' --immutable' * bool(files.among('yarn.lock'))}"
     install = (f"{fresh} --mode=skip-build", *needs_whole_tree_if("grep -qs @file: yarn.lock"))

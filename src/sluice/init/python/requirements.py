@@ -43,10 +43,12 @@ def lists(files: Files) -> list[Requirements]:
     return [*_in_pyproject(files), *_in_setuptools(files), *_in_files(files), *_in_tools(files)]
 
 
-def choose(files: Files, known: list[Requirements], tools: Iterable[str]) -> Needs:
+def choose(
+    files: Files, known: list[Requirements], tools: Iterable[str], more: Iterable[Requirements] = ()
+) -> Needs:
     """The lists that are meant for tests, or else for development, and those with the `tools`."""
     chosen = [each for each in known if each.purpose in _ALWAYS]
-    chosen += _for_tests(known) + _named_by_ci(files, known)
+    chosen += [*_for_tests(known), *more]
     undeclared = []
     for tool in dict.fromkeys(tools):
         if any(each.has(tool) for each in chosen):
@@ -64,6 +66,22 @@ def choose(files: Files, known: list[Requirements], tools: Iterable[str]) -> Nee
     declared = [each for each in chosen if each.kind != "packages"]
     packages = [p for p in packages if not any(each.has(package_name(p)) for each in declared)]
     return Needs(names("extra"), names("group"), names("file"), packages + undeclared)
+
+
+def named_by_ci(files: Files, known: list[Requirements]) -> list[Requirements]:
+    """Tests often import what only an extra brings, and then CI installs that extra."""
+    automation, tox = files.automation(), _tox(files)
+    words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
+    words += _unconditional(tox.get("extras"))
+    extras = set(re.findall(r"[\w-]+", " ".join(words)))
+    groups = _unconditional(tox.get("dependency_groups"))
+    every = "--all-extras" in automation
+    return [
+        each
+        for each in known
+        if (each.kind == "extra" and (every or each.name in extras) and "doc" not in each.name)
+        or (each.kind == "group" and each.name in groups)
+    ]
 
 
 def included(files: Files, names: Iterable[str]) -> list[str]:
@@ -96,22 +114,6 @@ def _for_tests(known: list[Requirements]) -> list[Requirements]:
         if found := [each for each in meant if each.kind != "packages"] or meant:
             return found
     return []
-
-
-def _named_by_ci(files: Files, known: list[Requirements]) -> list[Requirements]:
-    """Tests often import what only an extra brings, and then CI installs that extra."""
-    automation, tox = files.automation(), _tox(files)
-    words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
-    words += _unconditional(tox.get("extras"))
-    extras = set(re.findall(r"[\w-]+", " ".join(words)))
-    groups = _unconditional(tox.get("dependency_groups"))
-    every = "--all-extras" in automation
-    return [
-        each
-        for each in known
-        if (each.kind == "extra" and (every or each.name in extras) and "doc" not in each.name)
-        or (each.kind == "group" and each.name in groups)
-    ]
 
 
 def _pinned(files: Files, known: list[Requirements], tool: str) -> str:
