@@ -53,7 +53,7 @@ HOOK = "- repo: https://example.com/ruff-pre-commit\n  rev: v0.5.1\n  hooks: [{i
         (PIP | {"ruff.toml": "", ".pre-commit-config.yaml": HOOK}, "ruff==0.5.1"),
         (PIP | {".pre-commit-config.yaml": HOOK}, "ruff format --check"),
         (PIP | {"mypy.ini": "[mypy]", "shop/__init__.py": ""}, "mypy shop\n"),
-        (PIP | {"setup.cfg": "\ufeff[mypy]\r\nfiles = shop\r\n"}, "&& mypy\n"),
+        (PIP | {"setup.cfg": "\ufeff[mypy]\r\nfiles = shop\r\n"}, "-m mypy\n"),
         (TESTS | {"setup.py": "setup(extras_require={'testing': [], 'dev': []})"}, "'.[testing]'"),
         (TESTS | {"setup.py": "", "setup.cfg": "[options.extras_require]\ntest = a"}, "'.[test]'"),
         (TESTS | {"pyproject.toml": "[dependency-groups]\ndev = []\ntest = []"}, "--group test"),

@@ -16,9 +16,10 @@ def loose_tests(files: Files) -> Recipe | None:
     if not (runner := test_runners.find(files, lists)):
         return None
     found = linters.find(files, lists)
-    # Activated, so that tests find the project's own commands.
+    # Activated, so that tests find the project's own commands. As a module, a linter that .venv
+    # lacks cannot come from the user's PATH.
     checks = {
-        linter.task: Check(f"{installers.ACTIVATE} && {linter.command}", optional=True)
+        linter.task: Check(f"{installers.ACTIVATE} && python -m {linter.command}", optional=True)
         for linter in found
     }
     checks["test"] = Check(f"{installers.ACTIVATE} && {runner.command}")

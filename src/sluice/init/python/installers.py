@@ -13,6 +13,7 @@ from sluice.init.recipe import Installation, needs_whole_tree_if
 
 ACTIVATE = ". .venv/bin/activate"
 _PIP = ".venv/bin/pip install -q"
+_POETRY_LISTS = {"dependencies", "group", "dev-dependencies"}
 _FROM_A_FOLDER = "grep -qs dir_info .venv/lib/*/site-packages/*/direct_url.json"
 # pip reads a project's dependencies only by building it, which takes its source.
 _LIST_DEPENDENCIES = """\
@@ -28,12 +29,8 @@ def installations(files: Files, needs: Needs) -> list[Installation]:
     settings = files.toml("pyproject.toml")
     python = interpreter.command(files)
     prefers_uv = files.among("uv.toml") or table(settings, "tool", "uv")
-    poetry = table(settings, "tool", "poetry").keys() & {
-        "dependencies",
-        "group",
-        "dev-dependencies",
-    }
-    uses_poetry = files.among("poetry.lock") or poetry
+    poetry = table(settings, "tool", "poetry")
+    uses_poetry = files.among("poetry.lock") or poetry.keys() & _POETRY_LISTS
     has_uv = can_run(files.root, "uv")
     if (settings and files.among("uv.lock")) or (
         prefers_uv and has_uv and "project" in settings and not uses_poetry
@@ -60,9 +57,7 @@ def _with_uv(
     if python and not has_uv:
         uv, programs = ".venv/bin/uv", (_program(python),)
         install.append(f"{_PIP} uv")
-    # What the project's own lists leave out. A requirements.txt is only an export of the lockfile.
-    lists = [name for name in needs.files if name != "requirements.txt"]
-    more = [*_each("-r", lists), *needs.packages]
+    more, paths = _unlocked(files, needs)
     if more or not has_uv:
         options.append("--inexact")
     first = ["--frozen"] * is_locked + ["--no-install-local", "--compile-bytecode"]
@@ -70,8 +65,7 @@ def _with_uv(
     if more:
         install.append(shlex.join([uv, "pip", "install", "--python", ".venv", *more]))
     setup = shlex.join([uv, "sync", *["--locked"] * is_locked, *options])
-    paths = requirements.included(files, lists)
-    return Installation(programs, tuple(install), (setup,), tuple(paths))
+    return Installation(programs, tuple(install), (setup,), paths)
 
 
 def _with_poetry(files: Files, needs: Needs, python: str) -> Installation:
@@ -84,9 +78,18 @@ def _with_poetry(files: Files, needs: Needs, python: str) -> Installation:
     options = [*_each("--extras", needs.extras), *_each("--with", needs.groups)]
     command = shlex.join([poetry, "install", "--no-interaction", *options])
     install.append(f"{command} --no-root --no-directory --compile")
-    if needs.packages:
-        install.append(f"{_PIP} {shlex.join(needs.packages)}")
-    return Installation(programs, tuple(install), (ACTIVATE, command))
+    more, paths = _unlocked(files, needs)
+    if more:
+        install.append(f"{_PIP} {shlex.join(more)}")
+    return Installation(programs, tuple(install), (ACTIVATE, command), paths)
+
+
+def _unlocked(files: Files, needs: Needs) -> tuple[list[str], tuple[str, ...]]:
+    """pip's arguments for what the lockfile leaves out, and the files that they read."""
+    # Beside a lockfile that covers the same ground, a requirements file is only its export.
+    is_covered = needs.groups or needs.extras
+    lists = [] if is_covered else [name for name in needs.files if name != "requirements.txt"]
+    return [*_each("-r", lists), *needs.packages], (*requirements.included(files, lists),)
 
 
 def _with_pip(files: Files, settings: dict[str, Any], needs: Needs, python: str) -> Installation:
