@@ -26,7 +26,7 @@ def main(other, source, file):
             for name, program in [("a", other), ("b", SLUICE)]
         }
         for program, project in projects.items():
-            call(program, project, "init")
+            call(program, project, "init", *["--no-trial"] * (program == SLUICE))
             project.commit({})
         for change in ("source", "text"):
             times = {program: [] for program in projects}
