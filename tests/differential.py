@@ -5,6 +5,7 @@ The project gets the policy that `init` writes. Its dependencies are local wheel
 
 import io
 import json
+import os
 import random
 import subprocess
 import tarfile
@@ -155,7 +156,9 @@ KINDS = {"uv": Uv, "pip": Pip, "npm": Npm}
 
 
 def shell(project, command):
-    return subprocess.run(command, shell=True, cwd=project.path, capture_output=True, text=True)
+    # Through uv's hard links, a fresh clone that overwrites its packages would spoil the cache.
+    options = {"cwd": project.path, "env": os.environ | {"UV_LINK_MODE": "copy"}, "text": True}
+    return subprocess.run(command, shell=True, capture_output=True, **options)
 
 
 def commit(project, kind, state, locks=True):
