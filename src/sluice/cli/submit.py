@@ -23,6 +23,9 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--new-policy", action="store_true", help="operators: test only under the branch's policy"
     )
+    parser.add_argument(
+        "--allow", action="append", default=[], metavar="KIND", help="a slip that was meant"
+    )
     add_waiting_options(parser)
     parser.set_defaults(check=False)
 
@@ -41,7 +44,7 @@ def run(args: Namespace) -> int:
     request = admission.Request(
         args.branch, args.to, args.after, args.first, args.new_policy, args.check, session, client
     )
-    db, submission = admission.admit(repo, request)
+    db, submission = admission.admit(repo, request._replace(allow=tuple(args.allow)))
     on_its_way = early and time.monotonic() - started < _DRIVER_START
     wake_driver(repo.common_dir, start=may_start and not on_its_way)
 

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from sluice.git import commits, messages
+from sluice.git import commits, messages, name_clashes
 from sluice.git.commits import Commit
 from sluice.git.merging import Conflict, merge
 from sluice.git.process import git, is_ancestor
@@ -48,6 +48,8 @@ def combine(
     job = _Job(repo, base, commit, title, trailers, included, checkpoint)
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
     if isinstance(result, Combined):
+        if paths := name_clashes.clashing(repo, base.tree, result.tree):
+            return Conflict(paths)
         _newest = result
     return result
 

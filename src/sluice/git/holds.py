@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 
 from sluice.errors import SluiceError
 
@@ -19,6 +20,14 @@ class Held(SluiceError):
     def __init__(self, reason: str) -> None:
         super().__init__("held", reason)
         self.reason = reason
+
+
+class Unwritable(Held):
+    """The landing has paths that the worktree could never take, so their author must act."""
+
+    def __init__(self, paths: Sequence[str], reason: str) -> None:
+        super().__init__(reason)
+        self.paths = tuple(paths)
 
 
 def await_release(lock: str) -> None:

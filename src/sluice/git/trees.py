@@ -125,6 +125,13 @@ def beyond(repo: Repository, commit: str, others: Iterable[str], most: int = 100
     return git(repo.common_dir, "rev-list", commit, *options, "--", input=asked).split()
 
 
+def own_commits(repo: Repository, commit: str, tip: str) -> dict[str, tuple[str, ...]]:
+    """All that `commit` has and `tip` lacks, newest first, each with its parents."""
+    listed = git(repo.common_dir, "rev-list", "--parents", "--topo-order", commit, f"^{tip}", "--")
+    rows = map(str.split, listed.splitlines())
+    return {id: tuple(parents) for id, *parents in rows}
+
+
 def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[str]) -> list[str]:
     """The values of `key` in the target's own commits that changed `paths` and `since` lacks."""
     # Limited by paths, rev-list drops a merge whose tree is its second parent's, so ask diff-tree.

@@ -4,12 +4,12 @@ import os
 import shlex
 from typing import NamedTuple
 
-from sluice import host, sandbox, targets
+from sluice import host, sandbox, slips, targets
 from sluice.errors import SluiceError
-from sluice.git import process, refs, trees
+from sluice.git import pre_push, process, refs, trees
 from sluice.git.repository import Repository
 from sluice.rounds import controls
-from sluice.store import opening, schema, submissions
+from sluice.store import identity, opening, schema, submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
 from sluice.store.records import Submission
@@ -28,6 +28,7 @@ class Request(NamedTuple):
     session: str | None = None
     client: str | None = None
     """The agent client that asks; None for an operator."""
+    allow: tuple[str, ...] = ()
 
 
 def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
@@ -37,6 +38,9 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     tip = targets.choose(repo, request.target)
     base = _fork_point(repo, tip, branch, commit)
     _check_policy(repo, request, tip, branch, commit, base)
+    own = trees.own_commits(repo, commit, tip.commit)
+    if not request.check:
+        slips.check(slips.Submitted(repo, tip, branch, commit, base, own), request.allow)
     submission = Submission(
         number=0,
         target=tip.target,
@@ -51,6 +55,8 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
         after=request.after,
         first=request.first,
         new_policy=request.new_policy,
+        host_id=identity.of(repo),
+        allowed=request.allow,
     )
     if request.after is not None:
         with opening.for_reading(repo) as db:
@@ -61,10 +67,12 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
         # What was last fetched of a remote may be stale, so there the driver decides.
         has_it = tip.commit if base == commit and not tip.remote else None
         if not has_it:
+            if tip.remote and (db.shared or not request.check):
+                pre_push.run(repo, tip.remote, branch, commit)
             _keep(repo, db, tip, commit)
             submission = _with_parent(repo, db, submission, tip)
         return db, controls.between_landings(
-            repo, db, lambda: _enter(db, submission, request.check, has_it)
+            repo, db, lambda: _enter(repo, db, submission, request.check, has_it)
         )
     except BaseException:
         db.close()
@@ -164,13 +172,15 @@ def _with_parent(repo: Repository, db: Database, new: Submission, tip: Tip) -> S
     return new._replace(after=parent.number, first=new.first and parent.first)
 
 
-def _enter(db: Database, new: Submission, check: bool, has_it: str | None) -> Submission:
+def _enter(
+    repo: Repository, db: Database, new: Submission, check: bool, has_it: str | None
+) -> Submission:
     """`has_it` is the target's tip, if that has the commit already."""
     schema.version(db)  # the queue may have moved to another store since this one was opened
     new = new._replace(number=submissions.next_number(db, check), submitted=db.now())
     if check:
         new = new._replace(after=None)
-    if same := _replace_earlier(db, new):
+    if same := _replace_earlier(repo, db, new):
         return same
     if has_it and check:
         return new._replace(
@@ -191,11 +201,11 @@ def _enter(db: Database, new: Submission, check: bool, has_it: str | None) -> Su
     return new
 
 
-def _replace_earlier(db: Database, new: Submission) -> Submission | None:
+def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submission | None:
     """Take out the branch's live submission, or return it if it is the same as `new`."""
     for old in submissions.live_of(db, new.branch, new.target):
         # On a shared queue, two clones may each have a branch of this name.
-        anothers = db.shared and old.host != new.host and old.commit != new.commit
+        anothers = db.shared and not identity.is_ours(repo, old) and old.commit != new.commit
         if old.is_check != new.is_check or anothers:
             continue
         same = (old.commit, old.new_policy) == (new.commit, new.new_policy)

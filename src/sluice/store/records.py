@@ -66,6 +66,16 @@ class Submission(NamedTuple):
     """The run that decided it."""
     failure: Failure | None = None
     conflict: Conflict | None = None
+    host_id: str | None = None
+    """Unlike the host's name, this never changes."""
+    allowed: tuple[str, ...] | None = None
+    """What `--allow` named."""
+    also_after: tuple[int, ...] | None = None
+    """The others that it is stacked on, beside `after`."""
+
+    @property
+    def parents(self) -> tuple[int, ...]:
+        return (*(self.also_after or ()), self.after) if self.after else ()
 
     @property
     def is_check(self) -> bool:

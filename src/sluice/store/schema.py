@@ -101,6 +101,11 @@ STEPS = (
     DELETE FROM members WHERE run IN (SELECT id FROM runs WHERE trial = 1)
         AND number IN (SELECT number FROM submissions WHERE ended IS NULL)
     """,
+    """
+    ALTER TABLE submissions ADD COLUMN host_id TEXT;
+    ALTER TABLE submissions ADD COLUMN allowed TEXT;
+    ALTER TABLE submissions ADD COLUMN also_after TEXT
+    """,
 )
 VERSION = len(STEPS)
 

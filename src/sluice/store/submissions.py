@@ -3,12 +3,15 @@
 from collections.abc import Collection, Sequence
 
 from sluice import host
-from sluice.store.database import Database, Table, json_record, marks
+from sluice.store.database import Database, Table, json_record, json_tuple, marks
 from sluice.store.records import Conflict, Failure, State, Submission
 
 TABLE = Table(
     "submissions",
     Submission,
+    added={"host_id": 3, "allowed": 3, "also_after": 3},
+    allowed=json_tuple,
+    also_after=json_tuple,
     first=bool,
     new_policy=bool,
     failure=json_record(Failure),
