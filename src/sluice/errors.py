@@ -25,3 +25,7 @@ class SluiceError(Exception):
         self.message = message
         self.next = tuple(next)
         self.code = code
+
+
+class SentBack(SluiceError):
+    """What is wrong lies in one submission, and `next` has its cure."""

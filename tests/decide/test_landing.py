@@ -42,7 +42,8 @@ def test_a_gate_runs_only_what_has_not_passed():
         pytest.param(facts(3, failed(1, 2), passed(1, 3)), id="skips one behind an unsettled one"),
         pytest.param(facts(2, failed(1, base="older"), passed(2)), id="skips on a stale failure"),
         pytest.param(
-            facts([Entry(1, 0), Entry(2, 0, after=1)], failed(1), passed(2)), id="lacks its parent"
+            facts([Entry(1, 0), Entry(2, 0, parents=(1,))], failed(1), passed(2)),
+            id="lacks its parent",
         ),
     ],
 )

@@ -35,7 +35,7 @@ def test_a_change_of_policy_that_waits_keeps_those_behind_it_waiting():
 
 
 def test_a_child_waits_with_its_parent_and_ends_with_it():
-    queue = Queued(1), Queued(2), Queued(3, parent=2), Queued(4, parent=9, is_orphan=True)
+    queue = Queued(1), Queued(2), Queued(3, (2,)), Queued(4, (9,), lost_parent=9)
     found = lineup({((1,), 2): CLASH}, *queue)
     assert (found.held[3], found.ended) == ("is stacked on #2", {4: Orphaned(9)})
 

@@ -239,7 +239,7 @@ def without_batches(facts):
 
 
 def without_stacks(facts):
-    return plan(facts._replace(queue=[entry._replace(after=None) for entry in facts.queue]))
+    return plan(facts._replace(queue=[entry._replace(parents=()) for entry in facts.queue]))
 
 
 def without_repeats(facts):

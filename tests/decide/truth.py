@@ -96,6 +96,12 @@ class Truth:
     def move_to(self, tip):
         pass
 
+    def note_withdrawal(self, when):
+        pass
+
+    def check_history(self, submission):
+        pass
+
     def merge(self, onto, ahead, submission):
         if secs := self.changes[submission.number].merge_secs:
             began = self._merging.setdefault((onto, submission.number), self._now())

@@ -120,7 +120,7 @@ def test_a_branch_stacked_on_a_rewritten_one_merges_cleanly(project, method):
     child = aside(project, {"f": "child\n"}, parent, "Child")
     onto = put(project, aside(project, {"other": ""}), parent, "squash").commit
     assert put(project, onto, child, "squash") == Conflict(("f",))
-    made = put(project, onto, child, method, stacked_on=parent)
+    made = put(project, onto, child, method, stacked_on=[parent])
     assert project.git("show", f"{made.commit}:f") == "child"
     assert project.tip(f"{made.commit}^") == onto
     assert "Parent" not in project.git("show", "-s", made.commit)

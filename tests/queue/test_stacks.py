@@ -1,5 +1,7 @@
 """Branches that are built on one another, whether or not they say so."""
 
+import subprocess
+
 import pytest
 
 from tests.policies import NO_BAD_FILES, policy, states, submit_together
@@ -28,12 +30,12 @@ def test_undoing_a_squashed_branch_is_not_nothing(project):
     assert "a.txt" not in project.files()
 
 
-def test_a_parent_that_was_rewound_lands_with_its_child(project):
+def test_a_parent_that_was_rewound_lands_with_its_child_if_an_operator_says_so(project):
     before = project.policy(policy(main=SQUASH, unit="true")).tip()
     project.branch("a").sluice("submit")
     project.git("reset", "-q", "--hard", before)
 
-    project.branch("b", start="a").sluice("submit", "--after", 1)
+    project.branch("b", start="a").sluice("submit", "--after", 1, "--allow", "removed")
 
     assert {"a.txt", "b.txt"} <= project.files()
 
@@ -65,3 +67,33 @@ def test_children_cannot_go_first_without_their_parent(project):
     project.branch("b", start="a").sluice("submit", "--first", "--no-wait")
 
     assert [s["number"] for s in project.json("status", "main")["queue"]] == [1, 2]
+
+
+@pytest.mark.parametrize("withdrawn", [1, 2])
+def test_a_branch_is_stacked_on_every_queued_one_that_it_holds(project, withdrawn):
+    project.policy(policy(unit="true")).sluice("pause")
+    for name in "ab":
+        project.branch(name).sluice("submit", "--no-wait")
+    both = project.branch("c", start="a")
+    both.git("merge", "--no-edit", "b")
+
+    assert both.json("submit", "--no-wait")["stacked_on"] == [1, 2]
+    assert "waiting on #1, #2" in both.sluice("status").stdout
+    project.sluice("withdraw", withdrawn)
+    project.sluice("resume")
+
+    assert project.json("wait", 3, code=2)["failure"]["parent"] == withdrawn
+    assert states(project, [3 - withdrawn]) == ["landed"]
+    assert len({"a.txt", "b.txt", "c.txt"} & project.files()) == 1
+
+
+def test_a_parent_is_found_however_far_down(project):
+    project.policy(policy(unit="true")).sluice("pause")
+    project.branch("a").sluice("submit", "--no-wait")
+    commit = "commit refs/heads/b\ncommitter T <t@example.com> 0 +0000\ndata 0\n"
+    stream = f"{commit}from refs/heads/a\n" + commit * 1500
+    subprocess.run(
+        ["git", "fast-import", "--quiet"], cwd=project.path, input=stream.encode(), check=True
+    )
+
+    assert project.json("submit", "b", "--no-wait")["after"] == 1

@@ -104,13 +104,15 @@ def test_a_remote_that_was_never_fetched_is_an_error(project):
     assert project.branch("a").json("submit", code=2)["error"]["kind"] == "no-remote"
 
 
-def test_what_a_rewound_remote_has_lost_is_landed_again(project, remote, barrier):
+def test_what_was_removed_from_the_remote_lands_again_only_if_allowed(project, remote, barrier):
     barrier.open()
     before, branch = remote.tip(), project.branch("a")
     branch.sluice("submit")
     remote.git("update-ref", "refs/heads/main", before)
 
-    branch.sluice("submit")
+    branch.sluice("submit", code=2)
+    assert "a.txt" not in remote.files()
+    branch.sluice("submit", "--allow", "removed")
 
     assert "a.txt" in remote.files()
 

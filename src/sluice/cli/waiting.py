@@ -49,9 +49,33 @@ def wait_and_tell(
     if waiter.standing.submission.ended is None:
         how = "timed out" if code == Exit.TIMED_OUT else "was interrupted"
         print(f"the wait {how}; the queue goes on with it", file=sys.stderr)
-    tell(waiter.standing, args.json)
+    tell(_with_local_target(repo, waiter.standing), args.json)
     note_told(repo, waiter.standing.submission, session)
     return code
+
+
+def _with_local_target(repo: Repository, standing: Standing) -> Standing:
+    """An agent cuts its next branch from the local target at once, so that must have the work."""
+    s = standing.submission
+
+    def has_it() -> bool:
+        local = refs.resolve(repo, f"refs/heads/{s.target}")
+        return local is None or trees.contains(repo, local, s.landed_as or "")
+
+    if not (s.remote and s.landed_as) or has_it():
+        return standing
+    from sluice.rounds.mover import bring_local_branch
+
+    why: str | None = "it cannot be moved from inside this sandbox, and the driver will see to it"
+    if not sandbox.inside(repo):
+        try:
+            why = bring_local_branch(repo, s.target, fetch=not trees.exists(repo, s.landed_as))
+        except SluiceError as error:
+            why = error.message
+    if has_it():
+        return standing
+    why = why or f"{s.target_ref} no longer has it"
+    return standing._replace(note=f"the local {s.target} does not have it yet: {why}")
 
 
 def note_told(repo: Repository, submission: Submission, session: str | None) -> None:

@@ -16,10 +16,12 @@ MOST_FAULTS = 3
 
 class Queued(NamedTuple):
     number: int
-    parent: int | None = None
-    """The submission that it is stacked on, unless that has landed."""
-    is_orphan: bool = False
-    """Its parent has ended unlanded."""
+    parents: tuple[int, ...] = ()
+    """The submissions that it is stacked on, less those that have landed."""
+    lost_parent: int | None = None
+    """One of them that has ended unlanded."""
+    held: str | None = None
+    """Why it must stand aside, whether or not it merges."""
 
 
 class Merged(NamedTuple):
@@ -92,15 +94,15 @@ def line_up(
     """
     lineup, barrier, one_yields = Lineup({}, {}, {}), None, False
     ahead: Members = ()
-    for number, parent, is_orphan in queue:
-        if parent and is_orphan:
-            lineup.ended[number] = Orphaned(parent)
-        elif barrier:
-            lineup.held[number] = barrier
-        elif parent and parent not in ahead:
-            lineup.held[number] = f"is stacked on #{parent}"
+    for number, parents, lost_parent, held in queue:
+        if lost_parent:
+            lineup.ended[number] = Orphaned(lost_parent)
+        elif reason := held or barrier:
+            lineup.held[number] = reason
+        elif absent := [f"#{parent}" for parent in parents if parent not in ahead]:
+            lineup.held[number] = f"is stacked on {listing(absent)}"
         elif len(lineup.ready) < most:
-            placed = _place(merge, ahead, number, is_stacked=parent is not None)
+            placed = _place(merge, ahead, number, is_stacked=bool(parents))
             if isinstance(placed, Merged):
                 ahead = (*ahead, number)
                 lineup.ready[number] = Ready(ahead, placed.policies)

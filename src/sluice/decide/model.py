@@ -48,8 +48,8 @@ class Entry(NamedTuple):
 
     number: int
     submitted: float
-    after: int | None = None
-    """A submission ahead that it is stacked on. No combination may hold it without that one."""
+    parents: tuple[int, ...] = ()
+    """The submissions ahead that it is stacked on. No combination may hold it without them."""
     former_tips: frozenset[str] = frozenset()
     """Earlier tips on which its failure still counts: only those behind it have landed since."""
     policies: tuple[PolicyVersion, ...] = ("old",)

@@ -46,7 +46,7 @@ class Reasons:
             return Status("testing" if own else "queued", why, in_doubt=True)
         if own:
             return Status("testing", None)
-        if entry.after in places:
+        if number in self._evidence.parents:
             return Status("waiting", None)
         if self._changer and places[self._changer.number] < places[number]:
             return Status("queued", f"waits for #{self._changer.number}, which changes the policy")

@@ -4,18 +4,28 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from sluice.git import commits, messages, name_clashes
+from sluice.git import commits, fixups, messages, name_clashes
 from sluice.git.commits import Commit
 from sluice.git.merging import Conflict, merge
 from sluice.git.process import git, is_ancestor
 from sluice.git.repository import Repository
 
-__all__ = ["Combined", "Conflict", "combine"]
+__all__ = ["Combined", "Conflict", "Restored", "combine"]
 
 
 class Combined(NamedTuple):
     commit: str
     tree: str
+
+
+class Restored(NamedTuple):
+    """Reverted landings of the branch, put back."""
+
+    tree: str
+    """That of `onto`, with their work."""
+    numbers: tuple[int, ...]
+    original: str
+    """The commit that the first of them landed as, for its author and subject."""
 
 
 class _Step(NamedTuple):
@@ -34,18 +44,18 @@ def combine(
     method: str,
     title: str,
     trailers: Mapping[str, str],
-    stacked_on: str | None = None,
+    stacked_on: Sequence[str] = (),
     checkpoint: Callable[[], None] = lambda: None,
+    restored: Restored | None = None,
 ) -> Combined | Conflict:
     """A descendant of `onto` that has the work of `commit`, or `onto` itself if that adds nothing.
 
-    All three are full object ids. `stacked_on` is a commit whose work `onto` has already, though
+    All three are full object ids. `stacked_on` are commits whose work `onto` has already, though
     perhaps squashed or rebased. A rebase calls `checkpoint` for each commit, and that may raise.
     """
     global _newest
     base = newest if (newest := _newest).commit == onto else Combined(onto, _tree_of(repo, onto))
-    included = (onto, stacked_on) if stacked_on else (onto,)
-    job = _Job(repo, base, commit, title, trailers, included, checkpoint)
+    job = _Job(repo, base, commit, title, trailers, (onto, *stacked_on), checkpoint, restored)
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
     if isinstance(result, Combined):
         if paths := name_clashes.clashing(repo, base.tree, result.tree):
@@ -63,6 +73,7 @@ class _Job(NamedTuple):
     included: tuple[str, ...]
     """Commits whose work is in the base."""
     checkpoint: Callable[[], None]
+    restored: Restored | None
 
     def merge(self) -> Combined | Conflict:
         if isinstance(tree := self._merged_tree(), Conflict):
@@ -81,14 +92,16 @@ class _Job(NamedTuple):
 
     def rebase(self) -> Combined | Conflict:
         work = self._work()
-        if all(len(commit.parents) == 1 for commit in work):
-            steps = self._replay(work)
+        plain = [commit for commit in work if len(commit.parents) == 1]
+        groups = fixups.grouped(plain)
+        if len(groups) == len(work):
+            steps = self._replay(groups)
             return steps if isinstance(steps, Conflict) else self._as_many(steps)
-        # A merge commit cannot be replayed, and may hold a resolution or other work of its own.
-        # It is left out only if the other commits give the same tree without it.
+        # A merge commit cannot be replayed, and may hold a resolution or other work of its own. A
+        # fixup may not apply where it belongs. So the result must be the tree that a merge gives.
         if isinstance(tree := self._merged_tree(), Conflict):
             return tree
-        steps = self._replay([commit for commit in work if len(commit.parents) == 1])
+        steps = self._replay(groups)
         if not isinstance(steps, Conflict) and steps and steps[-1].tree == tree:
             return self._as_many(steps)
         return self._as_one(tree, work)
@@ -96,36 +109,48 @@ class _Job(NamedTuple):
     def _work(self) -> list[Commit]:
         return commits.between(self.repo, self.included, self.commit)
 
+    def _restoring(self) -> list[_Step]:
+        if not self.restored:
+            return []
+        tree, numbers, landed_as = self.restored
+        (original,) = commits.between(self.repo, [f"{landed_as}^@"], landed_as)
+        return [_Step(original._replace(message=messages.restored(original, numbers)), tree)]
+
     def _merged_tree(self) -> str | Conflict:
         ours = self.base.commit
-        if len(self.included) > 1:
+        if self.restored or len(self.included) > 1:
             # What history would be had the parent been merged, so that git finds the right base.
-            ours = commits.scaffold(self.repo, self.base.tree, self.included)
+            ours = commits.scaffold(self.repo, (self.restored or self.base).tree, self.included)
         return merge(self.repo, ours, self.commit)
 
-    def _replay(self, work: Sequence[Commit]) -> list[_Step] | Conflict:
-        trees = {commit.id: commit.tree for commit in work} | {self.base.commit: self.base.tree}
-        steps, tree = [], self.base.tree
-        for commit in work:
-            self.checkpoint()
-            (parent,) = commit.parents
-            before = trees.get(parent) or _tree_of(self.repo, parent)
-            after: str | Conflict = commit.tree
-            if before != tree:
-                # Before 2.40 there is no --merge-base, so our side is made a child of the base.
-                after = merge(self.repo, commits.scaffold(self.repo, tree, [parent]), commit.id)
-            if isinstance(after, Conflict):
-                return after
+    def _replay(self, groups: Sequence[Sequence[Commit]]) -> list[_Step] | Conflict:
+        trees = {commit.id: commit.tree for group in groups for commit in group}
+        trees[self.base.commit] = self.base.tree
+        steps, tree = self._restoring(), (self.restored or self.base).tree
+        for group in groups:
+            start, began_empty = tree, True
+            for commit in group:
+                self.checkpoint()
+                (parent,) = commit.parents
+                before = trees.get(parent) or _tree_of(self.repo, parent)
+                after: str | Conflict = commit.tree
+                if before != tree:
+                    # Before 2.40 there is no --merge-base, so our side is made a child of the base.
+                    after = merge(self.repo, commits.scaffold(self.repo, tree, [parent]), commit.id)
+                if isinstance(after, Conflict):
+                    return after
+                tree, began_empty = after, began_empty and commit.tree == before
             # As in git rebase, a commit that began empty stays, and one that became empty goes.
-            if after != tree or commit.tree == before:
-                steps.append(_Step(commit, after))
-            tree = after
+            if tree != start or began_empty:
+                steps.append(_Step(fixups.folded(group), tree))
         return steps
 
     def _as_one(self, tree: str, work: Sequence[Commit]) -> Combined:
         if tree == self.base.tree:
             return self.base
-        work = [commit for commit in work if len(commit.parents) < 2] or work
+        plain = [commit for commit in work if len(commit.parents) < 2] or work
+        work = [step.original for step in self._restoring()]
+        work += map(fixups.folded, fixups.grouped(plain))
         message = messages.squashed(self.title, work, self.trailers)
         made = commits.write(self.repo, tree, [self.base.commit], message, work[0].author)
         return Combined(made, tree)

@@ -11,12 +11,13 @@ from sluice.git.commits import scaffold
 from sluice.git.holds import Held, Moved
 from sluice.git.process import Reply, git, is_ancestor
 from sluice.git.repository import Repository
-from sluice.git.transport import Refused, Unreachable, failure, talk
+from sluice.git.transport import Refused, Rejected, Unreachable, failure, talk
 from sluice.text import listing
 
 __all__ = [
     "Fenced",
     "Refused",
+    "Rejected",
     "Unreachable",
     "fetch_tip",
     "follow",
@@ -25,6 +26,7 @@ __all__ = [
     "publish",
     "push_tip",
     "set_fence",
+    "takes_pushes",
     "unpublish",
 ]
 
@@ -87,6 +89,18 @@ def push_tip(
     except (Unreachable, Refused):
         raise problem from None
     raise problem if now == old else Moved(branch)
+
+
+def takes_pushes(repo: Repository, remote: str, commit: str) -> bool:
+    """Whether it lets a ref of no importance be made for a `commit` that it already has."""
+    ref = f"refs/sluice/probes/{os.urandom(8).hex()}"
+    try:
+        if _push(repo, remote, (), [f"{commit}:{ref}"]).code:
+            return False
+        _push(repo, remote, (), [f":{ref}"])
+    except Unreachable:
+        return False
+    return True
 
 
 def set_fence(repo: Repository, remote: str, ref: str) -> str:
@@ -161,7 +175,7 @@ def _fetch(repo: Repository, remote: str, refspecs: Sequence[str]) -> str | None
 
 
 def _push(repo: Repository, remote: str, options: Sequence[str], refspecs: Sequence[str]) -> Reply:
-    # A pre-push hook would judge, and may stash, whatever the user's worktree holds just then.
+    # `submit` has run the pre-push hook. Now it would judge, and may stash, unrelated edits.
     only = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
     command = ("-c", f"remote.{remote}.mirror=false", "push", "--porcelain", *only, *options)
     return talk(repo, remote, *command, "--", remote, *refspecs)

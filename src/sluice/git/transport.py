@@ -18,6 +18,12 @@ _DENIED = (
     r"|host key verification failed|returned error: 40[134]|repository.* not found"
     r"|does not support --atomic"
 )
+# What servers say when a branch takes no push at all, or none from this user.
+_CLOSED = (
+    r"(?i)protected branch|(pull|merge) request|branch is currently checked out|unpacker error"
+    r"|\b(read.only|maintenance|frozen|freeze|locked|archived|quota|no space|try again)\b"
+    r"|internal (server )?error|unavailable|unable to (create|write|migrate)"
+)
 
 
 class Unreachable(SluiceError):
@@ -33,6 +39,12 @@ class Refused(SluiceError):
 
     def __init__(self, remote: str, said: str) -> None:
         super().__init__("refused", f"the remote {remote} refused: {joined_lines(said)}")
+
+
+class Rejected(Refused):
+    """A rule of the remote's turned a push down, perhaps for what one commit in it holds."""
+
+    takes_other_pushes = False
 
 
 def url(repo: Repository, remote: str) -> str:
@@ -74,7 +86,8 @@ def failure(remote: str, reply: Reply) -> Unreachable | Refused:
     said = "\n".join(list(dict.fromkeys(kept))[-20:]) or f"git ended with {reply.code}"
     if is_race(reply) or not (rejections or re.search(_DENIED, said)):
         return Unreachable(remote, said)
-    return Refused(remote, said)
+    is_for_all = re.search(_DENIED, said) or re.search(_CLOSED, said)
+    return Refused(remote, said) if is_for_all else Rejected(remote, said)
 
 
 def is_race(reply: Reply) -> bool:

@@ -5,7 +5,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from sluice.git.process import call, git
@@ -117,12 +117,31 @@ def tree_of(repo: Repository, commit: str) -> str:
     return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")
 
 
-def beyond(repo: Repository, commit: str, others: Iterable[str], most: int = 1000) -> list[str]:
-    """`commit` and its ancestors that none of `others` has, newest first."""
-    asked = "".join(f"^{other}\n" for other in others)
-    # Coming after `commit`, --ignore-missing excuses only the others.
-    options = ("--ignore-missing", "--topo-order", f"--max-count={most}", "--stdin")
-    return git(repo.common_dir, "rev-list", commit, *options, "--", input=asked).split()
+def existing(repo: Repository, commits: Iterable[str]) -> set[str]:
+    asked = "".join(f"{commit}\n" for commit in commits)
+    answers = git(repo.common_dir, "cat-file", "--batch-check=%(objectname)", input=asked)
+    return {answer for answer in answers.splitlines() if " " not in answer}
+
+
+def beyond(repo: Repository, commits: Iterable[str], others: Iterable[str]) -> list[str]:
+    """`commits` and their ancestors that none of `others` has. Pruned ones are passed over."""
+    asked = "".join([*(f"{commit}\n" for commit in commits), *(f"^{other}\n" for other in others)])
+    return git(repo.common_dir, "rev-list", "--ignore-missing", "--stdin", input=asked).split()
+
+
+def log(
+    repo: Repository, commit: str, others: Iterable[str]
+) -> Iterator[tuple[str, str, frozenset[str]]]:
+    """The id, message and changed paths of each commit beyond `others`, newest first."""
+    asked = (commit, *(f"^{other}" for other in others), "--")
+    listed = git(repo.common_dir, "rev-list", "--topo-order", "--parents", *asked)
+    pairs = "".join(" ".join(line.split()[:2]) + "\n" for line in listed.splitlines())
+    options = ("--stdin", "-r", "-z", "--name-only", "--no-renames", "--format=%x00%H %B")
+    changes = git(repo.common_dir, "diff-tree", *options, input=pairs) if pairs else ""
+    for entry in f"\0{changes}".split("\0\0")[1:]:
+        header, _, paths = entry.partition("\0\n")
+        id, _, message = header.partition(" ")
+        yield id, message, frozenset(filter(None, paths.split("\0")))
 
 
 def own_commits(repo: Repository, commit: str, tip: str) -> dict[str, tuple[str, ...]]:
@@ -130,6 +149,13 @@ def own_commits(repo: Repository, commit: str, tip: str) -> dict[str, tuple[str,
     listed = git(repo.common_dir, "rev-list", "--parents", "--topo-order", commit, f"^{tip}", "--")
     rows = map(str.split, listed.splitlines())
     return {id: tuple(parents) for id, *parents in rows}
+
+
+def trailer(repo: Repository, key: str, commit: str) -> list[str]:
+    layout = f"--format=%(trailers:key={key},valueonly)"
+    return git(
+        repo.common_dir, "rev-list", "-1", "--no-commit-header", layout, commit, "--"
+    ).split()
 
 
 def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[str]) -> list[str]:

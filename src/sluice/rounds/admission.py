@@ -5,11 +5,12 @@ import shlex
 from typing import NamedTuple
 
 from sluice import host, sandbox, slips, targets
-from sluice.errors import SluiceError
+from sluice.errors import Exit, SentBack, SluiceError
 from sluice.git import pre_push, process, refs, trees
 from sluice.git.repository import Repository
+from sluice.history import past, taken_out
 from sluice.rounds import controls
-from sluice.store import identity, opening, schema, submissions
+from sluice.store import identity, landings, opening, schema, submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
 from sluice.store.records import Submission
@@ -34,6 +35,7 @@ class Request(NamedTuple):
 def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     """The store, left open for the caller to wait on, and what now stands for the branch."""
     process.require_version(repo.common_dir)
+    _check_allowed(request)
     branch, commit = _source(repo, request.branch)
     tip = targets.choose(repo, request.target)
     base = _fork_point(repo, tip, branch, commit)
@@ -65,18 +67,45 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     repo.make_state_dir()  # from the worktree, whose place git does not always record
     try:
         # What was last fetched of a remote may be stale, so there the driver decides.
-        has_it = tip.commit if base == commit and not tip.remote else None
+        is_in = base == commit and not tip.remote and _is_intact(repo, db, tip, submission)
+        has_it = tip.commit if is_in else None
         if not has_it:
+            held = landings.of_commits(db, tip.target, own)
+            if not request.check:
+                found = past.read(repo, db, tip)
+                taken_out.check(taken_out.Branch(repo, tip, found, submission, own, held))
             if tip.remote and (db.shared or not request.check):
                 pre_push.run(repo, tip.remote, branch, commit)
             _keep(repo, db, tip, commit)
-            submission = _with_parent(repo, db, submission, tip)
+            submission = _with_parents(db, submission, held)
         return db, controls.between_landings(
             repo, db, lambda: _enter(repo, db, submission, request.check, has_it)
         )
     except BaseException:
         db.close()
         raise
+
+
+def _check_allowed(request: Request) -> None:
+    for kind in request.allow:
+        if kind not in (kinds := (*slips.KINDS, *taken_out.KINDS)):
+            message = f"--allow takes one of {', '.join(kinds)}, not {kind!r}"
+            raise SluiceError("usage", message, ["sluice submit --help"], Exit.USAGE)
+        if request.client and kind in taken_out.KINDS:
+            message = f"--allow {kind} brings back work that was taken out, so only an operator may"
+            raise SluiceError("operator-only", f"{message} use it")
+
+
+def _is_intact(repo: Repository, db: Database, tip: Tip, submission: Submission) -> bool:
+    """Whether the target has the work of a commit that it holds, and has not reverted it."""
+    from sluice.history import reverts
+
+    try:
+        _, landed = reverts.landings_of(db, submission)
+        reverts.Reverts(repo, tip, tip.commit, submission, landed).require_present()
+    except SentBack:
+        return False
+    return True
 
 
 def _source(repo: Repository, name: str | None) -> tuple[str, str]:
@@ -157,19 +186,19 @@ def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
         remote.publish(repo, tip.remote, [commit])
 
 
-def _with_parent(repo: Repository, db: Database, new: Submission, tip: Tip) -> Submission:
+def _with_parents(db: Database, new: Submission, held: list[Submission]) -> Submission:
     """A branch that holds a queued one's commit is stacked on it, whether or not it says so.
 
     Otherwise that commit would land with it, even once it had been withdrawn.
     """
-    parent = submissions.get(db, new.after) if new.after else None
-    if new.after is None and submissions.count_live(db):
-        under = trees.beyond(repo, new.commit, [tip.commit])[1:]
-        found = submissions.of_commits(db, new.target, under)
-        parent = next((s for s in found if s.ended is None and s.branch != new.branch), None)
-    if parent is None or parent.ended is not None:
+    others = [s for s in held if s.branch != new.branch and s.commit != new.commit]
+    named = submissions.among(db, new.parents).values()
+    parents = {s.number: s for s in (*others, *named) if s.ended is None}
+    if not parents:
         return new
-    return new._replace(after=parent.number, first=new.first and parent.first)
+    *rest, last = sorted(parents, key=lambda number: number == new.after)
+    first = new.first and all(parent.first for parent in parents.values())
+    return new._replace(after=last, also_after=tuple(rest), first=first)
 
 
 def _enter(
@@ -179,7 +208,7 @@ def _enter(
     schema.version(db)  # the queue may have moved to another store since this one was opened
     new = new._replace(number=submissions.next_number(db, check), submitted=db.now())
     if check:
-        new = new._replace(after=None)
+        new = new._replace(after=None, also_after=None)
     if same := _replace_earlier(repo, db, new):
         return same
     if has_it and check:
@@ -209,8 +238,12 @@ def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submiss
         if old.is_check != new.is_check or anothers:
             continue
         same = (old.commit, old.new_policy) == (new.commit, new.new_policy)
-        if same and new.after in (None, old.after):
-            if new.first and not old.first and new.after == old.after:
+        if (
+            same
+            and set(new.parents) <= set(old.parents)
+            and set(new.allowed or ()) <= set(old.allowed or ())
+        ):
+            if new.first and not old.first and new.parents == old.parents:
                 submissions.change(db, old.number, first=True)
                 return old._replace(first=True)
             return old

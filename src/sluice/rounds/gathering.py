@@ -38,7 +38,7 @@ class Gatherer:
             Entry(
                 number=number,
                 submitted=queue[number].submitted,
-                after=queue[number].after if queue[number].after in queue else None,
+                parents=queue[number].parents,
                 former_tips=lineage.former_tips(self._landings, loader.landed_past(queue[number])),
                 policies=place.policies,
                 strikes=found.get(number, ()),
@@ -65,7 +65,7 @@ class Gatherer:
     def diff_id(self, number: int) -> str:
         return self._builder.diff_id(number, self.in_line.get(number))
 
-    def gather(self, going: Sequence[Run], slots: int) -> Facts:
+    def gather(self, going: Sequence[Run], slots: int, batch: int | None = None) -> Facts:
         loader, history, tip, now = (
             self._loader,
             self._history,
@@ -96,7 +96,7 @@ class Gatherer:
             hosts=history.hosts,
             judged=history.judged,
             parallel=tip.settings.parallel,
-            batch=tip.settings.batch,
+            batch=batch or tip.settings.batch,
             jobs=history.jobs,
             declared=history.is_declared,
             keeps=isinstance(tip.policy, Policy) and bool(tip.policy.keep),

@@ -32,8 +32,9 @@ from sluice.rounds.gathering import Gatherer
 from sluice.rounds.loader import Loader
 from sluice.rounds.merges import Merges
 from sluice.rounds.orders import Dispatcher
+from sluice.rounds.refusals import Refusals
 from sluice.rounds.task_history import TaskHistory
-from sluice.store import records, runs, submissions
+from sluice.store import landings, records, runs, submissions
 from sluice.store.records import Run, State, Submission
 
 
@@ -88,8 +89,17 @@ class Round:
         loader.forget(gone)
         self._builder.remember(run for run in tested if run.commit not in gone)
 
+        since = min(s.submitted for s in front)
+        self._builder.merger.note_withdrawal(landings.last_withdrawal(self._db, tip.target, since))
         merges = Merges(
-            context.now(), self._builder, self._queue, context.troubles, context.conflicts, {}, []
+            context.now(),
+            self._builder,
+            self._queue,
+            context.troubles,
+            context.conflicts,
+            {},
+            [],
+            set(),
         )
         lineup = line_up(self._queued(front), merges.merge, most, self._memory.under_test)
         for number, ending in lineup.ended.items():
@@ -98,6 +108,12 @@ class Round:
             return Played(again=True)
         if merges.errors and not lineup.ready:
             raise merges.errors[0]
+        refusals = Refusals() if front[0].is_check else context.mover.refusals
+        others_can_go = bool(lineup.ready or merges.merging)
+        if refused := refusals.guilty(self._queue, others_can_go):
+            for number, error in refused.items():
+                outcomes.send_back(self._db, context.record, self._queue[number], error)
+            return Played(again=True)
 
         self._gatherer = gatherer = Gatherer(
             context, loader, self._history, self._queue, lineup.ready, merges.built
@@ -107,7 +123,7 @@ class Round:
                 gatherer.consider(members)
         gatherer.consider(tuple(lineup.ready)[:1])
         while True:
-            facts = gatherer.gather(self._going, self._slots)
+            facts = gatherer.gather(self._going, self._slots, refusals.most_at_once(self._queue))
             actions = plan(facts)
             if actions and not isinstance(actions[0], Start | Cancel):
                 self._apply(actions, facts)
@@ -125,14 +141,13 @@ class Round:
         return Played(again=bool(changes))
 
     def _queued(self, front: list[Submission]) -> list[Queued]:
-        parents = submissions.among(self._db, {s.after for s in front if s.after})
-        unlanded = {n: parent for n, parent in parents.items() if parent.state != "landed"}
-        return [
-            Queued(s.number, parent.number, is_orphan=parent.ended is not None)
-            if (parent := unlanded.get(s.after or 0))
-            else Queued(s.number)
-            for s in front
-        ]
+        known = submissions.among(self._db, {parent for s in front for parent in s.parents})
+        aside, queued = self._context.mover.refusals.waiting(self._tip.commit), []
+        for s in front:
+            parents = tuple(n for n in s.parents if n in known and known[n].state != "landed")
+            lost = next((n for n in parents if known[n].ended is not None), None)
+            queued.append(Queued(s.number, parents, lost, aside.get(s.number)))
+        return queued
 
     def _apply(self, actions: Sequence[Action], facts: Facts) -> None:
         context, first = self._context, actions[0]
@@ -211,7 +226,7 @@ class Round:
         reasons, changes = Reasons(facts, self._tip.target, self._loader.tips), {}
         entries, history = {entry.number: entry for entry in facts.queue}, self._history
         for number, s in self._queue.items():
-            state: State = "waiting" if s.after in self._queue else "queued"
+            state: State = "waiting" if self._queue.keys() & s.parents else "queued"
             why, length = lineup.held.get(number), None
             if entry := entries.get(number):
                 state, why, in_doubt = reasons.status(entry)

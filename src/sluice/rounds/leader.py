@@ -18,7 +18,7 @@ from sluice.rounds.context import TargetContext
 from sluice.rounds.lane import LaneMemory, Round
 from sluice.rounds.merger import Merger
 from sluice.rounds.merges import Troubles
-from sluice.rounds.mover import Mover
+from sluice.rounds.mover import Mover, NotTaken
 from sluice.rounds.task_history import TaskHistory
 from sluice.runs.wake import wake_driver
 from sluice.store import runs, submissions, targets
@@ -119,6 +119,10 @@ class Leader:
                 try:
                     again |= self._play(lane, target, queues[lane], going[lane], hosts, left)
                     state.backoff = None
+                except NotTaken as fault:
+                    record, again = partial(self._record, lane.target), True
+                    for s in submissions.among(db, [fault.number]).values():
+                        outcomes.send_back(db, record, s, fault.error)
                 except InProgress as step:
                     if step.secs > _SLOW_STEP_SECS and lane.check is None:
                         self._show(target, stall=f"{step.what} is taking a long time")

@@ -1,7 +1,7 @@
 """All that building a target's combinations asks of git."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from sluice import targets
@@ -10,9 +10,10 @@ from sluice.git import commits, trees
 from sluice.git.combine import Combined, Conflict, combine
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
+from sluice.history import past, reverts, taken_out
 from sluice.policy import Policy
 from sluice.rounds.background import Background
-from sluice.store import submissions
+from sluice.store import landings, submissions
 from sluice.store.database import Database
 from sluice.store.records import Submission
 from sluice.targets import Tip
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from sluice.rounds.inputs import Inputs
 
 _NUMBER_TRAILER = "Sluice-Submission"
+RESTORES = "Sluice-Restores"
 
 
 class Merger:
@@ -29,9 +31,13 @@ class Merger:
         self._repo, self._db, self._background = repo, db, background
         self._inputs: Inputs | None = None
         self._policy_id: str | None = None
+        self._past = past.Past([])
+        self._withdrawal: float | None = None
+        self._checked: dict[int, object] = {}
 
     def move_to(self, tip: Tip) -> None:
         self._tip, policy = tip, tip.policy
+        self._past = past.read(self._repo, self._db, tip, self._past)
         if tip.policy_id != self._policy_id:
             self._inputs, self._policy_id = None, tip.policy_id
             if isinstance(policy, Policy) and any(task.paths for task in policy.tasks.values()):
@@ -41,21 +47,49 @@ class Merger:
         if self._inputs:
             self._inputs.move_to(tip.commit)
 
+    def note_withdrawal(self, when: float | None) -> None:
+        """The latest since the oldest in the queue was submitted."""
+        self._withdrawal = when
+
+    def check_history(self, s: Submission) -> None:
+        """What `submit` checked may have changed since. Raises SentBack or InProgress."""
+        state = (
+            self._past.removed,
+            self._withdrawal,
+            taken_out.upstream_of(self._repo, self._tip),
+        )
+        if any(state) and not s.is_check and self._checked.get(s.number) != state:
+            key, branch = (s.number, "history", self._tip.commit), self._branch(s)
+            self._background.run(key, "reading the history", lambda _: taken_out.check(branch))
+            self._checked[s.number] = state
+
     def merge(self, onto: str, ahead: Sequence[int], s: Submission) -> Combined | Conflict:
-        """`ahead` are the submissions in `onto` that have not landed. Raises InProgress."""
-        repo, method, stacked_on = self._repo, self._tip.settings.land, None
-        if method != "merge" and (stacked_on := self._stacked_on(ahead, s)) == s.commit:
-            return Combined(onto, self.tree_of(onto))
+        """`ahead` are the submissions in `onto` that have not landed. Raises InProgress, or
+        SentBack if reverted work of its own cannot be brought back."""
+        repo, db, tip, method = self._repo, self._db, self._tip, self._tip.settings.land
+        branch = None if method == "merge" else self._branch(s)
+        queued = [other.commit for other in submissions.among(db, ahead).values()] if branch else []
+        its_own, alike = reverts.landings_of(db, s)
         trailers = {"Sluice-Branch": s.branch, "Sluice-Commit": s.commit, "Sluice-Agent": s.agent}
         if not s.is_check:
             trailers = {_NUMBER_TRAILER: str(s.number), **trailers}
         if s.new_policy:
             trailers["Sluice-New-Policy"] = "not tested under the old policy"
         title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
+
+        def work(stop: Callable[[], None]) -> Combined | Conflict:
+            stacked_on = branch.included(queued) if branch else []
+            if restored := reverts.Reverts(repo, tip, onto, s, its_own).restore():
+                trailers[RESTORES] = " ".join(map(str, restored.numbers))
+            made = combine(
+                repo, onto, s.commit, method, title, trailers, stacked_on, stop, restored
+            )
+            if isinstance(made, Combined) and made.commit == onto:
+                reverts.Reverts(repo, tip, onto, s, alike).require_present()
+            return made
+
         return self._background.run(
-            (s.number, "merge", onto),
-            f"merging {one_line(s.branch)}",
-            lambda stop: combine(repo, onto, s.commit, method, title, trailers, stacked_on, stop),
+            (s.number, "merge", onto), f"merging {one_line(s.branch)}", work
         )
 
     def can_merge(self) -> bool:
@@ -93,25 +127,7 @@ class Merger:
         values = trees.trailers(self._repo, _NUMBER_TRAILER, since, until, paths)
         return tuple(sorted({int(v) for v in values if v.isascii() and v.isdigit()}))
 
-    def _stacked_on(self, numbers: Sequence[int], submission: Submission) -> str | None:
-        """The newest of its commits whose work is there already, though squashed or rebased.
-
-        Git cannot tell: it would take a file that the branch added and then removed for unchanged.
-        """
-        db, repo, target = self._db, self._repo, submission.target
-        ahead = submissions.among(db, numbers)
-        lately = submissions.landed_since(db, target, submission.submitted)
-        if lately and not self._is_in_tip(max(lately, key=lambda s: s.ended or 0)):
-            lately = []
-        carriers = [s.commit for s in (*ahead.values(), *lately)]
-        if carriers and not trees.beyond(repo, submission.commit, carriers, most=1):
-            return submission.commit
-        own = trees.beyond(repo, submission.commit, [self._tip.commit])
-        for other in submissions.of_commits(db, target, own):
-            if other.number in ahead or self._is_in_tip(other):
-                return other.commit
-        return None
-
-    def _is_in_tip(self, submission: Submission) -> bool:
-        landed_as = submission.landed_as if submission.landed_on else None
-        return bool(landed_as and trees.contains(self._repo, self._tip.commit, landed_as))
+    def _branch(self, s: Submission) -> taken_out.Branch:
+        own = trees.own_commits(self._repo, s.commit, self._tip.commit)
+        held = landings.of_commits(self._db, s.target, own)
+        return taken_out.Branch(self._repo, self._tip, self._past, s, own, held)

@@ -39,12 +39,14 @@ class Merges(NamedTuple):
     conflicts: dict[tuple[str, int], lineup.Conflicts]
     built: dict[Members, Built]
     errors: list[Exception]
+    merging: set[int]
 
     def merge(self, ahead: Members, number: int) -> lineup.Merge:
         troubles, before = self.troubles, self.builder.merges
         try:
             merged = self._merge(ahead, self.queue[number])
         except InProgress as step:
+            self.merging.add(number)
             since = troubles.slow_since.setdefault(number, self.now - step.secs)
             return lineup.Merging(self.now - since)
         except (Unavailable, sqlite3.OperationalError):
@@ -61,6 +63,7 @@ class Merges(NamedTuple):
     def _merge(self, ahead: Members, submission: Submission) -> lineup.Merge:
         builder = self.builder
         onto = self.built[ahead] if ahead else builder.bare_tip
+        builder.merger.check_history(submission)
         merged = builder.extend(onto, submission)
         if merged is None:
             return lineup.AddsNothing()

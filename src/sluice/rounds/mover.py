@@ -9,16 +9,27 @@ from collections.abc import Callable, Collection
 from sluice import targets
 from sluice.errors import SluiceError
 from sluice.git import landing, refs, remote, trees
+from sluice.git.holds import Unwritable
 from sluice.git.repository import Repository
 from sluice.rounds.background import Background
 from sluice.rounds.builder import Built
-from sluice.store import submissions
+from sluice.rounds.merger import RESTORES
+from sluice.rounds.refusals import Refusals
+from sluice.store import landings, submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
-from sluice.store.records import Landing
+from sluice.store.records import Landing, Link
 from sluice.targets import Tip
+from sluice.text import listing
 
 _FETCH_EVERY = 15.0
+
+
+class NotTaken(Exception):
+    """A landing failed, and one of its submissions is to be sent back for it."""
+
+    def __init__(self, number: int, error: SluiceError) -> None:
+        self.number, self.error = number, error
 
 
 class Mover:
@@ -32,6 +43,7 @@ class Mover:
     ) -> None:
         self._repo, self._db, self._name = repo, db, name
         self._background, self._now = background, now
+        self.refusals = Refusals()
         self.forget()
 
     def forget(self) -> None:
@@ -96,7 +108,7 @@ class Mover:
         self._see_through(intent, lambda _: self._move(tip, built.commit, fence))
 
     def settle(self, intent: Landing) -> bool:
-        """Whether a landing took place. Raises InProgress while it is still under way."""
+        """Whether the facts have changed. Raises InProgress while a landing is under way."""
         if self._background.has((self._name, intent)):
             return self._see_through(intent, lambda _: None)
         landing.repair(self._repo)
@@ -112,17 +124,49 @@ class Mover:
             self._background.run((self._name, intent), what, move, must_finish=True)
         except landing.Moved:
             return self.settle(intent)
+        except Unwritable as error:
+            self.settle(intent)
+            fault = SluiceError("unwritable", error.message)
+            raise NotTaken(self._author(intent, error.paths), fault) from None
+        except remote.Rejected as error:
+            if not self.settle(intent) and self.refusals.note(intent, error):
+                raise NotTaken(intent.chain[0].number, error) from None
+            return True
         except (landing.Held, remote.Refused):
             self.settle(intent)
             raise
         self._record(intent, landed=True)
+        self.refusals.note_landing()
         return True
 
     def _move(self, tip: Tip, commit: str, fence: tuple[str, str] | None) -> None:
-        if tip.remote:
-            remote.push_tip(self._repo, tip.remote, self._name, tip.commit, commit, fence)
-        else:
+        if not tip.remote:
             landing.land(self._repo, self._name, tip.commit, commit)
+            return
+        try:
+            remote.push_tip(self._repo, tip.remote, self._name, tip.commit, commit, fence)
+        except remote.Rejected as error:
+            error.takes_other_pushes = remote.takes_pushes(self._repo, tip.remote, tip.commit)
+            raise
+
+    def _author(self, intent: Landing, paths: Collection[str]) -> int:
+        """The last submission of a landing to have changed one of `paths`."""
+        steps = zip(
+            (intent.base, *(link.commit for link in intent.chain)), intent.chain, strict=False
+        )
+        return next(
+            link.number
+            for onto, link in reversed(list(steps))
+            if onto == intent.base
+            or any(change.path in paths for change in trees.changes(self._repo, onto, link.commit))
+        )
+
+    def _remark(self, link: Link) -> str | None:
+        s = submissions.get(self._db, link.number)
+        if not (s and landings.of_branch(self._db, s.target, s.branch, most=1)):
+            return None  # which spares a call of git
+        numbers = [f"#{number}" for number in trees.trailer(self._repo, RESTORES, link.commit)]
+        return f"it brings back {listing(numbers)}, which had been reverted" if numbers else None
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
         """Void any push that a host prepared before it lost the lead."""
@@ -133,10 +177,12 @@ class Mover:
 
     def _record(self, intent: Landing, landed: bool) -> None:
         db, onto = self._db, intent.base
+        remarks = {link.number: self._remark(link) for link in intent.chain if landed}
         with db.writing():
             for number, commit in intent.chain:
                 if landed:
-                    submissions.settle(db, number, "landed", landed_on=onto, landed_as=commit)
+                    where = {"landed_on": onto, "landed_as": commit}
+                    submissions.settle(db, number, "landed", why=remarks[number], **where)
                     stored.change(db, self._name, tip=commit, hold=None, stall=None)
                 else:
                     submissions.change(db, number, run=None)
@@ -144,9 +190,10 @@ class Mover:
             stored.change(db, self._name, landing=None)
 
 
-def bring_local_branch(repo: Repository, name: str, fetch: bool) -> None:
-    """Where the truth is on a remote, let the local branch catch up if that is safe."""
+def bring_local_branch(repo: Repository, name: str, fetch: bool) -> str | None:
+    """Where the truth is on a remote, let the local branch catch up; or say why it cannot."""
     tip = targets.read(repo, name)
-    if tip.remote:
-        commit = remote.fetch_tip(repo, tip.remote, name) if fetch else tip.commit
-        remote.follow(repo, name, commit or tip.commit)
+    if not tip.remote:
+        return None
+    commit = remote.fetch_tip(repo, tip.remote, name) if fetch else tip.commit
+    return remote.follow(repo, name, commit or tip.commit)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from sluice.decide import lineup
 from sluice.decide.model import Blame
 from sluice.decide.verdicts.results import look_alike
+from sluice.errors import SentBack, SluiceError
 from sluice.rounds import decisions, loader
 from sluice.rounds.context import TargetContext
 from sluice.rounds.controls import NOTHING_TO_CHECK
@@ -58,6 +59,8 @@ def end_untested(context: TargetContext, submission: Submission, ending: lineup.
         case lineup.Conflicts(paths, others):
             reason = f"it conflicts with the tip in {listing(list(paths))}"
             _end(context, submission, "conflict", reason, conflict=Conflict(paths, others))
+        case lineup.Refused(SentBack() as error):
+            send_back(context.db, context.record, submission, error)
         case lineup.Refused(error):
             refuse(context.db, context.record, submission, error.message)
         case lineup.Faulted(reason):
@@ -74,9 +77,20 @@ def refuse(db: Database, record: Callable[[str], None], s: Submission, message: 
     record(f"refuse {decisions.name(s.number)}: {message}")
 
 
+def send_back(
+    db: Database, record: Callable[[str], None], s: Submission, error: SluiceError
+) -> None:
+    """It cannot land for a fault of its own that is no check's to find."""
+    cure = error.next if isinstance(error, SentBack) else (s.command,)
+    failure = Failure("submission", None, error.message, refusal=error.kind, cure=cure)
+    with db.writing():
+        submissions.settle(db, s.number, "failed", failure=failure)
+    record(f"send {decisions.name(s.number)} back: {error.message}")
+
+
 def _fall_with_parent(context: TargetContext, submission: Submission, parent: Submission) -> None:
     failure = parent.failure or Failure("submission", None, "")
-    failure = failure._replace(parent=parent.number, control=None, policy=None)
+    failure = failure._replace(parent=parent.number, control=None, policy=None, cure=())
     fate = {"withdrawn": f"was {parent.why or 'withdrawn'}", "failed": "failed"}.get(parent.state)
     why = f"it was stacked on #{parent.number}, which {fate or f'ended in {parent.state}'}"
     _end(context, submission, "failed", why, failure=failure, run=parent.run, why=why)

@@ -31,6 +31,10 @@ class Failure(NamedTuple):
     """What the target failed by itself."""
     target_tail: str | None = None
     """The end of that output, unless it reads the same as `tail`."""
+    refusal: str | None = None
+    """If no check failed, the kind of fault for which it was sent back. `tail` has the words."""
+    cure: tuple[str, ...] = ()
+    """The commands that mend that."""
 
 
 class Conflict(NamedTuple):
@@ -76,6 +80,20 @@ class Submission(NamedTuple):
     @property
     def parents(self) -> tuple[int, ...]:
         return (*(self.also_after or ()), self.after) if self.after else ()
+
+    @property
+    def target_ref(self) -> str:
+        """What to call the target in a command."""
+        return f"{self.remote}/{self.target}" if self.remote else self.target
+
+    @property
+    def command(self) -> str:
+        """What submits it again. It names the branch, since that need not be the current one."""
+        import shlex
+
+        options, branch = ["--to", self.target, *["--new-policy"] * self.new_policy], self.branch
+        words = [*options, "--", branch] if branch.startswith("-") else [branch, *options]
+        return shlex.join(["sluice", "submit", *words])
 
     @property
     def is_check(self) -> bool:

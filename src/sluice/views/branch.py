@@ -44,6 +44,8 @@ class Standing(NamedTuple):
     stall: "Problem | None" = None
     """Why its queue, or the check that it is, makes no progress."""
     note: str | None = None
+    moved_to: str | None = None
+    """Its branch's tip, if that has moved on and has not been submitted."""
 
 
 class Branch(NamedTuple):
@@ -116,9 +118,20 @@ class Reader:
             branch = self.branch(submission.target, outcomes=0)
             for standing in branch.queue + branch.checks:
                 if standing.submission.number == submission.number:
-                    return standing
+                    return standing._replace(moved_to=self._moved_to(submission))
             submission = submissions.get(self.db, submission.number) or submission
-        return Standing(submission)
+        return Standing(submission, moved_to=self._moved_to(submission))
+
+    def _moved_to(self, s: Submission) -> str | None:
+        tip = refs.resolve(self.repo, f"refs/heads/{s.branch}")
+        if tip in (None, s.commit, s.landed_as):
+            return None
+        from sluice.store import identity
+
+        newest = submissions.newest_of(self.db, s.branch, s.is_check) or s
+        is_ours = not self.db.shared or identity.is_ours(self.repo, s)
+        is_new = tip not in (newest.commit, self._tip(targets.get(self.db, s.target)))
+        return tip if is_ours and is_new else None
 
     def run_dir(self, run: Run) -> str | None:
         return self.repo.run_dir(run.id) if run.worker == self.db.worker else None

@@ -26,6 +26,8 @@ def submission(standing: Standing) -> Document:
         "note": standing.note,
         "left_secs": _left(standing.estimate),
         "after": s.after,
+        "stacked_on": s.parents,
+        "moved_to": standing.moved_to,
         "agent": s.agent,
         "submitted": rfc3339(s.submitted),
         "ended": _time(s.ended),

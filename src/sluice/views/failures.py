@@ -12,6 +12,8 @@ def phrase(submission: Submission, failure: Failure) -> str:
     if failure.parent:
         how = "failed with" if failure.task else "failed: it cannot land without"
         return f"{how} its parent #{failure.parent}"
+    if failure.refusal:
+        return "sent back"
     if failure.too_flaky:
         return f"failed: {task} is too flaky on {target} to tell"
     if _both_time_out(failure):
@@ -38,6 +40,8 @@ def explanation(submission: Submission, failure: Failure) -> str:
             f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
             f" version or onto {target}, or submit it as it is to land them too."
         )
+    if failure.refusal:
+        return f"No check is at fault, and {target} is as it was."
     if failure.task is None:
         return "No check was run. Mend that, then submit again."
     if failure.too_flaky:

@@ -74,7 +74,7 @@ def state_phrase(standing: Standing) -> str:
         company = f" with {numbers(others)}" if others else ""
         return f"testing{company}{_where(combination)}"
     if submission.state == "waiting":
-        return f"waiting on #{submission.after}"
+        return f"waiting on {numbers(submission.parents)}"
     return f"{submission.state}, {standing.ahead} ahead" if standing.ahead else submission.state
 
 
@@ -121,6 +121,11 @@ def report(standing: Standing) -> list[str]:
         lines.append(progress_line(standing.combination))
     if why := reason(standing):
         lines.append(why)
+    if standing.moved_to:
+        lines.append(
+            f"{one_line(submission.branch)} has moved on to {standing.moved_to[:10]} since it was"
+            f" submitted; this is about {submission.commit[:10]}."
+        )
     if submission.failure:
         lines += failures.report(submission, submission.failure)
     if submission.conflict:
@@ -136,15 +141,16 @@ def steps_for(standing: Standing) -> list[str]:
 
 def next_steps(submission: Submission) -> list[str]:
     failure, target = submission.failure, shlex.quote(submission.target)
-    again = f"sluice check --to {target}" if submission.is_check else _resubmit(submission)
-    upstream = f"{submission.remote}/{submission.target}" if submission.remote else None
-    merge = f"git merge {shlex.quote(upstream)}" if upstream else f"git merge {target}"
+    again = f"sluice check --to {target}" if submission.is_check else submission.command
+    merge = f"git merge {shlex.quote(submission.target_ref)}"
     if submission.conflict:
         return [merge, again]
     if failure and failure.parent:
         return [f"sluice status {failure.parent}", again]
+    if failure and failure.refusal:
+        return list(failure.cure)
     if failure and failure.policy == "old" and failure.cause != "submission":
-        again = _resubmit(submission._replace(new_policy=True))
+        again = submission._replace(new_policy=True).command
     if failure and submission.run:
         task = failure.task or ""
         option = "--task=" if task.startswith("-") else "--task "
@@ -158,14 +164,6 @@ def next_steps(submission: Submission) -> list[str]:
 def handle(submission: Submission) -> str:
     """What `sluice log` takes to mean it."""
     return "--check" if submission.is_check else str(submission.number)
-
-
-def _resubmit(submission: Submission) -> str:
-    """It names the branch, since that need not be the current one."""
-    options = ["--to", submission.target, *["--new-policy"] * submission.new_policy]
-    branch = submission.branch
-    words = [*options, "--", branch] if branch.startswith("-") else [branch, *options]
-    return shlex.join(["sluice", "submit", *words])
 
 
 def branch_report(branch: Branch) -> list[str]:

@@ -47,7 +47,7 @@ def lay_line(evidence: Evidence, belief: Belief) -> Line:
     urgency = 1.0
     for number, bit in belief.bits.items():
         task, held = culprits.get(bit), (*members, number)
-        orphan = number in parents and parents[number] not in members
+        orphan = number in parents and not parents[number].issubset(members)
         accused = task and not orphan and task not in evidence.passed(held)
         if rung and (accused or orphan or rung == evidence.facts.batch):
             positions[members] = positions[members]._replace(ends_stretch=True)

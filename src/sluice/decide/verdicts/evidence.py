@@ -35,7 +35,8 @@ class Evidence:
         self.results = Results(facts)
         self.health = Health(self.results)
         self.places = {entry.number: place for place, entry in enumerate(facts.queue)}
-        self.parents = {e.number: e.after for e in facts.queue if e.after in self.places}
+        stacks = ((e.number, self.places.keys() & e.parents) for e in facts.queue if e.parents)
+        self.parents = {number: parents for number, parents in stacks if parents}
         self.valid = [r for r in self.results.all if r.passed or not self.health.excuses(r)]
         """All but the failures that the target or a host answers for."""
         self._by_members: dict[Members, list[Result]] = {}
@@ -129,7 +130,7 @@ class Evidence:
         """Whether it merges, as far as is known, and holds the parents of its members."""
         if any(members[: len(start)] == start for start in self.facts.unbuildable):
             return False
-        return not self.parents or all(self.parents.get(n, n) in members for n in members)
+        return all(self.parents[n].issubset(members) for n in self.parents.keys() & members)
 
     def landing(self) -> Members:
         """The passed stretch of the queue that reaches furthest and skips only suspects."""

@@ -41,14 +41,14 @@ def page(source: Source, query: Query) -> Page:
 def _subject(standing: Standing, now: float) -> Html:
     submission, ended = standing.submission, standing.submission.ended
     phrase = wording.joined(wording.state_phrase(standing), wording.time_left(standing.estimate))
-    after = submission.after
+    parents = [tag("a", f"#{n}", href=parts.submission_address(n)) for n in submission.parents]
     facts = parts.facts(
         target=one_line(submission.target),
         commit=parts.commit(submission.commit),
         by=f"{one_line(submission.agent)} on {one_line(submission.host)}",
         submitted=wording.ago(submission.submitted, now),
         took=durations.elapsed(ended - submission.submitted) if ended else None,
-        stacked_on=tag("a", f"#{after}", href=parts.submission_address(after)) if after else None,
+        stacked_on=tag("span", *(part for a in parents for part in (a, " "))) if parents else None,
     )
     why = wording.reason(standing)
     return tag(

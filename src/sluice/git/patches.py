@@ -1,0 +1,30 @@
+"""Applies the change between two commits to a third, and tells whether it is there already."""
+
+from collections.abc import Iterator
+
+from sluice.git import commits, trees
+from sluice.git.merging import Conflict, merge
+from sluice.git.process import git
+from sluice.git.repository import Repository
+
+
+def apply(repo: Repository, tree: str, old: str, new: str) -> str | Conflict:
+    """`tree` with the change from the commit `old` to the commit `new`."""
+    # Before 2.40 there is no --merge-base, so both sides are made children of the base.
+    ours = commits.scaffold(repo, tree, [old])
+    return merge(repo, ours, commits.scaffold(repo, f"{new}^{{tree}}", [old]))
+
+
+def has(repo: Repository, tree: str, old: str, new: str) -> bool:
+    return apply(repo, tree, old, new) == tree
+
+
+def lacking(repo: Repository, tip: str, commit: str) -> Iterator[str]:
+    """Those of `commit` and its ancestors whose patch `tip` does not have, newest first."""
+    options = ("--cherry-pick", "--right-only", "--no-merges", "--parents", "--topo-order")
+    listed = git(repo.common_dir, "rev-list", *options, f"{tip}...{commit}", "--")
+    tree = trees.tree_of(repo, tip)
+    for id, *parents in map(str.split, listed.splitlines()):
+        # Git's patch ids differ as soon as the lines around a change do.
+        if not (parents and has(repo, tree, parents[0], id)):
+            yield id

@@ -1,0 +1,33 @@
+"""Finds the commits that a ref may have left behind."""
+
+import os
+import re
+from contextlib import suppress
+from itertools import pairwise
+
+from sluice.git.process import call
+from sluice.git.repository import Repository
+
+_LAST_BYTES = 1024 * 1024
+_ONLY_ADDS = r"sluice: land|commit(?! \(amend)|cherry-pick|revert|merge |.*: [Ff]ast-forward$"
+
+
+def former_values(repo: Repository, ref: str) -> set[str]:
+    """What it held before each recorded move that may not have been a fast-forward."""
+    return {
+        old for old, why in _moves(repo, ref) if old.strip("0") and not re.match(_ONLY_ADDS, why)
+    }
+
+
+def _moves(repo: Repository, ref: str) -> list[tuple[str, str]]:
+    """Each with the value before it. `submit` asks, so git is started only where it must be."""
+    if os.path.isdir(os.path.join(repo.common_dir, "reftable")):
+        asked = ("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "-5000")
+        listed = call(repo.common_dir, *asked, ref, "--", ok=(0, 128)).out
+        rows = (row.partition(" ") for row in listed.splitlines())
+        return [(older[0], newer[2]) for newer, older in pairwise(rows)]
+    with suppress(FileNotFoundError), open(os.path.join(repo.common_dir, "logs", ref), "rb") as log:
+        start = log.seek(max(0, log.seek(0, os.SEEK_END) - _LAST_BYTES))
+        lines = os.fsdecode(log.read()).split("\n")[bool(start) : -1]
+        return [(line.partition(" ")[0], line.partition("\t")[2]) for line in lines]
+    return []

@@ -1,0 +1,154 @@
+"""Refuses a branch that would carry in commits which are not its own to bring."""
+
+import shlex
+from collections.abc import Collection
+from typing import NamedTuple
+
+from sluice.errors import SentBack
+from sluice.git import config, patches, refs, trees
+from sluice.git.repository import Repository
+from sluice.history.carried import Own, heads, shared_with
+from sluice.history.past import Past
+from sluice.store.landings import Landed
+from sluice.store.records import Submission
+from sluice.targets import Tip
+from sluice.text import listing, one_line
+
+KINDS = ("removed", "withdrawn")
+"""What `--allow` takes from an operator alone."""
+
+
+class Branch(NamedTuple):
+    repo: Repository
+    tip: Tip
+    past: Past
+    submission: Submission
+    own: Own
+    held: list[Submission]
+    """Every submission of one of `own`, oldest first."""
+
+    def landed(self) -> tuple[list[Landed], list[Landed]]:
+        """The landings near it whose work the target still has, and those that were removed."""
+        near = self.past.near(self.held)
+        moved = [each for each in near if each.after in self.past.removed]
+        sharing = [each for each in moved if self.shared([each])] if self.shared(moved) else []
+        gone = sorted(each for each in sharing if _is_gone(self.repo, self.tip.commit, each))
+        return list(near.difference(gone)), gone
+
+    def included(self, queued: Collection[str]) -> list[str]:
+        """Its newest commits whose work has landed, or is in one of the `queued` commits."""
+        commits = [*queued, *(each.commit for each in self.landed()[0])]
+        return heads(self.own, shared_with(self.repo, self.own, self.tip.commit, commits))
+
+    def shared(self, landings: Collection[Landed]) -> set[str]:
+        commits = [each.commit for each in landings]
+        return shared_with(self.repo, self.own, self.tip.commit, commits)
+
+
+def check(branch: Branch) -> None:
+    """Raises SentBack. It starts no git unless something was removed, withdrawn or fetched."""
+    allowed, withdrawn = branch.submission.allowed or (), _withdrawn(branch)
+    upstream = upstream_of(branch.repo, branch.tip)
+    if not (branch.past.removed or withdrawn or upstream):
+        return
+    standing, gone = branch.landed()
+    landed = branch.shared(standing)
+
+    def lacking(commits: set[str]) -> str | None:
+        wanted = commits - landed
+        for head in heads(branch.own, wanted):
+            for commit in patches.lacking(branch.repo, branch.tip.commit, head):
+                if commit in wanted:
+                    return commit
+        return None
+
+    removed = branch.shared(gone) | branch.past.removed.intersection(branch.own)
+    if "removed" not in allowed and (commit := lacking(removed)):
+        whose = f"the work of #{gone[0].number}" if gone else commit[:10]
+        what = f"{whose}, which was removed from {one_line(branch.tip.target)}"
+        raise _refusal(branch, "removed", what, removed)
+    for other in () if "withdrawn" in allowed else withdrawn:
+        if lacking(theirs := _ancestors(branch.own, other.commit)):
+            what = f"the commit of #{other.number} ({one_line(other.branch)}), which was withdrawn"
+            everyones = theirs.union(each.commit for each in withdrawn)
+            raise _refusal(branch, "withdrawn", what, everyones)
+    if upstream:
+        published = shared_with(branch.repo, branch.own, branch.tip.commit, [upstream[1]])
+        if published - landed:
+            raise _swallowing(branch, upstream[0], published)
+
+
+def upstream_of(repo: Repository, tip: Tip) -> tuple[str, str] | None:
+    """The name and commit of the target's upstream, if a landing could rewrite its commits."""
+    if tip.remote or tip.settings.land == "merge":
+        return None
+    settings = config.read(repo)
+    remote = settings.get(f"branch.{tip.target}.remote", "origin")
+    there = settings.get(f"branch.{tip.target}.merge", tip.target).removeprefix("refs/heads/")
+    commit = refs.resolve(repo, f"refs/remotes/{remote}/{there}")
+    return (f"{remote}/{there}", commit) if commit and commit != tip.commit else None
+
+
+def _withdrawn(branch: Branch) -> list[Submission]:
+    """Of other branches. Not one that was replaced, or whose commit has been submitted again."""
+    name, number = branch.submission.branch, branch.submission.number
+    latest = {s.commit: s for s in branch.held if s.number != number}
+    first = {s.commit: s for s in reversed(branch.held)}
+    return [
+        s
+        for s in latest.values()
+        # A commit belongs to the branch that first submitted it.
+        if (s.state, s.why) == ("withdrawn", None)
+        and name not in (s.branch, first[s.commit].branch)
+    ]
+
+
+def _is_gone(repo: Repository, tip: str, landed: Landed) -> bool:
+    """Not if it was only rewritten, as by `git pull --rebase`."""
+    theirs = set(trees.beyond(repo, [landed.after], [landed.before]))
+    return not theirs.isdisjoint(patches.lacking(repo, tip, landed.after))
+
+
+def _ancestors(own: Own, commit: str) -> set[str]:
+    found = {commit}
+    for each, parents in own.items():
+        if each in found:
+            found.update(parents)
+    return found & own.keys()
+
+
+def _refusal(branch: Branch, kind: str, what: str, unwanted: set[str]) -> SentBack:
+    name = one_line(branch.submission.branch)
+    allow = f"an operator can bring it back with --allow {kind}"
+    if not (steps := _dropping(branch, unwanted)):
+        return SentBack(kind, f"{name} holds only {what}; {allow}")
+    return SentBack(kind, f"{name} holds {what}. Drop it from the branch; or {allow}", steps)
+
+
+def _swallowing(branch: Branch, upstream: str, published: set[str]) -> SentBack:
+    target, name = one_line(branch.tip.target), one_line(branch.submission.branch)
+    commits = listing([commit[:10] for commit in branch.own if commit in published])
+    message = (
+        f"{name} holds commits of {one_line(upstream)} that {target} lacks ({commits}), and a"
+        f" {branch.tip.settings.land} would give them new ids. An operator should pull them into"
+        f" {target}, or name the `remote` in the policy; or else leave them out of the branch"
+    )
+    return SentBack("upstream-commits", message, _dropping(branch, published))
+
+
+def _dropping(branch: Branch, unwanted: set[str]) -> list[str]:
+    """The commands that submit the branch without those commits; none if nothing would be left."""
+    s, cuts = branch.submission, [commit[:12] for commit in heads(branch.own, unwanted)]
+    dropped = set().union(*(_ancestors(branch.own, head) for head in heads(branch.own, unwanted)))
+    if all(commit in dropped or len(parents) > 1 for commit, parents in branch.own.items()):
+        return []
+    onto = s.target_ref
+    if len(cuts) == 1:
+        return [shlex.join(["git", "rebase", "--onto", onto, *cuts, s.branch]), s.command]
+    # A rebase can leave out only one line of commits.
+    others = [f"^{commit}" for commit in (*cuts, onto)]
+    return [
+        shlex.join(["git", "switch", "--no-track", "-c", fresh := f"{s.branch}-2", onto]),
+        shlex.join(["git", "cherry-pick", "--no-merges", s.commit[:12], *others]),
+        s._replace(branch=fresh).command,
+    ]

@@ -1,0 +1,94 @@
+"""A reverted landing comes back with its own branch, and with no other."""
+
+import pytest
+
+from tests.history.moves import content, follow, land, revert
+
+
+@pytest.fixture
+def reverted(project, method):
+    """A branch of two commits that has landed, and been reverted."""
+    branch = project.branch("a", {"a.txt": "one\n"})
+    branch.commit({"b.txt": "one\n"})
+    revert(project, land(branch))
+    return branch
+
+
+def test_the_same_commit_brings_the_work_back_and_says_so(project, reverted):
+    said = reverted.sluice("submit").stdout
+
+    assert {"a.txt", "b.txt"} <= project.files()
+    assert said.splitlines()[1] == "it brings back #1, which had been reverted"
+    assert reverted.json("submit")["landed_as"] == project.tip()
+
+
+def test_it_comes_back_whole_with_a_fix_on_top_however_often(project, reverted, method):
+    for version in ("two", "three"):
+        reverted.commit({"a.txt": f"{version}\n"})
+        landed = land(reverted)
+        assert (content(project, "a.txt"), content(project, "b.txt")) == (version, "one")
+        steps = project.git("rev-list", "--first-parent", f"{landed['onto']}..main").split()
+        assert len(steps) == (2 if method == "rebase" else 1)
+        revert(project, landed)
+        assert {"a.txt", "b.txt"}.isdisjoint(project.files())
+
+
+def test_a_revert_made_by_hand_among_other_changes_counts(project, method):
+    land(branch := project.branch("a"))
+    project.commit({"a.txt": None, "other": ""}, "Tidy up")
+    branch.sluice("submit")
+    assert {"a.txt", "other"} <= project.files()
+
+
+def test_a_file_that_later_work_removed_is_no_revert(project, method):
+    land(branch := project.branch("a", {"a.txt": "one\n", "b.txt": "two\n"}))
+    project.commit({"a.txt": None})
+    branch.commit({"c.txt": ""})
+    assert branch.json("submit")["why"] is None
+    assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"b.txt", "c.txt"}
+
+
+def test_a_revert_that_was_itself_reverted_leaves_nothing_to_bring_back(project, reverted):
+    project.git("revert", "--no-edit", f"{project.json('status', 1)['landed_as']}..main")
+    project.commit({"a.txt": "later\n"})
+    reverted.commit({"c.txt": ""})
+    assert (reverted.json("submit")["why"], content(project, "a.txt")) == (None, "later")
+
+
+@pytest.mark.parametrize("start", ["a", "a~"])
+def test_no_other_branch_brings_it_back(project, reverted, start):
+    project.branch("c", start=start).sluice("submit")
+    assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"c.txt"}
+
+
+def test_nor_does_its_own_once_it_has_merged_the_revert(project, reverted):
+    reverted.git("merge", "--no-edit", "main")
+    reverted.commit({"c.txt": ""})
+    reverted.sluice("submit")
+    assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"c.txt"}
+
+
+def test_the_same_commit_under_another_name_is_not_told_that_it_landed(project, reverted):
+    reverted.git("switch", "-c", "renamed")
+    outcome = reverted.json("submit", code=2)
+    assert outcome["failure"]["refusal"] == "reverted"
+
+    follow(reverted, outcome["next"])
+    assert {"a.txt", "b.txt"} <= project.files()
+
+
+def test_a_revert_that_cannot_be_undone_cleanly_is_refused_with_the_commands(project, reverted):
+    project.commit({"b.txt": "later\n"})
+    reverted.commit({"c.txt": "fix\n"})
+
+    outcome = reverted.json("submit", code=2)
+
+    assert outcome["failure"]["tail"] == (
+        "the work of #1 was reverted on main, and bringing it back conflicts with later work in"
+        " b.txt. If it is to come back, put it on a new branch, and resolve any conflict before"
+        " the next step"
+    )
+    switch, pick, *rest = outcome["next"]
+    resolve = "echo both >b.txt && git add b.txt && GIT_EDITOR=true git cherry-pick --continue"
+    follow(reverted, [switch, f"{pick} || {{ {resolve}; }}", *rest])
+    assert [content(project, f"{name}.txt") for name in "abc"] == ["one", "both", "fix"]
