@@ -1,6 +1,6 @@
 #!/bin/sh
-# Installs the real programs that the tests drive: system packages that are missing, and pinned
-# npm packages under .tools/. A second run finds everything in place and does nothing.
+# Installs the real programs that the tests drive: system packages that are missing, and a recent
+# git and pinned npm packages under .tools/. A second run finds everything in place.
 set -eu
 cd "$(dirname "$0")/../.."
 
@@ -18,6 +18,7 @@ has direnv || lack direnv direnv
 has cargo || lack cargo rust
 has chromium || [ -d /Applications/Chromium.app ] || lack "chromium fonts-dejavu-core" chromium
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || lack postgresql postgresql
+has pgbouncer || [ -x /usr/sbin/pgbouncer ] || lack pgbouncer pgbouncer
 
 if [ -n "$debian" ]; then
     if has apt-get; then
@@ -35,6 +36,27 @@ fi
 if [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ]; then
     echo "The tests need Node.js 20 or newer, and this is $(node -v)." >&2
     exit 1
+fi
+
+# The system's git is often too old for reftable and for hooks that are set in config.
+has_recent_git() {
+    .tools/git/bin/git version 2>/dev/null |
+        awk -F '[ .]' '{ found = $3 * 1000 + $4 } END { exit found < 2054 }'
+}
+if ! has_recent_git; then
+    rm -rf .tools/git && mkdir -p .tools
+    if has micromamba; then
+        prefix="$(cd .tools && pwd -P)/git" # written into the programs, so it must be the real path
+        micromamba create -qy -p "$prefix" --override-channels -c conda-forge git=2.56.0
+    elif has brew; then
+        brew install git
+        mkdir -p .tools/git/bin && ln -s "$(brew --prefix git)/bin/git" .tools/git/bin/git
+    fi
+    if ! has_recent_git; then
+        echo "The tests need git 2.54 or newer. Install micromamba or Homebrew and try again," \
+            "or make .tools/git/bin/git a link to such a git." >&2
+        exit 1
+    fi
 fi
 
 # Each has a folder of its own, because two versions of a tool cannot share one.
