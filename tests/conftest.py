@@ -6,12 +6,36 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.postgres import Server
-from tests.project import Barrier, Project, isolate, stop_processes_under
+from tests.project import ROOT, TOOLS, Barrier, Project, isolate, stop_processes_under
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck
 )
 settings.load_profile("seeded")
+
+ON_BOTH_GITS = ("tests/git", "tests/runs/test_checkout.py")
+
+
+def pytest_generate_tests(metafunc):
+    on_both = any(metafunc.definition.path.is_relative_to(ROOT / path) for path in ON_BOTH_GITS)
+    if on_both and "recent_git" not in metafunc.fixturenames:
+        metafunc.parametrize("which_git", ["system_git", "recent_git"], indirect=True)
+
+
+@pytest.fixture(autouse=True)
+def which_git(request):
+    if getattr(request, "param", None) == "recent_git":
+        request.getfixturevalue("recent_git")
+
+
+@pytest.fixture
+def recent_git(home, monkeypatch):
+    """Puts git 2.54 or newer on PATH, without the other programs that were installed with it."""
+    program = TOOLS / "git/bin/git"
+    assert program.exists(), "run `make tools` first"
+    (folder := home / "recent-git").mkdir()
+    (folder / "git").symlink_to(program)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
 @pytest.fixture(autouse=True)

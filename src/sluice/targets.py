@@ -58,12 +58,15 @@ def choose(repo: Repository, name: str | None) -> Tip:
         if isinstance(tip.policy, Policy) and name in tip.policy.branches:
             return tip
     if not (known := names(repo)):
+        if gone := refs.origin_head(repo):
+            raise _stale_default(gone, "origin no longer has it")
         raise SluiceError(
             "no-target",
             "there is no main or master branch with a commit, and no policy names another target",
             ["sluice init"],
         )
     if name is not None and name not in known:
+        _read_listed(repo, known[0])  # if that one is gone, it may be `name` by now
         raise SluiceError(
             "not-a-target",
             f'{name} is not a target; add [branches."{name}"] to its {policy.PATH} to make it one',
@@ -78,8 +81,21 @@ def _read_listed(repo: Repository, name: str) -> Tip:
     except SluiceError as error:
         if error.kind != "unknown-branch":
             raise
+        if name == refs.default_branch(repo):
+            raise _stale_default(name, "there is no local branch of that name") from None
         message = f"{policy.PATH} lists the target {name}, but {error.message}"
         raise SluiceError(error.kind, message, [f"$EDITOR {policy.PATH}"]) from None
+
+
+def _stale_default(name: str, problem: str) -> SluiceError:
+    """Git goes on naming the old default branch after a rename, until it is told to ask again."""
+    message = (
+        f"this clone has {name} on record as origin's default branch, but {problem}; "
+        "if it was renamed, rename it both here and on origin, and update the record; "
+        f"otherwise bring {name} back"
+    )
+    step = "git fetch origin && git remote set-head origin --auto"
+    return SluiceError("unknown-branch", message, [step])
 
 
 def read(repo: Repository, name: str) -> Tip:

@@ -10,6 +10,8 @@ from tests.project import Project
 
 FILE_CLONES = ("-c", "protocol.file.allow=always")
 LINES = "".join(f"line {n}\n" for n in range(20))
+MIXED = "one\r\ntwo\n"
+AGAINST_ATTRIBUTES = ("text eol=lf", "text eol=crlf", "filter=lfs", "filter=lossy")
 
 
 def repo(project):
@@ -47,6 +49,18 @@ def aside(project, files, start="main", message="Work", author=None):
 
 def _data(text):
     return f"data {len(os.fsencode(text))}\n{text}"
+
+
+def commit_against_attributes(project, rule, *names):
+    """Commit and check out files that git calls modified at once."""
+    project.git("lfs", "install", "--local", "--skip-repo")
+    project.git("config", "filter.lossy.smudge", "tr o O")
+    project.git("config", "filter.lossy.clean", "tr e E")
+    files = {".gitattributes": f"*.txt {rule}", **dict.fromkeys(names, MIXED)}
+    project.git("reset", "-q", "--hard", aside(project, files))
+    for name in names:
+        os.utime(project.path / name, (1, 1))
+    assert project.git("diff", "--name-only").split() == list(names)
 
 
 def put(project, onto, commit, method="merge", **options):

@@ -5,7 +5,21 @@ import pytest
 
 from sluice.git import repository, transaction
 from sluice.git.landing import Held, Moved, land
-from tests.git.rig import FILE_CLONES, aside, attempt, clone, hook, litter, on_disk, put, repo
+from tests.git.rig import (
+    AGAINST_ATTRIBUTES,
+    FILE_CLONES,
+    MIXED,
+    aside,
+    attempt,
+    clone,
+    commit_against_attributes,
+    hook,
+    litter,
+    on_disk,
+    put,
+    repo,
+    wrap_git,
+)
 from tests.project import Project
 
 
@@ -18,16 +32,17 @@ def lands(project, files, *followers):
         assert worktree.git("status", "--porcelain") == ""
 
 
-def held(project, new, reason, worktree=None):
+def held(project, new, reason, worktree=None, unwritable=None):
     worktree = worktree or project
 
     def state():
         return project.tip(), on_disk(worktree), worktree.git("ls-files", "-s"), litter(project)
 
     before = state()
-    with pytest.raises(Held, match=reason):
+    with pytest.raises(Held, match=reason) as raised:
         land(repo(project), "main", before[0], new)
     assert state() == before
+    assert getattr(raised.value, "paths", None) == unwritable
 
 
 def linked(project, name, *options):
@@ -100,6 +115,80 @@ def test_what_only_looks_edited_is_not_in_the_way(project):
     lands(project, dict.fromkeys(["touched", "deleted", "alike", "empty"], "new"), project)
 
 
+@pytest.mark.parametrize("rule", AGAINST_ATTRIBUTES)
+def test_a_file_committed_against_its_attributes_holds_nothing_until_edited(project, rule):
+    commit_against_attributes(project, rule, "a.txt", "b/c.txt")
+    new, file = aside(project, {"a.txt": "", "b/c.txt": None}), project.path / "a.txt"
+    written = file.read_bytes()
+    for edited in (written + b"mine", written.replace(b"\r", b"")):
+        file.write_bytes(edited)
+        held(project, new, "overwritten: a.txt;")
+    file.write_bytes(written)
+    file.chmod(0o755)
+    held(project, new, "overwritten: a.txt;")
+    file.chmod(0o644)
+    lands(project, {"a.txt": "", "b/c.txt": None}, project)
+
+
+def test_a_file_from_before_its_filter_holds_nothing(project):
+    commit_against_attributes(project, "filter=lossy", "a.txt")
+    project.write({"a.txt": MIXED})
+    lands(project, {"a.txt": ""}, project)
+
+
+def test_a_mode_that_the_file_system_gives_every_file_is_no_edit(project, tmp_path, monkeypatch):
+    (project.path / "README").chmod(0o755)
+    spoil = f"chmod +x '{project.path}/.git/sluice-unedited/README'"
+    wrap_git(tmp_path, monkeypatch, f'$real "$@" || exit; {spoil} 2>/dev/null || true')
+    lands(project, {"README": "new"}, project)
+
+
+def test_an_edit_made_after_a_file_was_found_unedited_is_kept(project):
+    commit_against_attributes(project, "text eol=lf", "a.txt", "b.txt")
+    hook(project, "reference-transaction", "[ $1 != prepared ] || echo mine > a.txt")
+    old, new = project.tip(), aside(project, {"a.txt": "new", "b.txt": "new"})
+    with pytest.raises(Held, match=r"a\.txt"):
+        land(repo(project), "main", old, new)
+    assert (on_disk(project)["a.txt"], on_disk(project)["b.txt"]) == (b"mine\n", MIXED.encode())
+
+
+@pytest.mark.parametrize("rules", [{".gitignore": "deps/"}, {"deps/.gitignore": "*"}])
+def test_a_link_over_an_ignored_folder_can_never_be_written(project, rules):
+    project.write({"deps/lib/a.js": "", "README": "an edit that is in the way too", **rules})
+    new = aside(project, {"deps": ("120000", project.tip(":README")), "README": "new"})
+    held(project, new, "^deps would replace an ignored .*git rm --cached", unwritable=("deps",))
+
+
+def test_a_folder_with_a_file_that_is_not_ignored_only_holds_it(project):
+    project.write({".gitignore": "db/*\n!*.sql", "db/cache": "", "db/mine.sql": ""})
+    held(project, aside(project, {"db": ""}), "would be overwritten")
+
+
+@pytest.mark.parametrize(
+    "path", ["n" * 300, "new/" + "n" * 300 + "/x", "deep/" * 900 + "x"], ids=len
+)
+def test_a_name_that_is_too_long_can_never_be_written(project, path):
+    new = aside(project, {"README": "new", "fine é": "", path: ""})
+    held(project, new, "file system refuses the name of", unwritable=(path,))
+
+
+def test_a_link_that_is_too_long_can_never_be_written(project):
+    project.commit({"text": "x" * 5000})
+    links = {"bad": ("120000", project.tip(":text")), "fine": ("120000", project.tip(":README"))}
+    held(project, aside(project, links), "bad, or where it links to", unwritable=("bad",))
+
+
+@pytest.mark.parametrize("name", [".git", ".GIT", "git~1", ".."])
+def test_a_name_that_git_refuses_can_never_be_written(project, name):
+    def tree(entries):
+        return project._run(["git", "mktree"], entries).stdout.strip()
+
+    inner = tree(f"100644 blob {project.tip(':README')}\tconfig")
+    outer = tree(f"{project.git('ls-tree', 'main')}\n040000 tree {inner}\t{name}")
+    new = project.git("commit-tree", "-p", "main", "-m", "Work", outer)
+    held(project, new, "git refuses to check out", unwritable=(f"{name}/config",))
+
+
 def test_an_edit_is_found_among_many_changes(project):
     project.write({"README": "mine"})
     many = {f"f{n}": "" for n in range(150)}
@@ -116,6 +205,20 @@ def test_an_operation_in_progress_holds_it(project, command):
         project.commit({"README": text})
     attempt(project, *command.replace("bisect", "bisect start main main~3").split())
     held(project, aside(project, {"new": ""}), f"a {command.split()[0]} of main is in progress")
+
+
+@pytest.mark.parametrize("command", ["cherry-pick side", "revert main~"])
+def test_an_operation_that_a_reftable_records_holds_it(tmp_path, recent_git, command):
+    project = Project.create(tmp_path / "repo", "--ref-format=reftable")
+    project.git("branch", "side", aside(project, {"README": "side"}))
+    project.git("switch", "-q", "--detach")
+    second = linked(project, "second")
+    for text in "12":
+        second.commit({"README": text})
+    attempt(second, *command.split())
+    held(project, aside(project, {"new": ""}), f"a {command.split()[0]} of main is in", second)
+    second.git(command.split()[0], "--abort")
+    lands(project, {"new": ""}, second)
 
 
 def test_a_hook_that_refuses_holds_it_in_its_own_words(project):

@@ -6,11 +6,23 @@ import signal
 import subprocess
 import sys
 
+import psutil
 import pytest
 
 from sluice.git import recovery
 from sluice.git.landing import Held, land, repair
-from tests.git.rig import aside, attempt, hook, litter, on_disk, repo, script, wrap_git
+from tests.git.rig import (
+    MIXED,
+    aside,
+    attempt,
+    commit_against_attributes,
+    hook,
+    litter,
+    on_disk,
+    repo,
+    script,
+    wrap_git,
+)
 from tests.project import eventually, processes_under
 
 # Lands, and kills itself just before its Nth act on the outside world.
@@ -99,6 +111,34 @@ def test_a_kill_inside_git(scene, place, victim):
     assert code == (-signal.SIGKILL if victim != "git" else 0 if place == "committed" else 1)
     assert scene.check() == (place == "committed")
     assert place == "committed" or (scene.start() == 0 and scene.check())
+
+
+def test_a_kill_before_each_step_with_files_committed_against_their_attributes(project):
+    commit_against_attributes(project, "text eol=lf", "a.txt", "b.txt")
+    old, files = project.tip(), on_disk(project)
+    new = aside(project, {"a.txt": MIXED * 2, "b.txt": None, "c.txt": MIXED})
+    for step in itertools.count(1):
+        os.utime(project.path / "a.txt", (1, 1))
+        argv = [sys.executable, "-c", LANDER, old, new, str(step)]
+        assert subprocess.run(argv, cwd=project.path).returncode == -signal.SIGKILL
+        repair(repo(project))
+        if project.tip() == new:
+            break
+        assert on_disk(project) == files
+    assert on_disk(project)["a.txt"] == MIXED.encode() * 2
+
+
+@pytest.mark.parametrize("error", [SystemError, OSError])
+def test_a_process_that_cannot_be_read_stops_no_repair(scene, monkeypatch, error):
+    def cmdline(process, real=psutil.Process.cmdline):
+        if process.pid == os.getpid():
+            raise error
+        return real(process)
+
+    scene.trap("filter", "kill -9 $LANDER $PPID")
+    scene.start()
+    monkeypatch.setattr(psutil.Process, "cmdline", cmdline)
+    assert not scene.check()
 
 
 def test_a_kill_of_every_process_between_the_index_and_the_ref(scene, tmp_path, monkeypatch):

@@ -104,6 +104,39 @@ def test_git_in_a_checkout_cannot_touch_the_users_repository_or_hooks(project, f
     assert (fill(project).git("describe"), checkout.git("stash", "list")) == ("v1", "")
 
 
+def test_settings_that_are_included_for_the_users_folder_apply(project, fill, home):
+    project.commit({".gitattributes": "README filter=loud\n"})
+    (home / "work").write_text(
+        '[filter "loud"]\nsmudge = tr a-z A-Z\n[user]\nname = Work\n[core]\nautocrlf = true\n'
+    )
+    (home / "play").write_text("[user]\nname = Play\n")
+    with open(home / ".gitconfig", "a") as file:
+        file.write('[includeIf "gitdir:repo/"]\npath = work\n[core]\nautocrlf = false\n')
+        file.write('[includeIf "gitdir:elsewhere/"]\npath = ~/play\n')
+    checkout = fill(project)
+    assert (checkout.path / "README").read_bytes() == b"HELLO\n"
+    assert checkout.git("config", "user.name") == "Work"
+    project.git("config", "user.name", "Local")
+    assert fill(project).git("config", "user.name") == "Local"
+
+
+def test_hooks_that_are_set_in_config_do_not_run(project, fill, tmp_path, home, recent_git):
+    allow_local_submodules(home)
+    Project.create(tmp_path / "library")
+    project.git("submodule", "add", "../library")
+    project.commit({})
+    project.git("clone", ".", "../clone")
+    clone = Project(tmp_path / "clone")
+    for scope, name in (("--global", 'my "own".hook'), ("--local", "theirs")):
+        clone.git("config", scope, f"hook.{name}.command", f"touch '{tmp_path}/hooked'; true")
+        for event in ("post-checkout", "pre-commit"):
+            clone.git("config", scope, "--add", f"hook.{name}.event", event)
+    fill(clone).git("commit", "--allow-empty", "-m", "By a check")
+    assert not (tmp_path / "hooked").exists()
+    clone.git("commit", "--allow-empty", "-m", "By the user")
+    assert (tmp_path / "hooked").exists()
+
+
 def test_sha256(tmp_path, fill):
     project = Project.create(tmp_path / "sha 256", "--object-format=sha256")
     assert fill(project).tip("HEAD") == project.tip()

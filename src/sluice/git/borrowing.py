@@ -11,15 +11,12 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from sluice.git.config import hook_names, settings_in
 from sluice.git.files import remove
-from sluice.git.process import GitError, Reply, call
+from sluice.git.process import GitError, Reply, call, fields
 
 _FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
 _CONVERSIONS = r"core\.(autocrlf|eol|symlinks)|filter\..*"
-_FACTS = (
-    rf"^({_CONVERSIONS}|core\.hookspath|lfs\.storage|submodule\..*"
-    r"|extensions\.partialclone|remote\..*\.promisor)$"
-)
 
 # The user's own values would hide a check's edits, leave files out, or start daemons.
 _OVERRIDES = """\
@@ -52,29 +49,34 @@ class Lender(NamedTuple):
     """All lend their objects; the first lends its settings and refs too."""
     settings: Mapping[str, str] = {}
     refs: str = ""
+    config_files: tuple[str, ...] = ()
+    """Those that apply there and would not apply in a checkout, in git's order."""
 
     @classmethod
     def read(cls, *git_dirs: str) -> "Lender":
-        if not git_dirs:
-            return cls(())
         # Naming a worktree keeps git from looking for a submodule's, which may be gone.
         home, env = git_dirs[0], {"GIT_DIR": git_dirs[0], "GIT_WORK_TREE": git_dirs[0]}
-        found = attempt(home, "config", "-z", "--get-regexp", _FACTS, env=env, ok=(0, 1)).out
+        listed = fields(attempt(home, "config", "-z", "--list", "--show-origin", env=env).out)
+        origins, entries = listed[::2], listed[1::2]
         kinds = ("refs/heads", "refs/remotes", "refs/tags")
         refs = attempt(
             home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env
         ).out
-        return cls(git_dirs, settings_in(found), refs)
+        return cls(git_dirs, settings_in(entries), refs, _config_files(home, origins, entries))
 
     @property
     def is_partial(self) -> bool:
         return any(key.endswith((".promisor", ".partialclone")) for key in self.settings)
 
     @property
-    def conversions(self) -> str:
-        """Changes whenever the user's settings would have git write a file differently."""
-        found = [f"{k}={v}" for k, v in self.settings.items() if re.fullmatch(_CONVERSIONS, k)]
-        return "\0".join([*found, self.read_file("info/attributes")])
+    def conversions(self) -> dict[str, str]:
+        """The settings that bear on how git writes a file."""
+        return {k: v for k, v in self.settings.items() if re.fullmatch(_CONVERSIONS, k)}
+
+    @property
+    def hooks_only(self) -> "Lender":
+        """For a submodule that the user lacks, where their global hooks would still run."""
+        return Lender((), {k: v for k, v in self.settings.items() if k.startswith("hook.")})
 
     def read_file(self, name: str) -> str:
         for git_dir in self.git_dirs[:1]:
@@ -100,10 +102,20 @@ def attempt(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = 
     return reply
 
 
-def settings_in(listing: str) -> dict[str, str]:
-    """The keys and values in the output of `git config -z`."""
-    entries = (entry.partition("\n") for entry in listing.split("\0")[:-1])
-    return {key: value for key, _, value in entries}
+def _config_files(git_dir: str, origins: list[str], entries: list[str]) -> tuple[str, ...]:
+    """The repository's own file, and those that `includeIf "gitdir:..."` has brought in."""
+
+    def beside(file: str, path: str) -> str:
+        return os.path.realpath(os.path.join(os.path.dirname(file), os.path.expanduser(path)))
+
+    own = os.path.join(git_dir, "config")
+    wanted = {os.path.realpath(own)}
+    files = [os.path.join(git_dir, origin.removeprefix("file:")) for origin in origins]
+    for file, entry in zip(files, entries, strict=True):
+        if entry.startswith("includeif.gitdir"):
+            wanted.add(beside(file, entry.partition("\n")[2]))
+    # A file whose condition does not hold is the origin of nothing.
+    return tuple(file for file in dict.fromkeys([*files, own]) if os.path.realpath(file) in wanted)
 
 
 def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -> None:
@@ -137,13 +149,22 @@ def _config(git_dir: str, lender: Lender, sha256: bool) -> str:
     if sha256:
         text += "[extensions]\nobjectFormat = sha256\n"
     if remote := lender.settings.get("extensions.partialclone"):
-        text += f"[extensions]\npartialClone = {_quoted(remote)}\n"
-    if lender.git_dirs:
-        text += f"[include]\npath = {_quoted(os.path.join(lender.git_dirs[0], 'config'))}\n"
+        text += _entry("extensions.partialClone", remote)
+    text += "".join(_entry("include.path", file) for file in lender.config_files)
+    # Included here, a file outranks global settings that outrank it in the user's repository.
+    text += "".join(_entry(key, value) for key, value in lender.conversions.items())
+    text += "".join(_entry(f"hook.{name}.enabled", "false") for name in hook_names(lender.settings))
     # Only if need be: `pre-commit install`, a common step of set-up, refuses when this is set.
     if "core.hookspath" in lender.settings or not lender.git_dirs:
-        text += f"[core]\nhooksPath = {_quoted(os.path.join(git_dir, 'hooks'))}\n"
+        text += _entry("core.hooksPath", os.path.join(git_dir, "hooks"))
     return text + _OVERRIDES
+
+
+def _entry(key: str, value: str) -> str:
+    head, _, name = key.rpartition(".")
+    section, dot, subsection = head.partition(".")
+    heading = f"{section} {_quoted(subsection)}" if dot else section
+    return f"[{heading}]\n{name} = {_quoted(value)}\n"
 
 
 def _quoted(value: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.git.borrowing import Lender, attempt, settings_in, write_git_dir
+from sluice.git.borrowing import Lender, attempt, write_git_dir
+from sluice.git.config import settings_in
 from sluice.git.files import remove
-from sluice.git.process import GitError, Reply
+from sluice.git.process import SKIP_SMUDGE, GitError, Reply, fields, with_settings
 
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"
@@ -51,25 +52,28 @@ class _Place(NamedTuple):
     state_dir: str
     """Holds the index as sluice left it, out of a check's reach."""
     lender: Lender
+    skip_smudge: str
+    """The value for Git LFS's variable that leaves pointers in place of files."""
 
     def git(self, *args: str, ok: Collection[int] = (0,)) -> Reply:
         # Spelled out, so that git can never go looking upward for a repository to clean.
         env = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "LC_ALL": "C"}
-        env["GIT_LFS_SKIP_SMUDGE"] = "0"
+        env[SKIP_SMUDGE] = self.skip_smudge
         if args[0] == "fetch":
             env["GIT_PROTOCOL_FROM_USER"] = "0"  # a submodule's address comes from the submission
         if self.lender.git_dirs:
             # What Git LFS downloads is kept for next time. A check's own `lfs prune` is kept away.
-            count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-            env["GIT_CONFIG_COUNT"] = str(count + 1)
-            env[f"GIT_CONFIG_KEY_{count}"] = "lfs.storage"
-            env[f"GIT_CONFIG_VALUE_{count}"] = self.lender.lfs_storage
+            env |= with_settings({"lfs.storage": self.lender.lfs_storage})
         return attempt(self.root, *args, env=env, ok=ok)
 
 
-def check_out(common_dir: str, commit: str, root: str, state_dir: str) -> list[Filled]:
+def check_out(
+    common_dir: str, commit: str, root: str, state_dir: str, skip_smudge: str = "0"
+) -> list[Filled]:
     """Returns the checkout, and then its submodules."""
-    place = _Place(root, os.path.join(root, ".git"), state_dir, Lender.read(common_dir))
+    place = _Place(
+        root, os.path.join(root, ".git"), state_dir, Lender.read(common_dir), skip_smudge
+    )
     reused = os.path.lexists(root)
     try:
         return _fill(place, commit)
@@ -98,7 +102,8 @@ def _fill(place: _Place, commit: str, parent: "_Submodule | None" = None) -> lis
     listing = "\0" + place.git("ls-tree", "-r", "-t", "-z", commit).out
     submodules = {path: pinned for pinned, path in re.findall(_SUBMODULE, listing)}
     # Git rewrites no file for a change of attributes, and empties no submodule that has gone.
-    shape = "\0".join([*_entries(listing, ".gitattributes"), *submodules, place.lender.conversions])
+    attributes = [*_entries(listing, ".gitattributes"), place.lender.read_file("info/attributes")]
+    shape = "\0".join([*attributes, *submodules, str(place.lender.conversions), place.skip_smudge])
     stamped = [entry.partition("\t")[2] for name in _STAMPED for entry in _entries(listing, name)]
     _update_files(place, commit, os.fsencode(shape), stamped)
     for folder in re.findall(_FOLDER, listing):
@@ -177,7 +182,7 @@ class _Submodule(NamedTuple):
 
 def _fill_submodules(place: _Place, pinned: dict[str, str]) -> Iterator[Filled]:
     listed = place.git("config", "-z", "--file=.gitmodules", "--get-regexp", ".", ok=(0, 1))
-    settings = settings_in(listed.out) | dict(place.lender.settings)
+    settings = settings_in(fields(listed.out)) | dict(place.lender.settings)
     wanted = []
     for key, path in settings.items():
         section, name = key.removesuffix(".path"), key[len("submodule.") : -len(".path")]
@@ -201,5 +206,7 @@ def _fill_submodules(place: _Place, pinned: dict[str, str]) -> Iterator[Filled]:
         root = os.path.join(place.root, submodule.path)
         state_dir = os.path.join(place.state_dir, "modules", submodule.path)
         git_dir = os.path.join(place.git_dir, "modules", submodule.name.strip("/"))
-        inner = _Place(root, git_dir, state_dir, Lender.read(*submodule.copies()))
+        copies = list(submodule.copies())
+        lender = Lender.read(*copies) if copies else place.lender.hooks_only
+        inner = _Place(root, git_dir, state_dir, lender, place.skip_smudge)
         yield from _fill(inner, pinned[submodule.path], submodule)

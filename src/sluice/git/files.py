@@ -1,4 +1,4 @@
-"""Removes what a check has left in a checkout, whatever it did to the permissions."""
+"""Removes files whatever their permissions, and tells whether one has changed."""
 
 import os
 from contextlib import suppress
@@ -15,3 +15,12 @@ def remove(path: str) -> None:
     for name in os.listdir(path):
         remove(os.path.join(path, name))
     os.rmdir(path)
+
+
+def stamp(path: str) -> str | None:
+    """Tells a file from a later one of the same name, and from itself after any change."""
+    try:
+        found = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"

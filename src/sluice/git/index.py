@@ -9,11 +9,10 @@ import contextlib
 import os
 
 from sluice.git import holds
-from sluice.git.obstacles import inside
+from sluice.git.obstacles import FILTER_TIMEOUT, inside
 from sluice.git.process import NO_PROMPTS, call
 from sluice.git.worktrees import Worktree
 
-TIMEOUT = 600  # a smudge filter may be downloading
 _DRAFT = "sluice-index"
 
 
@@ -41,7 +40,7 @@ def run(worktree: Worktree, mark: str, *args: str, input: str = "", draft: str =
     """Run git on the draft. `mark` is the setting by which `repair` knows a landing's processes."""
     env = {**NO_PROMPTS, **inside(worktree), "GIT_INDEX_FILE": f"{worktree.git_dir}/{draft}"}
     options = ("-c", mark, "-c", "checkout.workers=1", "--literal-pathspecs")
-    return call(worktree.root, *options, *args, input=input, env=env, timeout=TIMEOUT).out
+    return call(worktree.root, *options, *args, input=input, env=env, timeout=FILTER_TIMEOUT).out
 
 
 def install(git_dir: str) -> None:

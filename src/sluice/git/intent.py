@@ -9,7 +9,7 @@ from sluice.git.obstacles import Move
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree, is_on
 
-SCHEMA = "sluice/landing@1"
+SCHEMA = "sluice/landing@2"
 
 
 class Intent(NamedTuple):
@@ -47,15 +47,6 @@ def load(repo: Repository) -> Intent | None:
         raise Held(f"{path(repo)} was left by another version of sluice; run that one to finish")
     moves = [Move(Worktree(*place), paths, present) for place, paths, present in saved["moves"]]
     return Intent(**saved | {"moves": moves})
-
-
-def stamp(lock: str) -> str | None:
-    """Tells a file from a later one of the same name."""
-    try:
-        found = os.lstat(lock)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    return f"{found.st_ino} {found.st_mtime_ns}"
 
 
 def ref_locks(repo: Repository, intent: Intent) -> list[str]:

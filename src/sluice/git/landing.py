@@ -15,11 +15,13 @@ from sluice.git import (
     recovery,
     refs,
     transaction,
+    unwritable,
     worktrees,
 )
+from sluice.git.files import stamp
 from sluice.git.holds import Held, Moved
 from sluice.git.intent import Intent
-from sluice.git.obstacles import Move
+from sluice.git.obstacles import Change, Edits, Move
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
@@ -27,11 +29,17 @@ from sluice.git.worktrees import Worktree
 __all__ = ["Held", "Moved", "land", "repair"]
 
 # What read-tree says when it refuses, which it does before writing anything.
-_UNTOUCHED = "not uptodate|would be (overwritten|removed)|would lose untracked|resolve your current"
+_UNTOUCHED = (
+    "not uptodate|would be (overwritten|removed)|would lose untracked|resolve your current"
+    "|invalid path"
+)
 
 
 def land(repo: Repository, branch: str, old: str, new: str) -> None:
-    """Raises Moved if `branch` is not at `old`, or Held with everything left as it was."""
+    """Raises Moved if `branch` is not at `old`, or Held with everything left as it was.
+
+    That is Unwritable if the fault lies with paths of `new`, so that trying again is of no use.
+    """
     ref = worktrees.resolve(repo, f"refs/heads/{branch}")
     with _alone(repo):
         _recover(repo, orphans=True)
@@ -45,6 +53,8 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
                 return
             if now != old:
                 raise Moved(branch) from None
+            for worktree in attempt.followers:
+                unwritable.explain_failure(repo, worktree, attempt.changed)
             raise error if isinstance(error, Held) else Held(_reason(branch, error)) from None
         except BaseException:
             _recover(repo, orphans=False)
@@ -63,11 +73,16 @@ class _Attempt:
         self.repo = repo
         self.intent = Intent(ref, old, new, f"sluice.landing={os.urandom(8).hex()}", "", {}, [])
         self.committing = False
+        self.followers: list[Worktree] = []
+        self.changed: dict[str, Change] = {}
 
     def run(self) -> None:
         repo, (ref, old, new, *_) = self.repo, self.intent
         followers = worktrees.following(repo, ref)
         changed = obstacles.changes(repo.common_dir, old, new) if followers else {}
+        self.followers, self.changed = followers, changed
+        for worktree in followers:
+            unwritable.check_lengths(worktree, changed)
         edits = {tree: obstacles.local_edits(tree, changed) for tree in followers if changed}
         ignore_case = bool(changed) and config.is_on(config.read(repo), "core.ignorecase")
 
@@ -81,7 +96,7 @@ class _Attempt:
                 raise Held("a worktree switched branches during the landing")
             moves = plan()
             for move in moves:
-                self._update_files(move)
+                self._update_files(move, edits[move.worktree])
             for move in moves:
                 index.install(move.worktree.git_dir)
             self.committing = True
@@ -103,7 +118,7 @@ class _Attempt:
         self._record(preparing)
         try:
             with transaction.prepared(place.root, self.intent):
-                taken = {lock: stamp for lock in locks if (stamp := intent.stamp(lock))}
+                taken = {lock: found for lock in locks if (found := stamp(lock))}
                 self._record(self.intent._replace(locks=taken))
                 for worktree in followers:
                     index.lock(worktree.git_dir)
@@ -112,7 +127,9 @@ class _Attempt:
             self._record(self.intent._replace(locks={}))
             raise
 
-    def _update_files(self, move: Move) -> None:
+    def _update_files(self, move: Move, edits: Edits) -> None:
+        if edits.unedited:
+            self._clear_unedited(move.worktree, edits.unedited)
         before = self.intent
         update = ("read-tree", "-m", "-u", "--no-recurse-submodules", before.old, before.new)
         for last_try in (False, True):
@@ -129,6 +146,14 @@ class _Attempt:
             # The file may only have been touched, and not changed.
             refresh = ("update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh")
             index.run(move.worktree, before.mark, *refresh)
+
+    def _clear_unedited(self, worktree: Worktree, stamps: dict[str, str | None]) -> None:
+        """Git will not replace a file that it calls modified, but it writes one that is missing."""
+        cleared = Move(worktree, list(stamps), stamps)
+        self._record(self.intent._replace(moves=[*self.intent.moves, cleared]))
+        for path, then in stamps.items():
+            if stamp(file := os.path.join(worktree.root, path)) == then:
+                os.unlink(file)
 
     def _record(self, changed: Intent) -> None:
         intent.record(self.repo, changed)

@@ -107,11 +107,11 @@ def _write_out(repo: Repository, folder: str, commit: str, paths: list[str]) -> 
     call(
         folder,
         *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
-        *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
+        *("-c", "core.fsmonitor=false"),
         *("--literal-pathspecs", "restore", "--no-recurse-submodules", f"--source={commit}"),
         *("--pathspec-from-file=-", "--pathspec-file-nul"),
         input="\0".join(paths),
-        env=_inside(repo, folder),
+        env=_inside(repo, folder) | config.without_hooks(repo),
         timeout=TIMEOUT,
     )
 

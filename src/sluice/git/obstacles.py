@@ -1,16 +1,20 @@
 """Finds the local files that a landing would overwrite."""
 
+import errno
 import os
 import stat
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from sluice.git import unedited
+from sluice.git.files import stamp
 from sluice.git.holds import Held
-from sluice.git.process import fields, git
+from sluice.git.process import NO_PROMPTS, call, fields, git
 from sluice.git.worktrees import Worktree
 from sluice.text import listing, one_line
 
 ABSENT, SUBMODULE = "000000", "160000"
+FILTER_TIMEOUT = 600  # a smudge filter may be downloading
 _MOST_PATHSPECS = 100  # git matches each against every file, so past this it is faster to ask all
 
 
@@ -26,6 +30,8 @@ class Edits(NamedTuple):
     in_the_way: set[str]
     staged_alike: set[str]
     """Already staged just as they will land, as a refused `git merge` leaves them."""
+    unedited: dict[str, str | None]
+    """The stamp of each file that git calls modified, though it is as it was committed."""
 
 
 class Move(NamedTuple):
@@ -33,8 +39,8 @@ class Move(NamedTuple):
 
     worktree: Worktree
     paths: list[str]
-    present: list[str]
-    """Those of `paths` that are on disk beforehand."""
+    present: dict[str, str | None]
+    """The stamp of each of `paths` that is on disk beforehand."""
 
 
 def changes(cwd: str, old: str, new: str) -> dict[str, Change]:
@@ -44,6 +50,11 @@ def changes(cwd: str, old: str, new: str) -> dict[str, Change]:
         old_mode, mode, _, blob, _ = header.removeprefix(":").split()
         found[path] = Change(old_mode, mode, blob)
     return found
+
+
+def index_entries(changed: Mapping[str, Change]) -> str:
+    """The input for `git update-index -z --index-info`."""
+    return "".join(f"{change.mode} {change.blob}\t{path}\0" for path, change in changed.items())
 
 
 def plan(
@@ -56,7 +67,7 @@ def plan(
     untracked = {
         found
         for path in paths
-        for found in _occupants(worktree.root, path, changed[path])
+        for found in occupants(worktree.root, path, changed[path])
         if spelling(found) not in tracked
     }
     if in_the_way := sorted(edits.in_the_way | untracked):
@@ -65,7 +76,12 @@ def plan(
             f"local files in {worktree.root} would be overwritten: {names}; "
             "move them away, or commit them on another branch"
         )
-    return Move(worktree, paths, [path for path in paths if is_file(worktree.root, path)])
+    present = [path for path in paths if is_file(worktree.root, path)]
+    return Move(worktree, paths, stamps(worktree, present))
+
+
+def stamps(worktree: Worktree, paths: Iterable[str]) -> dict[str, str | None]:
+    return {path: stamp(os.path.join(worktree.root, path)) for path in paths}
 
 
 def is_file(root: str, path: str) -> bool:
@@ -85,7 +101,7 @@ def local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> Edits:
         *(changed if len(changed) <= _MOST_PATHSPECS else ()),
         env=inside(worktree),
     )
-    edited, alike = set(), set()
+    edited, alike, modified = set(), set(), {}
     for entry in fields(status):
         if entry.startswith("u "):
             edited.add(entry.split(" ", 10)[-1])
@@ -98,10 +114,19 @@ def local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> Edits:
                 alike.add(path)
             elif staged != "." or (unstaged != "D" and mode != SUBMODULE):
                 edited.add(path)
-    return Edits(edited, alike)
+                if state == ".M":
+                    modified[path] = (mode, blob)
+
+    def run(*args: str, input: str) -> str:
+        env = NO_PROMPTS | inside(worktree)
+        return call(worktree.root, *args, input=input, env=env, timeout=FILTER_TIMEOUT).out
+
+    before = stamps(worktree, modified)  # first, so that an edit during the comparison shows
+    same = {path: before[path] for path in unedited.among(worktree, modified, run)}
+    return Edits(edited - same.keys(), alike, same)
 
 
-def _occupants(root: str, path: str, change: Change) -> Iterator[str]:
+def occupants(root: str, path: str, change: Change) -> Iterator[str]:
     """The files that must go for `path` to be written. Git spares no ignored one."""
     if change.mode == ABSENT:
         return
@@ -121,6 +146,8 @@ def _first_file(root: str, path: str) -> str | None:
         try:
             if not stat.S_ISDIR(os.lstat(os.path.join(root, reached)).st_mode):
                 return reached
-        except FileNotFoundError:
-            break
+        except OSError as error:
+            if error.errno in (errno.ENOENT, errno.ENAMETOOLONG):
+                break
+            raise
     return None

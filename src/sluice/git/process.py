@@ -3,14 +3,20 @@
 import os
 import time
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from sluice.errors import SluiceError
+from sluice.git import access, shell_overrides
+from sluice.git.files import stamp
+from sluice.git.repository import read
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
 OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
+_VERSION_NOTE = "sluice/git-version"
+_versions: dict[str, str] = {}
 
 # Git exports these to hooks and aliases, and they would aim every call at the caller's worktree.
 REPOSITORY_VARIABLES = (
@@ -38,6 +44,8 @@ REPOSITORY_VARIABLES = (
     "GIT_SHALLOW_FILE",
     "GIT_WORK_TREE",
 )
+
+SKIP_SMUDGE = "GIT_LFS_SKIP_SMUDGE"
 
 # A graphical prompt needs no terminal, and nobody is there to answer it.
 NO_PROMPTS = {
@@ -68,9 +76,16 @@ class Reply(NamedTuple):
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    kept = {name: value for name, value in os.environ.items() if name not in REPOSITORY_VARIABLES}
+    inherited = shell_overrides.removed(os.environ)
+    kept = {name: value for name, value in inherited.items() if name not in REPOSITORY_VARIABLES}
     # Without the first, a mere `git status` takes the index lock from under the user.
     return {**kept, "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", **(extra or {})}
+
+
+def with_settings(settings: Mapping[str, str]) -> dict[str, str]:
+    """The variables that give git these settings, after those in the user's own variables."""
+    own = shell_overrides.settings_of(shell_overrides.removed(os.environ))
+    return shell_overrides.as_variables([*own, *settings.items()])
 
 
 def call(
@@ -102,17 +117,31 @@ def call(
 def start(
     cwd: str, *args: str, env: Mapping[str, str] | None = None, detached: bool = False
 ) -> "Popen[bytes]":
+    env = env or {}
+    place = {} if "GIT_DIR" in env else access.variables(cwd, _accepts)
+    return _spawn(cwd, args, {**place, **env}, detached)
+
+
+def _accepts(worktree: str) -> bool:
+    with _spawn(worktree, ("rev-parse", "--git-dir"), {}, detached=False) as process:
+        process.communicate()
+    return not process.returncode
+
+
+def _spawn(
+    cwd: str, args: tuple[str, ...], env: Mapping[str, str], detached: bool
+) -> "Popen[bytes]":
     from subprocess import PIPE, Popen  # 6 ms that hooks and most views never need
 
-    # Under safe.bareRepository=explicit, git before 2.45 takes a .git folder for a bare repository.
-    trust = ("-c", "safe.bareRepository=all") if cwd.endswith("/.git") else ()
+    # Some of git's words are matched. What it writes must not depend on who started the driver.
+    usual = {"LANGUAGE": "en", SKIP_SMUDGE: "0"}
     try:
         return Popen(
-            ["git", "-C", cwd, *trust, *args],
+            ["git", "-C", cwd, *args],
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            env=environment({"LANGUAGE": "en", **(env or {})}),  # some of its words are matched
+            env=environment({**usual, **env}),
             start_new_session=detached,
         )
     except FileNotFoundError:
@@ -142,13 +171,12 @@ def finish(process: "Popen[bytes]", input: bytes, timeout: float) -> tuple[bytes
 
 
 def _stop(process: "Popen[bytes]") -> None:
-    import contextlib
     import signal
     from subprocess import TimeoutExpired
 
     # On SIGTERM git removes its lock files.
     for signum in (signal.SIGTERM, signal.SIGKILL):
-        with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutExpired):
+        with suppress(ProcessLookupError, PermissionError, TimeoutExpired):
             os.killpg(process.pid, signum)
             process.wait(2)
 
@@ -167,8 +195,24 @@ def is_ancestor(cwd: str, earlier: str, later: str) -> bool:
     return call(cwd, "merge-base", "--is-ancestor", earlier, later, ok=(0, 1)).code == 0
 
 
-def version(cwd: str) -> tuple[int, ...]:
-    numbers = git(cwd, "version").split()[2].split(".")[:3]
+def version(cwd: str, remember: bool = False) -> tuple[int, ...]:
+    """`remember` leaves a note in the state folder under `cwd`, which spares later commands a call.
+
+    The note holds for one program file, and only within the hour, as that file may be a shim.
+    """
+    programs = (os.path.join(folder, "git") for folder in os.get_exec_path())
+    program = os.path.realpath(next(filter(os.path.isfile, programs), "git"))
+    key = f"{stamp(program)} {time.time() // 3600:.0f}\n"
+    note = _versions.get(key) or read(cwd, _VERSION_NOTE)
+    if not note.startswith(key):
+        note = key + git(cwd, "version").split()[2]
+    _versions[key] = note
+    if remember and note != read(cwd, _VERSION_NOTE):
+        with suppress(OSError):
+            with open(draft := f"{cwd}/{_VERSION_NOTE}.{os.getpid()}", "w") as file:
+                file.write(note)
+            os.replace(draft, f"{cwd}/{_VERSION_NOTE}")
+    numbers = note.removeprefix(key).split(".")[:3]
     return tuple(int(number) for number in numbers if number.isdecimal())
 
 

@@ -16,13 +16,12 @@ from sluice import host
 from sluice.errors import SluiceError
 from sluice.git import config, worktrees
 from sluice.git.process import call, git, version
-from sluice.git.repository import Repository
+from sluice.git.repository import Repository, read
 
 HOOK = "reference-transaction"
 _SIGNATURE = b"# Installed by `sluice protect`"
 _KEPT = (f"{HOOK}.before-sluice", f"{HOOK}.before-sluice.sh")
 _SECTION = "hook.sluice-protect"
-_HOOKS_IN_CONFIG = (2, 54)
 _EXCLUDE_NOTE = "# sluice protect\n"
 
 
@@ -35,7 +34,7 @@ def install(repo: Repository, targets: Mapping[str, str | None]) -> Protection:
     """`targets` gives each branch's remote, or None if it lands here."""
     repo.make_state_dir()
     per_worktree = _is_per_worktree(repo)
-    if per_worktree and version(repo.common_dir) >= _HOOKS_IN_CONFIG:
+    if per_worktree and version(repo.common_dir) >= config.HOOKS_IN_CONFIG:
         protection = Protection([_install_in_config(repo)], True)
     else:
         folders = _folders(repo)
@@ -73,7 +72,7 @@ def remove(repo: Repository) -> None:
 
 def protected(repo: Repository) -> list[str]:
     """The branches that `install` was last given; none after `remove`."""
-    lines = worktrees.read(repo.state_dir, "protected").split("\n")[1:]
+    lines = read(repo.state_dir, "protected").split("\n")[1:]
     return [line.split(" ")[0].removeprefix("refs/heads/") for line in lines]
 
 
@@ -81,7 +80,7 @@ def is_protected(repo: Repository) -> bool:
     """Whether git runs the hook in every worktree. A hook manager may have displaced it."""
     if not protected(repo):
         return False
-    if _in_config(repo) and version(repo.common_dir) >= _HOOKS_IN_CONFIG:
+    if _in_config(repo) and version(repo.common_dir) >= config.HOOKS_IN_CONFIG:
         hook = Path(repo.state_dir, HOOK)
         return _is_ours(hook) and _in_config(repo) == _command(hook)
     hooks = [folder / HOOK for folder in _folders(repo)]

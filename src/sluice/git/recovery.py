@@ -9,13 +9,13 @@ import os
 import signal
 import time
 
-from sluice.git import index, intent, refs, worktrees
+from sluice.git import index, intent, refs, unedited, worktrees
+from sluice.git.files import stamp
 from sluice.git.holds import Held
 from sluice.git.intent import Intent
-from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, is_file
+from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, index_entries, is_file
 from sluice.git.process import GitError, fields, is_ancestor
-from sluice.git.repository import Repository
-from sluice.git.worktrees import Worktree
+from sluice.git.repository import Repository, read
 
 GRACE = 3.0
 _BLOCK = 512  # a write that is killed, or that fills the disk, ends on a multiple of this
@@ -40,9 +40,13 @@ def _end_processes(mark: str) -> None:
     import psutil
 
     def marked() -> list[int]:
-        return [
-            p.pid for p in psutil.process_iter(["cmdline"]) if mark in (p.info["cmdline"] or ())
-        ]
+        found = []
+        for process in psutil.process_iter():
+            # On macOS, psutil raises the last two for some processes that it cannot read.
+            with contextlib.suppress(psutil.Error, OSError, SystemError):
+                if mark in process.cmdline():
+                    found.append(process.pid)
+        return found
 
     for signum in (signal.SIGTERM, signal.SIGKILL, None):
         deadline = time.monotonic() + GRACE
@@ -60,15 +64,15 @@ def _end_processes(mark: str) -> None:
 def _remove_ref_locks(repo: Repository, cut_short: Intent) -> None:
     ours = dict(cut_short.locks or {})
     branch_lock, *others = intent.ref_locks(repo, cut_short)
-    if cut_short.locks is None and worktrees.read("/", branch_lock) == cut_short.new:
+    if cut_short.locks is None and read("/", branch_lock) == cut_short.new:
         # Killed while preparing. The branch's lock names our commit, and git takes HEAD's lock
         # straight after it, so one from that same instant is ours too.
         taken = os.lstat(branch_lock).st_mtime
         for lock in (*others, branch_lock):
-            if (stamp := intent.stamp(lock)) and 0 <= os.lstat(lock).st_mtime - taken <= 1:
-                ours[lock] = stamp
-    for lock, stamp in ours.items():
-        if intent.stamp(lock) == stamp:
+            if (found := stamp(lock)) and 0 <= os.lstat(lock).st_mtime - taken <= 1:
+                ours[lock] = found
+    for lock, then in ours.items():
+        if stamp(lock) == then:
             os.unlink(lock)
 
 
@@ -79,7 +83,7 @@ def _undo(repo: Repository, cut_short: Intent) -> None:
     if now != cut_short.old and is_ancestor(repo.common_dir, cut_short.new, now):
         return
     changed = changes(repo.common_dir, now, cut_short.new)
-    for move in cut_short.moves:
+    for move in reversed(cut_short.moves):
         root, git_dir = move.worktree
         if not os.path.isdir(root) or not worktrees.is_on(repo, git_dir, cut_short.ref):
             continue
@@ -93,7 +97,7 @@ def _undo(repo: Repository, cut_short: Intent) -> None:
 
 def _put_back(move: Move, written: dict[str, Change], now: str, cut_short: Intent) -> None:
     worktree, mark = move.worktree, cut_short.mark
-    for path in _untouched_since(worktree, mark, written):
+    for path in _untouched_since(move, mark, written):
         os.unlink(os.path.join(worktree.root, path))
     for path, change in written.items():
         if change.old_mode == ABSENT or change.mode == SUBMODULE:
@@ -111,14 +115,16 @@ def _put_back(move: Move, written: dict[str, Change], now: str, cut_short: Inten
     index.install(worktree.git_dir)
 
 
-def _untouched_since(worktree: Worktree, mark: str, written: dict[str, Change]) -> list[str]:
+def _untouched_since(move: Move, mark: str, written: dict[str, Change]) -> list[str]:
     """The files that hold what the landing wrote, or as much as it had got to."""
+    worktree = move.worktree
     files = {
         path: change
         for path, change in written.items()
-        if change.mode not in (ABSENT, SUBMODULE) and is_file(worktree.root, path)
+        if change.mode not in (ABSENT, SUBMODULE)
+        and is_file(worktree.root, path)
+        and stamp(os.path.join(worktree.root, path)) != move.present.get(path)
     }
-    entries = "".join(f"{change.mode} {change.blob}\t{path}\0" for path, change in files.items())
 
     def probe(*args: str, input: str = "") -> str:
         return index.run(worktree, mark, *args, input=input, draft="sluice-index-probe")
@@ -133,9 +139,11 @@ def _untouched_since(worktree: Worktree, mark: str, written: dict[str, Change]) 
         whole = probe("cat-file", "--filters", f"--path={path}", files[path].blob)
         return os.fsencode(whole).startswith(begun)
 
-    probe("update-index", "-z", "--index-info", input=entries)
+    probe("update-index", "-z", "--index-info", input=index_entries(files))
     probe("update-index", "-q", "--refresh")
-    different = set(fields(probe("diff-files", "--name-only", "-z")))
+    modified = fields(probe("diff-files", "--name-only", "-z"))
+    entries = {path: (files[path].mode, files[path].blob) for path in modified}
+    different = entries.keys() - unedited.among(worktree, entries, probe)
     return [path for path in files if path not in different or is_cut_off(path)]
 
 

@@ -4,10 +4,12 @@ import os
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
+from sluice.git import config
 from sluice.git.process import GitError, call, git
 from sluice.git.repository import Repository
 
 PINS = "refs/sluice/pins/"
+_ORIGIN = "refs/remotes/origin/"
 
 
 def resolve(repo: Repository, ref: str) -> str | None:
@@ -28,16 +30,20 @@ def current_branch(repo: Repository) -> str | None:
 
 def default_branch(repo: Repository) -> str | None:
     """Origin's default branch, else main, else master."""
-    origin, head = "refs/remotes/origin/", "refs/remotes/origin/HEAD"
-    if (points_to := _stored(repo, head)) is None:
-        points_to = _ask_git(repo, "symref", head).get(head, "")
-    points_to = points_to.removeprefix("ref: ")
-    if points_to.startswith(origin) and resolve(repo, points_to):
-        return points_to.removeprefix(origin)
+    if (name := origin_head(repo)) and resolve(repo, _ORIGIN + name):
+        return name
     for name in ("main", "master"):
-        if resolve(repo, f"refs/heads/{name}") or resolve(repo, origin + name):
+        if resolve(repo, f"refs/heads/{name}") or resolve(repo, _ORIGIN + name):
             return name
     return None
+
+
+def origin_head(repo: Repository) -> str | None:
+    """The branch that this clone has on record as origin's default. It may be gone."""
+    if (points_to := _stored(repo, head := f"{_ORIGIN}HEAD")) is None:
+        points_to = call(repo.common_dir, "symbolic-ref", "-q", head, ok=(0, 1)).out.strip()
+    points_to = points_to.removeprefix("ref: ")
+    return points_to.removeprefix(_ORIGIN) if points_to.startswith(_ORIGIN) else None
 
 
 def branches(repo: Repository) -> list[str]:
@@ -70,9 +76,10 @@ def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
         return
     script = "".join(command.format(ref=PINS + commit, commit=commit) for commit in commits)
     # Two processes may pin one commit at once, and git waits only 100 ms for a ref's lock.
-    patient = ("-c", "core.filesRefLockTimeout=3000", "-c", f"core.hooksPath={os.devnull}")
+    update = ("-c", "core.filesRefLockTimeout=3000", "update-ref", "--stdin")
+    env = config.without_hooks(repo)
     for _ in range(2):
-        reply = call(repo.common_dir, *patient, "update-ref", "--stdin", input=script, ok=(0, 128))
+        reply = call(repo.common_dir, *update, input=script, env=env, ok=(0, 128))
         if not reply.code:
             return
         # Only sluice writes these refs, so a lock that outlasts the wait is that of a killed git.

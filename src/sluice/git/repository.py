@@ -48,6 +48,29 @@ class Repository(NamedTuple):
                 return os.path.realpath(folder)
         return None
 
+    def linked_git_dirs(self) -> list[str]:
+        linked = os.path.join(self.common_dir, "worktrees")
+        names = sorted(os.listdir(linked)) if os.path.isdir(linked) else []
+        return [os.path.join(linked, name) for name in names]
+
+    def linked_worktrees(self) -> dict[str, str]:
+        """The git folder of each root that is still where git recorded it."""
+        recorded = {recorded_root(git_dir): git_dir for git_dir in self.linked_git_dirs()}
+        return {root: git_dir for root, git_dir in recorded.items() if points_to(root, git_dir)}
+
+
+def recorded_root(git_dir: str) -> str:
+    return os.path.dirname(os.path.normpath(os.path.join(git_dir, read(git_dir, "gitdir"))))
+
+
+def read(folder: str, name: str) -> str:
+    """One of git's small files; empty if it is not there."""
+    try:
+        with open(os.path.join(folder, name), "rb") as file:
+            return os.fsdecode(file.read()).rstrip("\r\n")
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return ""
+
 
 def points_to(worktree: str, git_dir: str) -> bool:
     path = os.path.join(worktree, ".git")
@@ -61,11 +84,16 @@ def find(start: str = ".") -> Repository:
     except FileNotFoundError:
         raise SluiceError("not-a-repository", "the current folder has been removed") from None
     while True:
-        if found := _at(os.path.join(folder, ".git"), folder) or _at(folder, None):
+        if found := at(folder):
             return found
         if folder == (folder := os.path.dirname(folder)):
             message = f"{start} is not in a git repository; go to one, or create one"
             raise SluiceError("not-a-repository", message, ["git init"])
+
+
+def at(folder: str) -> Repository | None:
+    """The repository of which this very folder is a worktree's root or a git folder."""
+    return _at(os.path.join(folder, ".git"), folder) or _at(folder, None)
 
 
 def _at(git_dir: str, worktree: str | None) -> Repository | None:

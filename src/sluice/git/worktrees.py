@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sluice.git import config
 from sluice.git.holds import Held
-from sluice.git.process import call
-from sluice.git.repository import Repository, points_to
+from sluice.git.process import call, git
+from sluice.git.repository import Repository, points_to, read, recorded_root
 
 # Files that name a branch which git will come back to, though HEAD is detached meanwhile.
 _RETURNS = {
@@ -26,6 +26,7 @@ _UNFINISHED = {
     "sequencer": "cherry-pick or revert",
     "rebase-apply": "git am",
 }
+_IN_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # refs like any other there, and not files
 
 
 class Worktree(NamedTuple):
@@ -35,15 +36,12 @@ class Worktree(NamedTuple):
 
 def git_dirs(repo: Repository) -> list[str]:
     """Each worktree's own git folder, the main one first."""
-    linked = os.path.join(repo.common_dir, "worktrees")
-    names = sorted(os.listdir(linked)) if os.path.isdir(linked) else []
-    return [repo.common_dir, *(os.path.join(linked, name) for name in names)]
+    return [repo.common_dir, *repo.linked_git_dirs()]
 
 
 def roots(repo: Repository) -> list[str]:
     """Every worktree that can be found."""
-    linked = {_recorded_root(git_dir): git_dir for git_dir in git_dirs(repo)[1:]}
-    found = [root for root, git_dir in linked.items() if points_to(root, git_dir)]
+    found = list(repo.linked_worktrees())
     return [main, *found] if (main := main_root(repo)) else found
 
 
@@ -76,24 +74,19 @@ def following(repo: Repository, ref: str) -> list[Worktree]:
             continue
         if not (root := _root(repo, git_dir, branch)):
             continue
-        busy += (what for name, what in _UNFINISHED.items() if os.path.exists(f"{git_dir}/{name}"))
-        if busy:
+        if busy := busy or _unfinished(repo, git_dir):
             raise Held(f"a {busy[0]} of {branch} is in progress in {root}; finish or abort it")
         found.append(Worktree(root, git_dir))
     return found
 
 
-def read(folder: str, name: str) -> str:
-    """One of git's small files; empty if it is not there."""
-    try:
-        with open(os.path.join(folder, name), "rb") as file:
-            return os.fsdecode(file.read()).rstrip("\r\n")
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-        return ""
-
-
-def _recorded_root(git_dir: str) -> str:
-    return os.path.dirname(os.path.normpath(os.path.join(git_dir, read(git_dir, "gitdir"))))
+def _unfinished(repo: Repository, git_dir: str) -> list[str]:
+    names = [name for name in _UNFINISHED if os.path.exists(f"{git_dir}/{name}")]
+    if os.path.isdir(os.path.join(repo.common_dir, "reftable")):
+        asked = "".join(f"{name}\n" for name in _IN_REFTABLE)
+        kinds = git(git_dir, "cat-file", "--batch-check=%(objecttype)", input=asked).split("\n")
+        names += (name for name, kind in zip(_IN_REFTABLE, kinds, strict=True) if kind == "commit")
+    return [_UNFINISHED[name] for name in names]
 
 
 def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
@@ -105,7 +98,7 @@ def _root(repo: Repository, git_dir: str, branch: str) -> str | None:
                 'record where that is; run `git config core.worktree "$PWD"` at its root'
             )
         return main
-    if points_to(root := _recorded_root(git_dir), git_dir):
+    if points_to(root := recorded_root(git_dir), git_dir):
         return root
     # A lock is how git is told that a missing worktree, as on a removable disk, will be back.
     if os.path.exists(os.path.join(git_dir, "locked")):

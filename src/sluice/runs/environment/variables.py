@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sluice import host
 from sluice.errors import SluiceError
+from sluice.git import shell_overrides
 from sluice.git.process import REPOSITORY_VARIABLES, call
 from sluice.runs.environment.draft import Draft
 from sluice.runs.environment.worktrees import Worktrees
@@ -36,7 +37,8 @@ _PATH_IN_TEXT = r"""(?:^|(?<=[\s=:,'"])|(?<=-[IL])|(?<=file://))(/(?!/)[^\s:,'"]
 
 def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) -> dict[str, str]:
     """The usual variables, those in `names`, and the host's `pinned` values."""
-    chosen = {name: value for name, value in os.environ.items() if name in names or _is_usual(name)}
+    own = shell_overrides.removed(os.environ)
+    chosen = {name: value for name, value in own.items() if name in names or _is_usual(name)}
     env = {name: value for name, value in {**chosen, **pinned}.items() if name not in _NEVER}
     for name in names:
         if name not in env:

@@ -7,9 +7,11 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from sluice import host
 from sluice.git import edits
 from sluice.git.checkout import Filled, check_out
 from sluice.git.edits import Edit
+from sluice.git.process import SKIP_SMUDGE
 from sluice.git.repository import Repository
 from sluice.policy import Policy
 from sluice.runners.interruption import killer
@@ -51,7 +53,8 @@ class Preparation:
         rules, root, state_dir = self.rules, self._root, self._state_dir
         self._kept.set_aside()
         self._installs.set_aside()
-        self._parts = check_out(self._repo.common_dir, self._commit, root, state_dir)
+        skip_smudge = host.settings().env.get(SKIP_SMUDGE, "0")  # `env` may have the driver's
+        self._parts = check_out(self._repo.common_dir, self._commit, root, state_dir, skip_smudge)
         # While it is open, no folder made in its place can have the same inode.
         self._identity = os.open(os.path.join(root, ".git"), os.O_RDONLY)
         self.links = links.redirect(self._repo, self._parts, os.path.join(state_dir, "links"))
