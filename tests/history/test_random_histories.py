@@ -70,6 +70,7 @@ class History:
             self.present -= landed["files"]
             self.reverted |= landed["files"]
             return landed["branch"]
+        return None
 
     def rewind(self):
         if self.landings and self.landings[-1]["landed_as"] == self.project.tip():

@@ -77,3 +77,21 @@ def test_or_else_it_says_why_not(project, remote):
         "the local main does not have it yet: the local main has commits that the remote's does not"
         in branch.sluice("submit").stdout
     )
+
+
+def test_a_path_that_the_checked_out_target_could_never_take_goes_back(project):
+    project.commit({".gitignore": "node_modules/\n", "node_modules/package": ""})
+    project.policy(policy(unit="true"))
+    project.branch("a"), project.branch("b")
+    ((link := project.branch("link")).path / "node_modules").symlink_to(
+        project.path / "node_modules"
+    )
+    link.commit({})
+
+    first, refused, last = outcomes(project, submit_together(project, "a", "link", "b"))
+
+    assert (first["state"], last["state"]) == ("landed", "landed")
+    assert (refused["failure"]["refusal"], "node_modules" in refused["failure"]["tail"]) == (
+        "unwritable",
+        True,
+    )

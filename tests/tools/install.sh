@@ -16,6 +16,7 @@ has zsh || lack zsh zsh
 has fish || lack fish fish
 has direnv || lack direnv direnv
 has cargo || lack cargo rust
+has mvn || lack maven maven
 has chromium || [ -d /Applications/Chromium.app ] || lack "chromium fonts-dejavu-core" chromium
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || lack postgresql postgresql
 has pgbouncer || [ -x /usr/sbin/pgbouncer ] || lack pgbouncer pgbouncer
