@@ -63,7 +63,8 @@ class Tree(NamedTuple):
 
         found, children = [], defaultdict(list)
         for pid in psutil.pids():
-            with suppress(psutil.Error, OSError):
+            # On macOS, psutil raises OSError or SystemError if it cannot read an environment.
+            with suppress(psutil.Error, OSError, SystemError):
                 process = psutil.Process(pid)
                 with process.oneshot():
                     parent, state = process.ppid(), process.status()
