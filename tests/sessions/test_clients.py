@@ -72,11 +72,14 @@ OPENING = {
 }
 
 
-@pytest.mark.parametrize("client", ["claude", "codex"])
-def test_a_failure_after_the_turn_wakes_the_agent(project, tmp_path, client):
+@pytest.mark.parametrize(
+    ("client", "changes_folder"), [("claude", False), ("claude", True), ("codex", False)]
+)
+def test_a_failure_after_the_turn_wakes_the_agent(project, tmp_path, client, changes_folder):
     gate = Barrier(tmp_path)
     work = project.policy(POLICY.format(gate=gate.shell)).branch("f", {"feature.txt": "broken"})
-    model = [{"run": f"{SUBMIT} --no-wait"}, {"say": "Submitted."}, {"say": "I will mend it."}]
+    submit = f"mkdir sub && cd sub && {SUBMIT}" if changes_folder else SUBMIT
+    model = [{"run": f"{submit} --no-wait"}, {"say": "Submitted."}, {"say": "I will mend it."}]
     operator = [
         {"shell": f"sluice setup {client}"},
         {"open": True},

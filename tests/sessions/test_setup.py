@@ -169,3 +169,15 @@ def test_edits_survive_comments_anywhere(items, data):
     if items:
         settings.remove("x", "y", 0)
         assert (settings.get("x", "y") or []) == items[1:]
+
+
+def test_doctor_asks_for_setup_again_when_a_hook_is_missing(project, home):
+    project.policy('[tasks.unit]\nrun = "true"').sluice("setup", "claude")
+    settings = json.loads((path := home / ".claude/settings.json").read_text())
+    del settings["hooks"]["CwdChanged"]
+    path.write_text(json.dumps(settings))
+
+    [problem] = project.json("doctor", code=2)["problems"]
+    assert (problem["kind"], problem["next"]) == ("hooks-outdated", ["sluice setup claude"])
+    project.sluice("setup", "claude")
+    project.sluice("doctor")

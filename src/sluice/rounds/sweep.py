@@ -1,4 +1,4 @@
-"""Keeps the disk bounded: old run folders, pins, checkouts and results go by these rules."""
+"""Keeps the disk bounded: old run folders, pins, checkouts, results and sessions go."""
 
 import os
 import shutil
@@ -8,7 +8,7 @@ from contextlib import suppress
 from sluice.git import refs, remote
 from sluice.git.repository import Repository
 from sluice.runs import checkouts
-from sluice.store import runs, strikes, submissions, targets
+from sluice.store import ledger_pruning, runs, strikes, submissions, targets
 from sluice.store.database import Database
 
 _DAY = 86400
@@ -37,6 +37,7 @@ def sweep(repo: Repository, db: Database) -> None:
         if abs(time.time() - os.path.getmtime(stamp)) < _THOROUGH_EVERY:
             return
     checkouts.prune(repo.common_dir, time.time())
+    ledger_pruning.prune(repo.state_dir, time.time(), secs=2)
     with db.writing():
         runs.forget_before(db, min([now - RESULT_SECS, *(s.submitted for s in live)]))
         strikes.forget_before(db, now - PIN_SECS)

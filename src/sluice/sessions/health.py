@@ -62,7 +62,8 @@ def _ledger(repo: Repository) -> Iterator[SluiceError]:
 
 
 def _hooks(name: str) -> Iterator[SluiceError]:
-    path = clients.load(name).settings_path()
+    client = clients.load(name)
+    path = client.settings_path()
     try:
         hooks = [*installing.installed(JsonSettings(SettingsFile(path)), name)]
     except (SluiceError, OSError):
@@ -71,6 +72,9 @@ def _hooks(name: str) -> Iterator[SluiceError]:
         if not shutil.which(os.path.expanduser(os.path.expandvars(program))):
             message = f"the hooks in {path} run {one_line(program)}, which is missing"
             yield SluiceError("hook-program-missing", message, [f"sluice setup {name}"])
+    if hooks and (missing := client.hooks("").keys() - {hook.event for hook in hooks}):
+        message = f"{path} lacks the hooks that this sluice needs for {', '.join(sorted(missing))}"
+        yield SluiceError("hooks-outdated", message, [f"sluice setup {name}"])
 
 
 def _rm(path: str) -> str:

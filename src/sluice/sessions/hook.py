@@ -14,6 +14,7 @@ from sluice.sessions.events import Event, Owner
 from sluice.sessions.ledger import Ledger
 from sluice.sessions.queue import Look
 from sluice.sessions.signals import MARKER, WAKE_UP, Reply, Signal
+from sluice.store import ledger_pruning
 
 if TYPE_CHECKING:
     from sluice.store.records import Submission
@@ -61,7 +62,11 @@ class _Call:
                 return self._stop()
             case "knock":
                 return self._knock()
+            case "changed_folder":
+                return Reply()
         self._transact(self._record)
+        if self.signal.what == "end" and not queue.is_used(self.repo):  # no driver sweeps here
+            ledger_pruning.prune(self.repo.state_dir, self.now, secs=0)
         if self.signal.what in ("start", "resume", "clear", "compacted"):
             return Reply(context=self._briefing())
         if self.signal.what in ("interrupt", "end"):

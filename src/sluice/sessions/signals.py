@@ -19,6 +19,7 @@ What = Literal[
     "stop",
     "interrupt",
     "knock",  # the file that the client watches for sluice has changed
+    "changed_folder",
     "end",
 ]
 

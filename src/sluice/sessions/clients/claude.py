@@ -31,6 +31,8 @@ def read(payload: Payload) -> Signal | None:
             # The sandbox is off by default, so only a command that names sluice is provided for.
             may_queue = "sluice" in payload.text("tool_input", "command")
             return Signal("command", None if subagent else key, may_queue=may_queue)
+        case "CwdChanged":
+            return Signal("changed_folder")
         case _ if subagent:
             return None
         case "SessionStart":
@@ -57,7 +59,7 @@ def answer(payload: Payload, reply: Reply, repo: Repository) -> str:
     with suppress(OSError):  # without its bell, a session hears of outcomes at its next prompt
         if payload.event == "SessionEnd":
             os.unlink(bell)
-        elif payload.event == "SessionStart":
+        elif payload.event in ("SessionStart", "CwdChanged"):  # each `cd` drops the watch
             os.makedirs(os.path.dirname(bell), exist_ok=True)
             open(bell, "a").close()
             return shared.answer(payload, reply, watchPaths=[bell])
@@ -85,6 +87,7 @@ def hooks(command: str) -> dict[str, dict[str, Any]]:
     waking = f'said=$({command}); [ -z "$said" ] || {{ echo "$said" >&2; exit 2; }}'
     return {
         **dict.fromkeys(events, group(command, 10)),
+        "CwdChanged": group(command, 10),
         "PreToolUse": group(command, 10, matcher="Bash"),
         "FileChanged": group(waking, 10, asyncRewake=True),
     }
