@@ -1,5 +1,6 @@
-"""A real PostgreSQL server on a free loopback port, for as long as it is needed."""
+"""A real PostgreSQL server, and a real pooler, on free loopback ports."""
 
+import contextlib
 import os
 import shutil
 import socket
@@ -8,6 +9,8 @@ import tempfile
 from pathlib import Path
 
 import psycopg
+
+from tests.project import eventually
 
 PASSWORD = "hush-7c1e9"
 
@@ -22,8 +25,7 @@ class Server:
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self._folder, self._user)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = _free_port()
         self._databases = 0
         options = ("--auth=scram-sha-256", "--pwfile=password", "--no-sync", "--encoding=UTF8")
         self._run("initdb", "--username=sluice", "--locale=C", *options, "data")
@@ -44,11 +46,33 @@ class Server:
     def url(self, database):
         return f"postgresql://sluice:{PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         self._databases += 1
         with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE queue{self._databases}")
+            how = f"ENCODING '{encoding}' TEMPLATE template0"
+            connection.execute(f"CREATE DATABASE queue{self._databases} {how}")
         return self.url(f"queue{self._databases}")
+
+    @contextlib.contextmanager
+    def pooled(self, url, **settings):
+        """The URL of the same database through PgBouncer."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        assert program, "run `make tools` first"
+        port = _free_port()
+        settings |= {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
+        settings |= {"auth_type": "scram-sha-256", "auth_file": "users"}
+        (self._folder / "users").write_text(f'"sluice" "{PASSWORD}"\n')
+        (self._folder / "pooler.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
+            + "".join(f"{name} = {value}\n" for name, value in settings.items())
+        )
+        argv = [program, "--quiet", "pooler.ini"]
+        with subprocess.Popen(argv, cwd=self._folder, user=self._user) as pooler:
+            try:
+                eventually(lambda: _is_open(port))
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                pooler.kill()
 
     def _run(self, program, *args, check=True):
         done = subprocess.run(
@@ -61,3 +85,13 @@ class Server:
             text=True,
         )
         assert not (check and done.returncode), done.stdout + done.stderr
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _is_open(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,5 +1,6 @@
 """Looks for what would keep the queue from working, and says how to mend each thing found."""
 
+import itertools
 import os
 import re
 import shlex
@@ -11,13 +12,13 @@ from typing import NamedTuple
 
 from sluice import durations, host, targets
 from sluice.errors import SluiceError
-from sluice.git import process, protect, remote, trees
+from sluice.git import intent, process, protect, remote, trees, worktrees
 from sluice.git.repository import Repository
 from sluice.policy import PATH, Policy
 from sluice.runs.environment import variables
 from sluice.runs.folder import RunFolder
 from sluice.sessions import health
-from sluice.store import opening, submissions
+from sluice.store import opening, shared, sqlite, submissions
 from sluice.store.local import FILE, Local
 from sluice.views import wording
 from sluice.views.branch import Branch, Combination, Reader
@@ -111,6 +112,8 @@ def _hooks(repo: Repository) -> Problems:
 def _store(repo: Repository) -> Problems:
     if os.path.exists(path := os.path.join(repo.state_dir, FILE)):
         yield from _local_file(repo, path)
+    if url := host.settings().store_url:
+        shared.connect(repo, url, timeout=30).close()  # as a writer would, to check the pooler
     with opening.for_reading(repo) as db:
         names = sorted({submission.target for submission in submissions.live(db)})
         branches = [Reader(repo, db).branch(name, outcomes=0) for name in names]
@@ -155,6 +158,12 @@ def _local_file(repo: Repository, path: str) -> Problems:
                 message = "submissions wait in this clone's own queue, which is no longer in use"
                 yield SluiceError("left-behind", message, ["sluice migrate"])
     except sqlite3.DatabaseError as error:
+        if not sqlite.is_damage(error):
+            message = (
+                f"{path} cannot be read for now: {error}; look for a program that holds it open,"
+                " a full disk or a lack of permission"
+            )
+            raise SluiceError("store-unusable", message) from None
         quoted = shlex.quote(path)
         message = f"{path} is damaged: {error}. Submitted commits are safe in refs/sluice/pins"
         step = f'for f in {quoted} {quoted}-wal {quoted}-shm; do mv "$f" "$f.damaged"; done'
@@ -162,9 +171,7 @@ def _local_file(repo: Repository, path: str) -> Problems:
 
 
 def _leftovers(repo: Repository) -> Problems:
-    locks = [os.path.join(repo.common_dir, "refs/heads", tip.target) for tip in _tips(repo)]
-    locks += [os.path.join(repo.common_dir, name) for name in ("packed-refs", "index", "HEAD")]
-    for lock in (f"{path}.lock" for path in {*locks, os.path.join(repo.git_dir, "index")}):
+    for lock in sorted(_locks(repo)):
         if os.path.exists(lock) and (age := time.time() - os.path.getmtime(lock)) > _STALE_SECS:
             message = f"{lock} is {durations.rough(age)} old; if no git is running, remove it"
             yield SluiceError("stale-lock", message, [f"rm {shlex.quote(lock)}"])
@@ -177,6 +184,15 @@ def _leftovers(repo: Repository) -> Problems:
         if mode & 0o044 & ~((writers & 0o022) << 1):
             message = "logs can be read by people who cannot write the repository"
             yield SluiceError("exposed", message, [f"chmod go= {shlex.quote(repo.state_dir)}"])
+
+
+def _locks(repo: Repository) -> set[str]:
+    """Those that would hold a landing, in whichever worktree has the target checked out."""
+    locks = {f"{repo.common_dir}/{name}.lock" for name in ("packed-refs", "index", "HEAD")}
+    for tip, git_dir in itertools.product(_tips(repo), worktrees.git_dirs(repo)):
+        landing = intent.Intent(f"refs/heads/{tip.target}", "", "", "", git_dir, None, [])
+        locks.update(intent.ref_locks(repo, landing))
+    return {*locks, f"{repo.git_dir}/index.lock"}
 
 
 def _tips(repo: Repository) -> Iterator[targets.Tip]:

@@ -19,7 +19,24 @@ class Settings(NamedTuple):
 
 
 def name() -> str:
+    """For display: it can change, and two hosts can have the same."""
     return os.environ.get("SLUICE_HOST") or os.uname().nodename
+
+
+def kernel_id() -> str:
+    """Containers share it, and a VM has its own. Empty where it cannot be read."""
+    return system_id() if _IS_MACOS else _text_of("/proc/sys/kernel/random/boot_id")
+
+
+def system_id() -> str:
+    """Outlasts a reboot. Empty where there is none, as in many containers."""
+    if not _IS_MACOS:
+        return _text_of("/etc/machine-id")
+    try:
+        # The moment when this Mac was set up. Its UUID takes ctypes, which is slow to import.
+        return str(os.stat("/var/db/.AppleSetupDone").st_mtime_ns)
+    except OSError:
+        return ""
 
 
 def cores() -> int:
@@ -78,6 +95,14 @@ def no_slots() -> SluiceError:
     path = settings_path()
     message = f"[runs] max is 0 in {path} and there is no other host, so no check can start"
     return SluiceError("no-slots", message, [f"$EDITOR {path}"])
+
+
+def _text_of(path: str) -> str:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read(100).strip())
+    except OSError:
+        return ""
 
 
 def _folder(variable: str, default: str) -> str:

@@ -27,8 +27,12 @@ def run(args: Namespace) -> int:
     repo, launcher, ended = repository.find(), Launcher(), []
     launcher.prepare()  # its start-up overlaps the imports below
 
-    from sluice import host, sandbox
+    from sluice import sandbox
     from sluice.rounds import controls, driver, driver_log
+    from sluice.store import machine
+
+    # Before it takes the lock and writes reports, which belong to the other machine's driver.
+    machine.check(repo.state_dir, write=False)
 
     def log(message: str) -> None:
         driver_log.write(repo, message)
@@ -36,7 +40,7 @@ def run(args: Namespace) -> int:
             print(plain(message), file=sys.stderr)
 
     def on_outcome(submission: Submission) -> None:
-        if submission.session and submission.host == host.name():
+        if submission.session:
             from sluice.sessions import outcomes
 
             outcomes.announce(repo, submission)

@@ -2,14 +2,13 @@
 
 from argparse import Namespace
 
-from sluice import host
 from sluice.cli import waiting
 from sluice.cli.arguments import Parser, name
 from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.rounds import controls
 from sluice.sessions import caller
-from sluice.store import opening
+from sluice.store import identity, opening
 from sluice.views import lookup
 from sluice.views.branch import Standing
 
@@ -27,7 +26,7 @@ def run(args: Namespace) -> int:
         if ambiguity := lookup.ambiguity(repo, db, args.name):
             raise ambiguity
         submission = lookup.submission(repo, db, args.name)
-        if db.shared and args.name is None and submission.host != host.name():
+        if db.shared and args.name is None and not identity.is_ours(repo, submission):
             message = f"this host has not submitted {submission.branch}; {submission.host} has"
             raise SluiceError("unknown-submission", message, [f"sluice status {submission.number}"])
     with opening.for_writing(repo) as db:

@@ -22,10 +22,10 @@ def store(
             match lesson:
                 case Flaked(failure, collided):
                     is_new = runs.mark_flaked(db, failure.run.id, failure.task)
-                    if is_new and collided and (host := known.host_names.get(failure.run.host)):
-                        history.add_collision(db, policy_id, host, failure.task)
+                    if is_new and collided and failure.run.host in known.host_names:
+                        history.add_collision(db, policy_id, failure.run.host, failure.task)
                 case PassedTogether(worker, task, is_safe):
-                    history.clear_collisions(db, policy_id, known.host_names[worker], task, is_safe)
+                    history.clear_collisions(db, policy_id, worker, task, is_safe)
                 case Strike():
                     strikes.put(db, records.StrikeRow(*lesson, diffs[lesson.number], db.now()))
                 case SetHang(run, hang):

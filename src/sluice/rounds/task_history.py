@@ -39,8 +39,10 @@ class TaskHistory:
         self.judged = judged and judged + _ASSUMED
         self._records: dict[str, FlakeRecord] = {}
         self._sharing: dict[str, dict[str, Sharing]] = {}
-        for name, task, safe, collisions, since in history.sharing(db, tip.policy_id):
-            on_host = (worker.id for worker in workers if worker.host == name)
+        # Rows from before there were ids have a host's name. One with an id overrides them.
+        rows = sorted(history.sharing(db, tip.policy_id), key=lambda row: row[0] in self.host_names)
+        for key, task, safe, collisions, since in rows:
+            on_host = (w.id for w in workers if key in (w.id, w.host))
             found = Sharing(bool(safe), collisions, since)
             self._sharing.setdefault(task, {}).update(dict.fromkeys(on_host, found))
         now = db.now()

@@ -30,6 +30,7 @@ class Hands:
         log: Callable[[str], None],
         most: int,
     ) -> None:
+        db.reserve_worker()
         self._repo, self._db, self._launcher, self._now, self._log = repo, db, launcher, now, log
         self._rest, self._rests_until = 0.0, 0.0
         self._slots, self._may_start = Slots(repo.common_dir, most), True

@@ -1,4 +1,4 @@
-"""The append-only record of every session in a repository, shared by all its worktrees."""
+"""The record of every session in a repository, shared by all its worktrees."""
 
 import os
 import sqlite3
@@ -9,10 +9,9 @@ from sluice.errors import SluiceError
 from sluice.git.repository import Repository
 from sluice.sessions.events import Event, Kind, Owner, is_valid, is_valid_owner
 from sluice.store import sqlite
+from sluice.store.ledger_pruning import FILE, VERSION
 
-FILE = "ledger.db"
 SET_ASIDE = "ledger.damaged-"
-VERSION = 1
 UNREADABLE = (SluiceError, sqlite3.Error, OSError, UnicodeError)
 """All that using a ledger can raise."""
 
@@ -129,11 +128,8 @@ def writing(repo: Repository, timeout: float = 2) -> Ledger:
 
 
 def is_damage(error: Exception) -> bool:
-    """As opposed to a lock, a full disk or a lack of permission, which may pass."""
     if isinstance(error, sqlite3.Error):
-        # The plain error is a missing table or column. Text that is not UTF-8 has no code.
-        code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
-        return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+        return sqlite.is_damage(error)
     return isinstance(error, Invalid)
 
 

@@ -37,9 +37,12 @@ def mark_seen(repo: Repository, submission: "Submission", session: str | None) -
 
 
 def announce(repo: Repository, submission: "Submission") -> None:
-    """Wake the submission's agent, if it is idle and has something to mend."""
+    """Wake the submission's agent, if it is idle and has something to mend.
+
+    The ledger knows only this clone's sessions, so another host's submission wakes nobody.
+    """
     session, now = submission.session, time.time()
-    if not session or submission.ended is None:
+    if not session or submission.ended is None or ledger.identity(repo) is None:
         return
     with suppress(*ledger.UNREADABLE):
         with ledger.writing(repo, timeout=0.5) as book:

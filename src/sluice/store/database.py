@@ -20,7 +20,7 @@ class Database:
     shared = False
     """Whether other hosts use it too."""
     worker = ""
-    """This clone's name among them."""
+    """This clone's id among them."""
     lease = 0.0
     """How long a host that falls silent keeps its runs and its lead."""
     version = 0
@@ -46,6 +46,9 @@ class Database:
     def news_descriptors(self) -> list[int]:
         """Files that become readable when another host writes."""
         return []
+
+    def reserve_worker(self) -> None:
+        """Refuse to be a second driver with this clone's id, as on a copy of a whole disk."""
 
     def take_lead(self) -> bool:
         """Become, or stay, the one driver that plays rounds on this store."""
@@ -129,12 +132,12 @@ class Table(Generic[Record]):
         self._columns = ", ".join(f'"{field}"' for field in record._fields)
         self._decoders = [(record._fields.index(f), decode) for f, decode in decoders.items()]
 
+    def has(self, db: Database, column: str) -> bool:
+        return self._versions[column] <= db.version
+
     def select(self, db: Database, clause: str = "", *parameters: object) -> list[Record]:
         records = []
-        columns = ", ".join(
-            f'"{field}"' if since <= db.version else "NULL"
-            for field, since in self._versions.items()
-        )
+        columns = ", ".join(f'"{f}"' if self.has(db, f) else "NULL" for f in self._versions)
         for row in db.rows(f"SELECT {columns} FROM {self.name} {clause}", *parameters):
             values = list(row)
             for index, decode in self._decoders:

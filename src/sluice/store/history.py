@@ -46,7 +46,7 @@ def flake_record(db: Database, target: str, task: str) -> tuple[int, int, int]:
 
 
 def sharing(db: Database, policy_id: str) -> list[tuple[str, str, bool, int, float]]:
-    """Each host and task, whether it is safe, its collisions, and when the last was found."""
+    """Each worker and task, whether it is safe, its collisions, and when the last was found."""
     sql = "SELECT host, task, state = 'safe', collisions, since FROM sharing WHERE policy_id = ?"
     return db.rows(sql, policy_id)
 

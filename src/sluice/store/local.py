@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
-from sluice.store import sqlite
+from sluice.store import machine, sqlite
 from sluice.store.database import Database
 
 FILE = "queue.db"
@@ -30,6 +30,9 @@ class Local(Database):
         return cls(sqlite3.connect(":memory:", isolation_level=None))
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        if sql == self.BEGIN_WRITING and isinstance(self._connection, sqlite.Writer):
+            # A driver stays open for long, and another machine may have been given the folder.
+            machine.check(os.path.dirname(self._connection.path), write=False)
         return self._connection.execute(sql, parameters).fetchall()
 
     def has_table(self, name: str) -> bool:

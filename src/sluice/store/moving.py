@@ -31,6 +31,9 @@ def copy(source: Database, destination: Database, name: str) -> int:
             destination.rows(f"DELETE FROM {table}")
             _copy_table(source, destination, table)
         destination.rows("UPDATE runs SET worker = ?", destination.worker)
+        destination.rows("UPDATE sharing SET host = ? WHERE host = ''", destination.worker)
+        # The rows may be from before the clone was copied or its host renamed, and are all its own.
+        destination.rows("UPDATE submissions SET host_id = ?", destination.worker)
         for fact, value in source.rows("SELECT name, value FROM facts"):
             destination.set_fact(fact, value)
         destination.set_fact("moved_from", f"{name} {_summary(destination)}")

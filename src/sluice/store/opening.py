@@ -4,7 +4,7 @@ import os
 
 from sluice import host
 from sluice.git.repository import Repository
-from sluice.store import schema
+from sluice.store import identity, schema
 from sluice.store.database import Database
 from sluice.store.local import FILE, Local
 
@@ -13,7 +13,7 @@ def for_reading(repo: Repository, timeout: float = 30) -> Database:
     """Writes nothing. A store that does not exist yet reads as empty, and stays so: reopen it."""
     db: Database | None = None
     if url := host.settings().store_url:
-        db = _shared(repo, url, timeout)
+        db = _shared(repo, url, timeout, check_pooler=False)
     elif _exists(os.path.join(repo.state_dir, FILE)):
         db = Local.open(repo.state_dir, write=False, timeout=timeout)
     if db and _version(db):
@@ -26,8 +26,11 @@ def for_reading(repo: Repository, timeout: float = 30) -> Database:
 
 def for_writing(repo: Repository, timeout: float = 60) -> Database:
     if url := host.settings().store_url:
-        return upgraded(_shared(repo, url, timeout))
-    return upgraded(Local.open(repo.make_state_dir(), write=True, timeout=timeout))
+        db = _shared(repo, url, timeout, check_pooler=True)
+    else:
+        db = Local.open(repo.make_state_dir(), write=True, timeout=timeout)
+    identity.keep(repo)
+    return upgraded(db)
 
 
 def upgraded(db: Database) -> Database:
@@ -54,7 +57,7 @@ def _exists(path: str) -> bool:
     return True
 
 
-def _shared(repo: Repository, url: str, timeout: float) -> Database:
+def _shared(repo: Repository, url: str, timeout: float, check_pooler: bool) -> Database:
     from sluice.store import shared
 
-    return shared.connect(repo, url, timeout)
+    return shared.connect(repo, url, timeout, check_pooler)

@@ -15,18 +15,29 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from sluice.errors import SluiceError
+from sluice.store import identity, pooling
 from sluice.store.database import Database, Unavailable
 from sluice.store.shared import address, without_password
 
 _NOW = "EXTRACT(EPOCH FROM clock_timestamp())::float8"
 _OLDEST_SERVER = 14  # the first with idle_session_timeout
+_ENCODINGS = ("UTF8", "SQL_ASCII")  # the only ones that take every character
+_THIS_PROCESS = int.from_bytes(os.urandom(4)) >> 1
 
 
 class Postgres(Database):
     shared = True
     BEGIN_READING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
-    def __init__(self, url: str, room: str, worker: str, lease: float, timeout: float) -> None:
+    def __init__(
+        self,
+        url: str,
+        room: str,
+        worker: str,
+        lease: float,
+        timeout: float,
+        check_pooler: bool = True,
+    ) -> None:
         self._url, self._room, self.worker, self.lease = url, room, worker, lease
         self._lock_id = int(room[-15:], 16)
         self.BEGIN_WRITING = (
@@ -39,17 +50,17 @@ class Postgres(Database):
         self._bell: tuple[int, int] | None = None
         self._leads = False
         with self._explained():
-            lease_ms = int(lease * 1000)
-            usual = {"connect_timeout": min(5, max(2, int(timeout))), "tcp_user_timeout": lease_ms}
-            options: dict[str, Any] = {
-                **usual,
-                "application_name": "sluice",
-                **conninfo_to_dict(url),
-            }
-            self._connection = psycopg.connect(autocommit=True, client_encoding="utf8", **options)
-        self._session = self._connection.info.backend_pid
-        if self._connection.info.server_version < _OLDEST_SERVER * 10000:
-            raise SluiceError("store", f"sluice needs PostgreSQL {_OLDEST_SERVER} or newer")
+            options = _options(url, lease, timeout)
+            self._connection = psycopg.connect(autocommit=True, **options)
+            self._session = self._connection.info.backend_pid
+            try:
+                self._check_server()
+                if check_pooler:
+                    self._check_pooler(options)
+            except BaseException:
+                self._connection.close()
+                raise
+        lease_ms = int(lease * 1000)
         self.execute(
             f"SET search_path = {room}; SET idle_in_transaction_session_timeout = {lease_ms}"
         )
@@ -68,6 +79,22 @@ class Postgres(Database):
 
     def now(self) -> float:
         return float(self.value(f"SELECT {_NOW}"))
+
+    def reserve_worker(self) -> None:
+        # The lock names the process too, since a session that it has lost may linger for a lease.
+        key = int(identity.short_hash(f"{self._room} {self.worker}"), 16) >> 33
+        self.execute(f"SELECT pg_advisory_lock_shared({key}, {_THIS_PROCESS})")
+        others = f"""
+            SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
+            WHERE datname = current_database() AND locktype = 'advisory' AND objsubid = 2
+            AND classid = {key} AND objid != {_THIS_PROCESS}
+        """
+        if self.execute(others):
+            raise SluiceError(
+                "same-host-id",
+                f"another driver serves this queue as {self.worker}; if this machine is an image"
+                f" of that one, remove sluice/{identity.FILE} from this clone's git folder",
+            )
 
     def take_lead(self) -> bool:
         if self._heart is None:
@@ -109,6 +136,28 @@ class Postgres(Database):
                 os.close(end)
             self._bell = None
 
+    def _check_server(self) -> None:
+        info = self._connection.info
+        if info.server_version < _OLDEST_SERVER * 10000:
+            raise SluiceError("store", f"sluice needs PostgreSQL {_OLDEST_SERVER} or newer")
+        if (encoding := info.parameter_status("server_encoding")) not in _ENCODINGS:
+            raise SluiceError(
+                "store-encoding",
+                f"the store at {address(self._url)} has the encoding {encoding}, which cannot hold"
+                " all that a check may print; use a database made with"
+                " `createdb --encoding=UTF8 --locale=C --template=template0`",
+            )
+
+    def _check_pooler(self, options: dict[str, Any]) -> None:
+        session = pooling.own_session(self._connection, lambda: psycopg.connect(**options))
+        if session is None:
+            raise SluiceError(
+                "store-pooled",
+                f"the pooler at {address(self._url)} shares sessions among its clients, so two"
+                " hosts could lead at once; connect directly, or set its pool_mode to session",
+            )
+        self._session = session
+
     def _ring(self, notification: psycopg.Notify) -> None:
         """Any query may be the one that receives a notification, so each is passed to `wait`."""
         if self._bell and notification.pid != self._session:
@@ -140,3 +189,19 @@ class Postgres(Database):
             ended = (psycopg.errors.IdleInTransactionSessionTimeout, psycopg.OperationalError)
             fault = Unavailable if isinstance(error, ended) else SluiceError
             raise fault("store", message, ["sluice doctor"]) from None
+
+
+def _options(url: str, lease: float, timeout: float) -> dict[str, Any]:
+    """The URL may override all but the encoding."""
+    probe_secs = min(max(1, int(lease / 4)), 3600)  # Linux refuses much longer ones
+    return {
+        "application_name": "sluice",
+        "connect_timeout": min(5, max(2, int(timeout))),
+        # The timeout covers only data that is on its way. Keepalives cover the wait for an answer.
+        "tcp_user_timeout": int(lease * 1000),
+        "keepalives_idle": probe_secs,
+        "keepalives_interval": probe_secs,
+        "keepalives_count": 3,
+        **conninfo_to_dict(url),
+        "client_encoding": "utf8",
+    }

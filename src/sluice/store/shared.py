@@ -1,7 +1,5 @@
 """Finds a repository's place in a shared database, and keeps the URL's password out of sight."""
 
-import hashlib
-import os
 import re
 from urllib.parse import unquote
 
@@ -9,12 +7,14 @@ from sluice import host, targets
 from sluice.errors import SluiceError
 from sluice.git import remote
 from sluice.git.repository import Repository
+from sluice.store import identity
 from sluice.store.database import Database
 
 _WHERE = "it is set in SLUICE_STORE, or as `url` under [store] in the host's settings"
 
 
-def connect(repo: Repository, url: str, timeout: float) -> Database:
+def connect(repo: Repository, url: str, timeout: float, check_pooler: bool = True) -> Database:
+    """Checking a pooler's mode takes a second connection, which views do without."""
     if not url.startswith(("postgresql://", "postgres://")):
         message = f"the store's URL must look like postgresql://USER@HOST/DATABASE; {_WHERE}"
         raise SluiceError("bad-store-url", message)
@@ -30,9 +30,8 @@ def connect(repo: Repository, url: str, timeout: float) -> Database:
     tip = targets.choose(repo, None)
     if tip.remote is None:
         raise no_remote(tip.target)
-    room = "sluice_" + _short_hash(remote.identity(repo, tip.remote))
-    worker = f"{host.name()}:{_short_hash(repo.common_dir)}"
-    return Postgres(url, room, worker, host.settings().lease, timeout)
+    room = "sluice_" + identity.short_hash(remote.identity(repo, tip.remote))
+    return Postgres(url, room, identity.of(repo), host.settings().lease, timeout, check_pooler)
 
 
 def no_remote(target: str) -> SluiceError:
@@ -53,7 +52,3 @@ def without_password(text: str, url: str) -> str:
     for secret in {form for pair in found for raw in pair for form in (raw, unquote(raw)) if form}:
         text = text.replace(secret, "***")
     return text
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]

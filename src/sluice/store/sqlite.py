@@ -3,6 +3,8 @@
 import os
 import sqlite3
 
+from sluice.store import machine
+
 _WAL_BYTES = 256 * 1024
 
 
@@ -35,17 +37,30 @@ class Writer(sqlite3.Connection):
 
 def writer(path: str, timeout: float) -> Writer:
     """Open or create `path`, in autocommit mode. Close it explicitly."""
+    machine.check(os.path.dirname(path), write=True)
     if not os.path.exists(path):
         _create(path)
     connection = sqlite3.connect(path, timeout, isolation_level=None, factory=Writer)
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.path = path
-    connection.keeper = reader(path, timeout)
+    connection.keeper = _read_only(path, timeout)
     connection.keeper.execute("PRAGMA user_version")  # connections open their file lazily
     return connection
 
 
 def reader(path: str, timeout: float) -> sqlite3.Connection:
+    machine.check(os.path.dirname(path), write=False)
+    return _read_only(path, timeout)
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a lock, a full disk or a lack of permission, which may pass."""
+    # The plain error is a missing table or column. Text that is not UTF-8 has no code.
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+def _read_only(path: str, timeout: float) -> sqlite3.Connection:
     frozen = not os.path.exists(path + "-wal") and not os.access(os.path.dirname(path), os.W_OK)
     quoted = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
     uri = f"file:{quoted}?mode=ro&immutable={frozen:d}"

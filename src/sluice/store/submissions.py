@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sluice import host
+from sluice.store import identity
 from sluice.store.database import Database, Table, json_record, json_tuple, marks
 from sluice.store.records import Conflict, Failure, State, Submission
 
@@ -53,9 +53,10 @@ def unmerged(db: Database, since: float) -> set[str]:
 
 def newest_of(db: Database, branch: str, check: bool = False) -> Submission | None:
     """On a shared queue, two hosts may each have a branch of one name. This host's comes first."""
-    own = "host != ?, " if db.shared else ""
+    host_id = "host_id" if TABLE.has(db, "host_id") else "NULL"
+    own = f"COALESCE({host_id} = ?, host IN (?, ?)) DESC, " if db.shared else ""
     kind = f"< 0 ORDER BY {own}number" if check else f"> 0 ORDER BY {own}number DESC"
-    hosts = [host.name()] if db.shared else []
+    hosts = [db.worker, *identity.names(db.worker)] if db.shared else []
     return TABLE.first(db, f"WHERE branch = ? AND number {kind}", branch, *hosts)
 
 
