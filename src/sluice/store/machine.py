@@ -47,12 +47,9 @@ def check(folder: str, write: bool) -> None:
         if not (is_copy or (claim.on_own_disk and _is_on_own_disk(folder))):
             raise _refusal(path, claim)
     if write:
-        _write(
-            path,
-            Claim(kernel, systems, host.name(), _is_on_own_disk(folder), 0.0),
-            is_first=not changed,
-        )
-        if not changed:
+        own = Claim(kernel, systems, host.name(), _is_on_own_disk(folder), 0.0)
+        _write(path, own, is_first=changed is None)
+        if changed is None:
             check(folder, write=False)  # another machine may have been quicker
 
 
