@@ -1,6 +1,7 @@
 """A landing is killed for real: from inside Python, from git's hooks, and from a filter."""
 
 import itertools
+import json
 import os
 import signal
 import subprocess
@@ -111,6 +112,17 @@ def test_a_kill_inside_git(scene, place, victim):
     assert code == (-signal.SIGKILL if victim != "git" else 0 if place == "committed" else 1)
     assert scene.check() == (place == "committed")
     assert place == "committed" or (scene.start() == 0 and scene.check())
+
+
+def test_a_record_of_version_1_is_repaired(scene):
+    scene.trap("filter", "kill -9 $LANDER $PPID")
+    scene.start()
+    record = json.loads((path := scene.project.path / ".git/sluice/landing.json").read_text())
+    moves = [[place, paths, list(present)] for place, paths, present in record["moves"]]
+    path.write_text(json.dumps(record | {"schema": "sluice/landing@1", "moves": moves}))
+
+    assert moves
+    assert not scene.check()
 
 
 def test_a_kill_before_each_step_with_files_committed_against_their_attributes(project):

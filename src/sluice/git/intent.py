@@ -43,7 +43,9 @@ def load(repo: Repository) -> Intent | None:
             saved = json.load(file)
     except ValueError:
         return None
-    if saved.pop("schema", None) != SCHEMA:
+    if (schema := saved.pop("schema", None)) == "sluice/landing@1":  # it had no stamps
+        saved["moves"] = [[*move, dict.fromkeys(present)] for *move, present in saved["moves"]]
+    elif schema != SCHEMA:
         raise Held(f"{path(repo)} was left by another version of sluice; run that one to finish")
     moves = [Move(Worktree(*place), paths, present) for place, paths, present in saved["moves"]]
     return Intent(**saved | {"moves": moves})

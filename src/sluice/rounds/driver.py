@@ -24,7 +24,7 @@ from sluice.store.records import Submission
 _SLOW_TIMER = 1.0  # for what sends no signal: a dead supervisor, cleared edits, a freed slot
 _SWEEP_EVERY = 3600.0
 _OUTAGE_BORNE = 600.0  # how long a detached driver tries while it cannot tell if there is work
-_FINAL = ("already-running", "store-too-new")  # no later try by this process can do better
+_FINAL = ("already-running", "store-too-new", "other-machine")  # no later try can do better
 _SAVING_TAKES = 0.1
 _SHOW_LEAD_EVERY = 3.0
 

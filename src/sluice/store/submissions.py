@@ -1,6 +1,6 @@
 """Queries on submissions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from sluice.store import identity
 from sluice.store.database import Database, Table, json_record, json_tuple, marks
@@ -58,13 +58,6 @@ def newest_of(db: Database, branch: str, check: bool = False) -> Submission | No
     kind = f"< 0 ORDER BY {own}number" if check else f"> 0 ORDER BY {own}number DESC"
     hosts = [db.worker, *identity.names(db.worker)] if db.shared else []
     return TABLE.first(db, f"WHERE branch = ? AND number {kind}", branch, *hosts)
-
-
-def of_commits(db: Database, target: str, commits: Sequence[str]) -> list[Submission]:
-    """In the order of `commits`."""
-    found = TABLE.select(db, f'WHERE "commit" IN ({marks(commits)})', *commits)
-    found = [s for s in found if s.target == target and not s.is_check]
-    return sorted(found, key=lambda s: (commits.index(s.commit), -s.number))
 
 
 def of_session(db: Database, session: str, most: int = 20) -> list[Submission]:
