@@ -1,8 +1,111 @@
 """Finds new paths that macOS or Windows could not check out beside another."""
 
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from sluice.git.process import GitError, start
 from sluice.git.repository import Repository
+from sluice.text import one_line
+
+# HFS+ leaves these out when it compares names. Git's own list is in `next_hfs_char`.
+_IGNORED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+class _Entry(NamedTuple):
+    path: str
+    tree: str | None
+    """None for a file, a link or a submodule."""
+
+
+_Lister = Callable[[_Entry], list[_Entry]]
 
 
 def clashing(repo: Repository, old_tree: str, new_tree: str) -> tuple[str, ...]:
     """The paths that are new in `new_tree` and clash, and those that they clash with."""
-    return ()
+    if old_tree == new_tree:
+        return ()
+    with start(repo.common_dir, "cat-file", "--batch") as git:
+
+        def list_folder(folder: _Entry) -> list[_Entry]:
+            assert git.stdin
+            assert git.stdout
+            os.write(git.stdin.fileno(), f"{folder.tree}\n".encode())
+            if (header := git.stdout.readline().split())[1:2] != [b"tree"]:
+                raise GitError("cat-file", f"the tree {folder.tree} cannot be read")
+            return _parse(folder.path, git.stdout.read(int(header[2]) + 1), len(header[0]) // 2)
+
+        found = list(_new_clashes(list_folder, old_tree, new_tree))
+        # A clash that went away in one folder and appeared in another was only moved.
+        gone = set(map(_names, _new_clashes(list_folder, new_tree, old_tree))) if found else set()
+    return tuple(sorted(e.path for group in found if _names(group) not in gone for e in group))
+
+
+def explain(paths: Iterable[str]) -> list[str]:
+    """A sentence for each clash among a conflict's paths; none for an ordinary conflict."""
+    groups = defaultdict(list)
+    for path in paths:
+        groups[tuple(map(_comparable, path.split("/")))].append(path)
+    return [
+        f"{' and '.join(map(_spelled, group))} are the same name on macOS or Windows."
+        for group in groups.values()
+        if len(group) > 1
+    ]
+
+
+def _spelled(path: str) -> str:
+    """Quotes show a trailing space, and escapes tell a composed accent from a separate one."""
+    return f'"{one_line(path)}"' if unicodedata.is_normalized("NFC", path) else ascii(path)
+
+
+def _new_clashes(list_folder: _Lister, old_tree: str, new_tree: str) -> Iterator[list[_Entry]]:
+    """Reads only folders that differ. Folders of the same name become one, so are read as one."""
+    pending = [([_Entry("", old_tree)], [_Entry("", new_tree)])]
+    while pending:
+        old, new = ({e for f in side if f.tree for e in list_folder(f)} for side in pending.pop())
+        changed = {_key(entry) for entry in new - old}
+        before, after = _by_name(old, changed), _by_name(new, changed)
+        for name, group in after.items():
+            if not _is_clash(group):
+                if group[0].tree:
+                    pending.append((before[name], group))
+            elif not _is_clash(before[name]) or len(group) > len(before[name]):
+                yield group
+
+
+def _parse(folder: str, tree: bytes, id_size: int) -> list[_Entry]:
+    prefix = f"{folder}/" if folder else ""
+    return [
+        _Entry(prefix + os.fsdecode(name), id.hex() if mode == b"40000" else None)
+        for mode, name, id in re.findall(rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % id_size, tree)
+    ]
+
+
+def _by_name(entries: Iterable[_Entry], wanted: set[str]) -> dict[str, list[_Entry]]:
+    groups = defaultdict(list)
+    for entry in entries if wanted else ():
+        if (name := _key(entry)) in wanted:
+            groups[name].append(entry)
+    return groups
+
+
+def _is_clash(group: list[_Entry]) -> bool:
+    return len(group) > 1 and not all(entry.tree for entry in group)
+
+
+def _names(group: list[_Entry]) -> frozenset[str]:
+    return frozenset(entry.path.rpartition("/")[2] for entry in group)
+
+
+def _key(entry: _Entry) -> str:
+    return _comparable(entry.path.rpartition("/")[2])
+
+
+def _comparable(name: str) -> str:
+    """Both systems ignore case, macOS normalises Unicode, and Windows drops a last dot or space."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFD", _IGNORED.sub("", name))
+    return name.casefold().rstrip(". ")
