@@ -1,6 +1,6 @@
 """False alarms: submits the last merges or commits of each clone again, and prints each refusal.
 
-usage: slips.py [--merges] [--last N] CLONE...
+usage: slips.py [--back-merges] [--last N] CLONE...
 """
 
 import argparse
@@ -17,17 +17,27 @@ from sluice.targets import Tip
 POLICY = parse(b'[tests]\ncommand = "true"\n')
 
 
-def refusal(repo, commit, onto, merged=None):
-    """A merge is submitted as the branch that it merged, and any other commit as itself."""
-    source = merged or commit
-    if not (base := trees.merge_base(repo, onto, source)):
-        return None, 0, 0
+def submissions(repo, back_merges, last):
+    """Pairs of a commit and the tip to submit it to."""
+
+    def listed(*which):
+        lines = git(repo.common_dir, "rev-list", "--parents", *which, "HEAD").splitlines()
+        return [line.split() for line in lines]
+
+    landings = {row[0]: row[1] for row in listed("--first-parent", "--min-parents=1")}
+    if not back_merges:
+        return list(landings.items())[:last]
+    merges = [(row[0], row[2]) for row in listed("--merges")]
+    return [(merge, taken) for merge, taken in merges if taken in landings][:last]
+
+
+def refusal(repo, commit, onto):
     tip = Tip(refs.default_branch(repo), onto, None, "", POLICY)
-    own = trees.own_commits(repo, source, onto)
+    own = trees.own_commits(repo, commit, onto)
     old, new = trees.tree_of(repo, onto), trees.tree_of(repo, commit)
     said, began = None, time.perf_counter()
     try:
-        slips.check(slips.Submitted(repo, tip, source[:10], source, base, own), ())
+        slips.check(slips.Submitted(repo, tip, "branch", commit, onto, own), ())
     except SluiceError as error:
         said = f"{error.kind}: {error.message}"
     checked = time.perf_counter()
@@ -40,13 +50,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", nargs="+", metavar="CLONE")
     parser.add_argument("--last", type=int, default=500, metavar="N")
-    parser.add_argument("--merges", action="store_true", help="merges alone, back-merges too")
+    parser.add_argument("--back-merges", action="store_true", help="merges of HEAD into branches")
     args = parser.parse_args()
     for clone in args.clones:
         repo = repository.find(clone)
-        which = ("--merges",) if args.merges else ("--first-parent", "--min-parents=1")
-        listed = git(repo.common_dir, "rev-list", "--parents", f"-{args.last}", *which, "HEAD")
-        rows = [line.split()[:3] for line in listed.splitlines()]
+        if not (rows := submissions(repo, args.back_merges, args.last)):
+            continue
         said, slip_times, clash_times = zip(*(refusal(repo, *row) for row in rows), strict=True)
         print(
             f"{clone}: {sum(map(bool, said))} of {len(rows)} sent back; median "

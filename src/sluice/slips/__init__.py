@@ -16,6 +16,8 @@ from sluice.targets import Tip
 MARKER = r"^(<{4,}|>{4,}|\|{4,}) "
 """How a conflict marker of any usual size starts. `=======` alone is also an underline."""
 
+MOST_PATHS = 200  # on one command line
+
 SEARCH_ENV = {"GIT_INDEX_FILE": "", "LC_ALL": "C"}
 """Git takes no attributes from the main worktree's index, and matches bytes, which is faster."""
 

@@ -4,6 +4,8 @@ Each merge is done again. Work was thrown away where that changes a file, and th
 the branch's version of the file whole, as `-s ours` and `checkout --ours` do.
 """
 
+import functools
+import operator
 import os
 import re
 import time
@@ -14,12 +16,11 @@ from typing import NamedTuple
 from sluice.git import trees
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
-from sluice.slips import Slip, Submitted, attributes, wording
+from sluice.slips import MOST_PATHS, Slip, Submitted, attributes, wording
 from sluice.slips.trial_merges import Trials, trials
 from sluice.text import one_line
 
 _PATCH_LIFE = 7 * 24 * 3600
-_MOST_PATHS = 200  # on one command line
 # A subtree's first merge, one beyond a shallow clone's edge, or a partial clone with no network.
 _CANNOT_BE_REDONE = "unrelated histories|promisor remote"
 _MERGED_BY_LINE = ("unspecified", "set", "unset", "text", "binary", "union")
@@ -47,17 +48,18 @@ def find(submitted: Submitted, suspects: list[str]) -> Slip | None:
 
 def _merges_of_landed_work(submitted: Submitted) -> Iterator[tuple[str, str, str]]:
     """Each merge, oldest first, with the branch's side and the landed commit that it took in."""
-    repo, own = submitted.repo, submitted.own
+    repo, tip, own = submitted.repo, submitted.tip.commit, submitted.own
+    # A bit for each landed commit that the branch starts from or merges, and who has which.
+    edge = dict.fromkeys(id for parents in own.values() for id in parents if id not in own)
+    has = {id: 1 << bit for bit, id in enumerate(edge)}
     for merge, parents in reversed(own.items()):
-        if len(set(parents)) < 2:
-            continue
-        for theirs in [id for id in parents if id not in own] or parents:
-            ours = next(id for id in parents if id != theirs)
+        has[merge] = functools.reduce(operator.or_, map(has.__getitem__, parents), 0)
+        for theirs in [id for id in parents if id in edge] or parents:
+            ours = next((id for id in parents if id != theirs), theirs)
+            if not has[theirs] & ~has[ours]:
+                continue
             # Landed work also comes by way of another branch that has merged it.
-            landed = (
-                trees.merge_base(repo, theirs, submitted.tip.commit) if theirs in own else theirs
-            )
-            if landed:
+            if landed := theirs if theirs in edge else trees.merge_base(repo, theirs, tip):
                 yield merge, ours, landed
 
 
@@ -73,9 +75,8 @@ def _loss(submitted: Submitted, trial: Trials, merge: str, ours: str, landed: st
         paths &= redone.changed
     # A later commit may have brought the work back, or the target may have dropped it too.
     repaired = trial.merge(submitted.commit, trial.commit(redone.tree, ours))
-    if not (
-        paths := paths & repaired.changed & trial.changed(submitted.tip.commit, submitted.commit)
-    ):
+    paths &= repaired.changed & trial.changed(submitted.tip.commit, submitted.commit)
+    if not paths:
         return None
     # A merge driver of the user's may keep one side on purpose.
     drivers = attributes.read(submitted.repo, ours, "merge", sorted(paths))
@@ -87,8 +88,8 @@ def _slip(submitted: Submitted, trial: Trials, merge: str, loss: _Loss) -> Slip:
     patch = os.path.join(_patch_folder(submitted.repo), f"{submitted.commit[:12]}.patch")
     diff = ("--literal-pathspecs", "diff-tree", "-p", "--binary", "--ignore-submodules=none")
     with open(patch, "wb") as file:
-        for at in range(0, len(loss.paths), _MOST_PATHS):
-            paths = loss.paths[at : at + _MOST_PATHS]
+        for at in range(0, len(loss.paths), MOST_PATHS):
+            paths = loss.paths[at : at + MOST_PATHS]
             part = trial.git(*diff, submitted.commit, loss.repaired, "--", *paths)
             file.write(os.fsencode(f"{part}\n"))
     message = (

@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from sluice.git.process import call
 from sluice.git.repository import Repository
-from sluice.slips import MARKER, SEARCH_ENV, Slip, Submitted, attributes, wording
+from sluice.slips import MARKER, MOST_PATHS, SEARCH_ENV, Slip, Submitted, attributes, wording
 from sluice.text import one_line
 
 _USUAL_SIZE = 7
-_MOST_PATHS = 200  # on one command line
 
 
 class _Marker(NamedTuple):
@@ -47,15 +46,15 @@ def find(submitted: Submitted, suspects: list[str]) -> Slip | None:
         "Finish resolving each conflict, commit, and submit again."
     )
     show = ("git", "grep", "-nE", MARKER, submitted.commit[:12], "--")
-    paths = [f":(top,literal){path}" for path in found][:_MOST_PATHS]
+    paths = [f":(top,literal){path}" for path in found][:MOST_PATHS]
     return Slip(message, [wording.command(*show, *paths)])
 
 
 def _markers(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, list[_Marker]]:
     found = defaultdict(list)
     options = ("-n", "-z", "-I", "-E", "--no-color", "--no-column", "--no-recurse-submodules")
-    for at in range(0, len(paths), _MOST_PATHS):
-        grep = ("grep", *options, MARKER, commit, "--", *paths[at : at + _MOST_PATHS])
+    for at in range(0, len(paths), MOST_PATHS):
+        grep = ("grep", *options, MARKER, commit, "--", *paths[at : at + MOST_PATHS])
         # 128 is a partial clone that cannot fetch a file, which then counts as having none.
         said = call(repo.common_dir, "--literal-pathspecs", *grep, env=SEARCH_ENV, ok=(0, 1, 128))
         for path, line, text in re.findall(rf"{commit}:([^\0]*)\0(\d+)\0(.*)\n", said.out):
