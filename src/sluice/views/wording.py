@@ -128,10 +128,20 @@ def report(standing: Standing) -> list[str]:
         )
     if submission.failure:
         lines += failures.report(submission, submission.failure)
-    if submission.conflict:
+    if clashes := _clashes(submission):
+        lines += [*clashes, "Rename this branch's with `git mv`, commit, and try again."]
+    elif submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
         lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and try again."]
     return lines + [f"next: {one_line(step)}" for step in steps_for(standing)]
+
+
+def _clashes(submission: Submission) -> list[str]:
+    if not submission.conflict:
+        return []
+    from sluice.git import name_clashes
+
+    return name_clashes.explain(submission.conflict.paths)
 
 
 def steps_for(standing: Standing) -> list[str]:
@@ -144,7 +154,7 @@ def next_steps(submission: Submission) -> list[str]:
     again = f"sluice check --to {target}" if submission.is_check else submission.command
     merge = f"git merge {shlex.quote(submission.target_ref)}"
     if submission.conflict:
-        return [merge, again]
+        return [again] if _clashes(submission) else [merge, again]
     if failure and failure.parent:
         return [f"sluice status {failure.parent}", again]
     if failure and failure.refusal:
