@@ -63,6 +63,11 @@ def test_it_is_one_call_that_reads_only_changed_folders(tmp_path, monkeypatch):
 def test_a_clash_is_a_conflict(project):
     project.git("branch", "work", aside(project, {"readme": ""}))
     assert project.json("submit", "work", code=2)["conflict"]["paths"] == ["README", "readme"]
+    assert project.sluice("status", 1).stdout.splitlines()[1:] == [
+        '"README" and "readme" are the same name on macOS or Windows.',
+        "Rename this branch's with `git mv`, commit, and try again.",
+        "next: sluice submit work --to main",
+    ]
 
 
 def test_the_explanation_shows_what_the_eye_would_miss():

@@ -6,7 +6,7 @@ from argparse import Namespace
 
 from sluice import sandbox
 from sluice.cli.arguments import Parser, add_waiting_options, name
-from sluice.git import repository
+from sluice.git import refs, repository, trees
 from sluice.runs.wake import wake_driver
 
 _DRIVER_START = 1.5
@@ -36,6 +36,8 @@ def run(args: Namespace) -> int:
     # A driver takes as long to start as this command takes to queue, so do both at once.
     early = may_start and os.path.isdir(repo.state_dir) and not wake_driver(repo.common_dir)
     started = time.monotonic()
+    is_here = args.branch in (None, refs.current_branch(repo))
+    uncommitted = trees.ask_uncommitted(repo.worktree) if repo.worktree and is_here else list
 
     from sluice.rounds import admission
     from sluice.sessions import caller
@@ -50,7 +52,7 @@ def run(args: Namespace) -> int:
 
     from sluice.cli import waiting
 
-    waiting.note_uncommitted(repo, submission)
+    waiting.note_uncommitted(uncommitted())
     if args.no_wait and submission.ended is None:
         with db:
             waiting.tell_queued(repo, db, submission, args.json)

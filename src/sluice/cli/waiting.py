@@ -25,11 +25,9 @@ _FIRST_LOOK = 0.5  # what ends sooner than this needs no progress
 _OUTAGE_BORNE = 120.0
 
 
-def note_uncommitted(repo: Repository, submission: Submission) -> None:
+def note_uncommitted(paths: list[str]) -> None:
     """Name the changes in the submitter's worktree that its commit does not include."""
-    if repo.worktree is None or refs.current_branch(repo) != submission.branch:
-        return
-    if paths := trees.uncommitted(repo.worktree):
+    if paths:
         names = listing([one_line(path) for path in paths], 10)
         print(f"not included, because not committed: {names}", file=sys.stderr)
 

@@ -5,10 +5,10 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from sluice.git.process import call, git
+from sluice.git.process import call, fields, git, start
 from sluice.git.repository import Repository
 
 PATCH_OPTIONS = ("--patch", "--unified=0", "--full-index", "--no-renames")
@@ -175,12 +175,21 @@ def trailers(repo: Repository, key: str, since: str, tip: str, paths: Iterable[s
 
 
 def uncommitted(worktree: str) -> list[str]:
-    listed = git(
+    return ask_uncommitted(worktree)()
+
+
+def ask_uncommitted(worktree: str) -> Callable[[], list[str]]:
+    """Starts git, which looks at every file, so that the caller can do other work meanwhile."""
+    status = start(
         worktree, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"
     )
-    paths = [entry[3:] for entry in listed.split("\0") if entry]
-    # A sandbox may mask files by mounting a device over them.
-    return [path for path in paths if not _is_device(os.path.join(worktree, path))]
+
+    def answer() -> list[str]:
+        paths = [entry[3:] for entry in fields(os.fsdecode(status.communicate()[0]))]
+        # A sandbox may mask files by mounting a device over them.
+        return [path for path in paths if not _is_device(os.path.join(worktree, path))]
+
+    return answer
 
 
 def _is_device(path: str) -> bool:

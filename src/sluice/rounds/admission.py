@@ -9,6 +9,7 @@ from sluice.errors import Exit, SentBack, SluiceError
 from sluice.git import pre_push, process, refs, trees
 from sluice.git.repository import Repository
 from sluice.history import past, taken_out
+from sluice.history.carried import Own
 from sluice.rounds import controls
 from sluice.store import identity, landings, opening, schema, submissions
 from sluice.store import targets as stored
@@ -38,9 +39,9 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     _check_allowed(request)
     branch, commit = _source(repo, request.branch)
     tip = targets.choose(repo, request.target)
-    base = _fork_point(repo, tip, branch, commit)
-    _check_policy(repo, request, tip, branch, commit, base)
     own = trees.own_commits(repo, commit, tip.commit)
+    base = _fork_point(repo, tip, branch, commit, own)
+    _check_policy(repo, request, tip, branch, commit, base)
     if not request.check:
         slips.check(slips.Submitted(repo, tip, branch, commit, base, own), request.allow)
     submission = Submission(
@@ -119,7 +120,10 @@ def _source(repo: Repository, name: str | None) -> tuple[str, str]:
     return branch, commit
 
 
-def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str) -> str:
+def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str, own: Own) -> str:
+    below = {parent for parents in own.values() for parent in parents}.difference(own)
+    if len(below) == 1:
+        return below.pop()  # which spares a call of git
     if base := trees.merge_base(repo, tip.commit, commit):
         return base
     message = f"{branch} and {tip.target} have no history in common"
