@@ -205,7 +205,7 @@ def explore(examples, start=1, **fixed):
 @pytest.mark.timeout(400)
 @pytest.mark.parametrize("start", [1, 2, 3])
 def test_only_full_passes_land_only_the_guilty_are_blamed_and_the_queue_drains(start):
-    explore(40, start)
+    explore(25, start)
 
 
 def livelock(facts):

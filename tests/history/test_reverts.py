@@ -1,5 +1,7 @@
 """A reverted landing comes back with its own branch, and with no other."""
 
+import time
+
 import pytest
 
 from tests.history.moves import content, follow, land, revert
@@ -64,7 +66,7 @@ def test_no_other_branch_brings_it_back(project, reverted, start):
 def test_nor_does_its_own_once_it_has_merged_the_revert(project, reverted):
     reverted.git("merge", "--no-edit", "main")
     reverted.commit({"c.txt": ""})
-    reverted.sluice("submit")
+    assert "#1 stays reverted" in reverted.json("submit")["why"]
     assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"c.txt"}
 
 
@@ -92,3 +94,62 @@ def test_a_revert_that_cannot_be_undone_cleanly_is_refused_with_the_commands(pro
     resolve = "echo both >b.txt && git add b.txt && GIT_EDITOR=true git cherry-pick --continue"
     follow(reverted, [switch, f"{pick} || {{ {resolve}; }}", *rest])
     assert [content(project, f"{name}.txt") for name in "abc"] == ["one", "both", "fix"]
+
+
+def test_a_conflict_elsewhere_gets_a_cure_that_does_not_accept_the_revert(project, reverted):
+    project.commit({"README": "theirs\n"})
+    reverted.commit({"README": "ours\n"})
+    outcome = reverted.json("submit", code=2)
+    assert (outcome["failure"]["refusal"], "git merge main" in outcome["next"]) == (
+        "reverted",
+        False,
+    )
+
+
+def test_lines_that_were_only_moved_were_not_reverted(project, method):
+    project.commit({"notes": "new:\n1\n2\nold:\n"})
+    land(branch := project.branch("a", {"notes": "new:\nnote\n1\n2\nold:\n"}))
+    project.commit({"notes": "new:\n1\n2\nold:\nnote\n"})
+    branch.commit({"c.txt": ""})
+    branch.sluice("submit")
+    assert content(project, "notes").count("note") == 1
+
+
+def test_a_submission_from_before_the_revert_does_not_undo_it(project, method):
+    landed = land(branch := project.branch("a"))
+    branch.commit({"c.txt": ""})
+    project.sluice("pause")
+    branch.sluice("submit", "--no-wait")
+    revert(project, landed)
+    project.git("commit", "--amend", "--no-edit", f"--date={int(time.time()) + 2} +0000")
+    project.sluice("resume")
+    assert branch.json("wait", code=2)["failure"]["refusal"] == "reverted"
+
+
+@pytest.mark.parametrize("how", ["merge --no-edit", "rebase"])
+def test_a_branch_that_has_only_caught_up_with_the_revert_has_not_landed(project, method, how):
+    revert(project, land(branch := project.branch("a")))
+    branch.git(*how.split(), "main")
+    follow(branch, branch.json("submit", code=2)["next"])
+    assert "a.txt" in project.files()
+
+
+def test_nor_has_one_whose_work_came_and_went_with_its_child(project, method):
+    lower = project.branch("lower")
+    revert(project, land(project.branch("upper", start="lower")))
+    follow(project, project.json("submit", "lower", code=2)["next"])
+    assert {"lower.txt", "upper.txt"} & project.files() == {"lower.txt"}
+    assert (project.git("branch", "--show-current"), lower.tip("HEAD") != lower.tip("lower")) == (
+        "main",
+        True,
+    )
+
+
+def test_a_branch_that_has_resolved_its_conflicts_does_not_meet_them_again(project, method):
+    project.commit({"log": "start\n"})
+    land(branch := project.branch("a", {"log": "a\nstart\n"}))
+    land(project.branch("b", {"log": "b\na\nstart\n"}))
+    branch.git("merge", "--no-edit", "-X", "theirs", "main")
+    branch.commit({"log": "again\nb\na\nstart\n"})
+    branch.sluice("submit")
+    assert content(project, "log") == "again\nb\na\nstart"

@@ -137,3 +137,36 @@ def test_commits_that_are_on_the_upstream_keep_their_ids(project, method, tmp_pa
     work.sluice("submit")
 
     assert project.git("merge-base", theirs, "main") == theirs
+
+
+def test_a_landing_that_is_cut_out_from_under_a_later_one_stays_out(project, method):
+    first = land(project.branch("leak"))
+    land(project.branch("later"))
+    work = project.branch("work")
+    project.git("rebase", "--onto", first["onto"], first["landed_as"])
+
+    follow(work, refusal(work)["next"])
+
+    assert {"leak.txt", "later.txt", "work.txt"} & project.files() == {"later.txt", "work.txt"}
+
+
+def test_a_rebase_that_gives_a_removed_commit_a_new_id_does_not_hide_it(project, method):
+    landed = land(project.branch("leak"))
+    work = project.branch("work")
+    project.git("reset", "--hard", landed["onto"])
+    project.commit({"other": ""})
+    work.git("rebase", "main")
+
+    follow(project, project.json("submit", "work", code=2)["error"]["next"])
+
+    assert {"leak.txt", "work.txt"} & project.files() == {"work.txt"}
+
+
+def test_a_renamed_branch_may_submit_what_it_withdrew(project):
+    project.policy(policy(unit="true")).sluice("pause")
+    project.sluice(
+        "withdraw", (branch := project.branch("a")).json("submit", "--no-wait")["number"]
+    )
+    project.sluice("resume")
+    branch.git("branch", "-m", "better")
+    assert branch.json("submit")["state"] == "landed"

@@ -84,3 +84,9 @@ def test_what_cannot_be_copied_is_named(rig, project, name, said):
     (project.path / "dir").mkdir()
     run = rig.run(command("true", copy=[name]))
     assert (run.states, said in run.text, name in run.text) == ({"setup": "failed"}, True, True)
+
+
+def test_a_link_that_setup_replaces_is_named_as_a_link(rig, project, tmp_path):
+    tip = link(project, node_modules=tmp_path)
+    run = rig.run(command("true", setup="rm -rf node_modules; mkdir node_modules"), tip=tip)
+    assert run.outcomes()[-1].note.endswith("remove it with `git rm --cached`")

@@ -47,15 +47,19 @@ def combine(
     stacked_on: Sequence[str] = (),
     checkpoint: Callable[[], None] = lambda: None,
     restored: Restored | None = None,
+    merged: str | None = None,
 ) -> Combined | Conflict:
     """A descendant of `onto` that has the work of `commit`, or `onto` itself if that adds nothing.
 
     All three are full object ids. `stacked_on` are commits whose work `onto` has already, though
     perhaps squashed or rebased. A rebase calls `checkpoint` for each commit, and that may raise.
+    `merged` is the tree of the merge, if the caller knows it better.
     """
     global _newest
     base = newest if (newest := _newest).commit == onto else Combined(onto, _tree_of(repo, onto))
-    job = _Job(repo, base, commit, title, trailers, (onto, *stacked_on), checkpoint, restored)
+    job = _Job(
+        repo, base, commit, title, trailers, (onto, *stacked_on), checkpoint, restored, merged
+    )
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
     if isinstance(result, Combined):
         if paths := name_clashes.clashing(repo, base.tree, result.tree):
@@ -74,6 +78,7 @@ class _Job(NamedTuple):
     """Commits whose work is in the base."""
     checkpoint: Callable[[], None]
     restored: Restored | None
+    merged: str | None
 
     def merge(self) -> Combined | Conflict:
         if isinstance(tree := self._merged_tree(), Conflict):
@@ -117,6 +122,8 @@ class _Job(NamedTuple):
         return [_Step(original._replace(message=messages.restored(original, numbers)), tree)]
 
     def _merged_tree(self) -> str | Conflict:
+        if self.merged:
+            return self.merged
         ours = self.base.commit
         if self.restored or len(self.included) > 1:
             # What history would be had the parent been merged, so that git finds the right base.

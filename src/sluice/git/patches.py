@@ -1,10 +1,11 @@
 """Applies the change between two commits to a third, and tells whether it is there already."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from sluice.git import commits, trees
 from sluice.git.merging import Conflict, merge
-from sluice.git.process import git
+from sluice.git.process import GitError, git
 from sluice.git.repository import Repository
 
 
@@ -26,5 +27,14 @@ def lacking(repo: Repository, tip: str, commit: str) -> Iterator[str]:
     tree = trees.tree_of(repo, tip)
     for id, *parents in map(str.split, listed.splitlines()):
         # Git's patch ids differ as soon as the lines around a change do.
-        if not (parents and has(repo, tree, parents[0], id)):
-            yield id
+        with suppress(GitError):  # in a client's sandbox, git can write no objects
+            if parents and has(repo, tree, parents[0], id):
+                continue
+        yield id
+
+
+def copied(repo: Repository, originals: str, commit: str) -> set[str]:
+    """Those in `commit` that repeat the patch of a commit that only `originals` has."""
+    options = ("--cherry-mark", "--right-only", "--no-merges", f"{originals}...{commit}", "--")
+    marked = git(repo.common_dir, "rev-list", *options).split()
+    return {each[1:] for each in marked if each.startswith("=")}

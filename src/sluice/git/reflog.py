@@ -1,4 +1,4 @@
-"""Finds the commits that a ref may have left behind."""
+"""Reads what a reflog tells: the commits that a ref may have left behind, and its old names."""
 
 import os
 import re
@@ -17,6 +17,11 @@ def former_values(repo: Repository, ref: str) -> set[str]:
     return {
         old for old, why in _moves(repo, ref) if old.strip("0") and not re.match(_ONLY_ADDS, why)
     }
+
+
+def former_names(repo: Repository, branch: str) -> set[str]:
+    said = (why for _, why in _moves(repo, f"refs/heads/{branch}"))
+    return {name for why in said for name in re.findall(r"^Branch: renamed refs/heads/(\S+) ", why)}
 
 
 def _moves(repo: Repository, ref: str) -> list[tuple[str, str]]:

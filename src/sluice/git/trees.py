@@ -28,6 +28,14 @@ class Change(NamedTuple):
         return may_hold_files(self.before) or may_hold_files(self.after)
 
 
+class Logged(NamedTuple):
+    id: str
+    written: int
+    """Its author's date."""
+    message: str
+    paths: frozenset[str]
+
+
 class Blob(NamedTuple):
     id: str
     size: int
@@ -85,10 +93,11 @@ def may_hold_files(entry: str | None) -> bool:
     return entry is not None and entry.startswith((LINK, SUBMODULE))
 
 
-def diff_id(repo: Repository, old: str, new: str) -> str:
+def diff_id(repo: Repository, old: str, new: str, paths: Iterable[str] = ()) -> str:
     """The same for two diffs that change the same lines, wherever in their files those lie."""
     options = ("-r", *PATCH_OPTIONS, "--ignore-submodules=none")
-    return patch_id(git(repo.common_dir, "diff-tree", *options, old, new))
+    asked = ("--literal-pathspecs", "diff-tree", *options, old, new, "--", *paths)
+    return patch_id(git(repo.common_dir, *asked))
 
 
 def patch_id(patch: str) -> str:
@@ -129,19 +138,29 @@ def beyond(repo: Repository, commits: Iterable[str], others: Iterable[str]) -> l
     return git(repo.common_dir, "rev-list", "--ignore-missing", "--stdin", input=asked).split()
 
 
-def log(
-    repo: Repository, commit: str, others: Iterable[str]
-) -> Iterator[tuple[str, str, frozenset[str]]]:
-    """The id, message and changed paths of each commit beyond `others`, newest first."""
+def plain_commits(repo: Repository, commit: str, others: Iterable[str]) -> list[str]:
+    """Those beyond `others` that are not merges, oldest first."""
+    options = ("--ignore-missing", "--no-merges", "--topo-order", "--reverse")
+    return git(repo.common_dir, "rev-list", *options, commit, "--not", *others, "--").split()
+
+
+def descendants(repo: Repository, commit: str, tips: Iterable[str]) -> set[str]:
+    """Those of `tips` and their ancestors that hold `commit`."""
+    options = ("--ignore-missing", "--ancestry-path", f"^{commit}", "--stdin")
+    asked = "".join(f"{tip}\n" for tip in tips)
+    return set(git(repo.common_dir, "rev-list", *options, input=asked).split())
+
+
+def log(repo: Repository, commit: str, others: Iterable[str]) -> Iterator[Logged]:
+    """Each commit beyond `others`, newest first, but for merges and empty ones."""
     asked = (commit, *(f"^{other}" for other in others), "--")
-    listed = git(repo.common_dir, "rev-list", "--topo-order", "--parents", *asked)
-    pairs = "".join(" ".join(line.split()[:2]) + "\n" for line in listed.splitlines())
-    options = ("--stdin", "-r", "-z", "--name-only", "--no-renames", "--format=%x00%H %B")
-    changes = git(repo.common_dir, "diff-tree", *options, input=pairs) if pairs else ""
+    listed = git(repo.common_dir, "rev-list", "--topo-order", "--no-merges", *asked)
+    options = ("--stdin", "-r", "-z", "--name-only", "--no-renames", "--format=%x00%H %at %B")
+    changes = git(repo.common_dir, "diff-tree", *options, input=f"{listed}\n") if listed else ""
     for entry in f"\0{changes}".split("\0\0")[1:]:
         header, _, paths = entry.partition("\0\n")
-        id, _, message = header.partition(" ")
-        yield id, message, frozenset(filter(None, paths.split("\0")))
+        id, written, message = header.split(" ", 2)
+        yield Logged(id, int(written or 0), message, frozenset(filter(None, paths.split("\0"))))
 
 
 def own_commits(repo: Repository, commit: str, tip: str) -> dict[str, tuple[str, ...]]:

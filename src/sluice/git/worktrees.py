@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sluice.git import config
 from sluice.git.holds import Held
 from sluice.git.process import call, git
-from sluice.git.repository import Repository, points_to, read, recorded_root
+from sluice.git.repository import Repository, find, points_to, read, recorded_root
 
 # Files that name a branch which git will come back to, though HEAD is detached meanwhile.
 _RETURNS = {
@@ -43,6 +43,14 @@ def roots(repo: Repository) -> list[str]:
     """Every worktree that can be found."""
     found = list(repo.linked_worktrees())
     return [main, *found] if (main := main_root(repo)) else found
+
+
+def holding(repo: Repository, branch: str) -> str | None:
+    """The root of a worktree that has `branch` checked out; the caller's own, if that has."""
+    for root in filter(None, (repo.worktree, *roots(repo))):
+        if is_on(repo, find(root).git_dir, f"refs/heads/{branch}"):
+            return root
+    return None
 
 
 def resolve(repo: Repository, ref: str) -> str:

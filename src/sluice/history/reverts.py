@@ -3,37 +3,27 @@
 Git takes their commits for merged, so a merge alone would leave the work out.
 """
 
+import functools
 import re
-import shlex
 from collections.abc import Iterator, Sequence
-from itertools import chain
-from typing import NamedTuple
 
 from sluice.errors import SentBack
 from sluice.git import patches, trees
 from sluice.git.combine import Restored
 from sluice.git.merging import Conflict
-from sluice.git.process import call, is_ancestor
+from sluice.git.process import is_ancestor
 from sluice.git.repository import Repository
+from sluice.git.trees import Logged
+from sluice.history import cures
 from sluice.store import landings as store
 from sluice.store.database import Database
 from sluice.store.landings import Landed
 from sluice.store.records import Submission
-from sluice.targets import Tip
 from sluice.text import listing, one_line
 
 _MOST_LANDINGS = 20
 """How many of a branch's latest landings are looked at."""
-_MOST_LOOKALIKES = 10
-
-
-class _Later(NamedTuple):
-    """A commit of the target that the branch has not seen."""
-
-    id: str
-    reverts: list[str]
-    """The commits that its message names, perhaps abbreviated."""
-    paths: frozenset[str]
+_MOST_COMPARED = 50
 
 
 def landings_of(db: Database, s: Submission) -> tuple[list[Landed], list[Landed]]:
@@ -47,124 +37,85 @@ class Reverts:
     """For one submission on one commit of the target. `landings` come oldest first."""
 
     def __init__(
-        self, repo: Repository, tip: Tip, onto: str, s: Submission, landings: Sequence[Landed]
+        self, repo: Repository, onto: str, s: Submission, landings: Sequence[Landed]
     ) -> None:
-        self._repo, self._tip, self._onto, self._submission = repo, tip, onto, s
+        self._repo, self._onto, self._submission = repo, onto, s
         self._landings = _held(repo, onto, s.commit, landings) if landings else []
+        # A revert from before the branch's last landing was settled by that.
+        later = list(trees.log(repo, onto, [self._landings[-1].after])) if self._landings else []
+        found = ((landed, _revert_of(repo, landed, later)) for landed in self._landings)
+        self._reverted = {landed: revert for landed, revert in found if revert}
+        self.merged = [
+            e for e, r in self._reverted.items() if is_ancestor(repo.common_dir, r.id, s.commit)
+        ]
+        """Those whose revert the branch has merged, and so has accepted."""
 
     def restore(self) -> Restored | None:
-        """Raises SentBack if that would take a conflict to be resolved."""
-        if not (self._landings and (later := self._later())):
-            return None
-        tree, restored = self._reapply(self._landings, later)
-        if not isinstance(tree, Conflict):
-            return self._restored(tree, restored)
-        # A landing that brought earlier ones back holds their work too, so try without those.
-        for count in range(1, len(self._landings)):
-            other, fewer = self._reapply(self._landings[count:], later)
-            if fewer and not isinstance(other, Conflict):
-                left_out = self._landings[:count]
-                if not any(self._is_undone(each, other) for each in left_out if each in restored):
-                    return self._restored(other, fewer)
-        raise self._by_hand(
-            sorted({*restored, *self._landings[self._landings.index(restored[-1]) :]}), tree
-        )
+        """Raises SentBack if that may not be meant, or meets a conflict."""
+        due = [landed for landed in self._reverted if landed not in self.merged]
+        if late := [e for e in due if self._reverted[e].written > self._submission.submitted]:
+            message = f"{_numbers(late)} was reverted after this was submitted, and stays out."
+            raise SentBack("reverted", f"{message} Submit again to bring it back with the rest")
+        tree: str | Conflict = ""
+        # A landing that brought earlier ones back holds their work too, so also try without those.
+        for count in range(len(due)):
+            tree, restored = self._reapply(due[count:])
+            if not (
+                isinstance(tree, Conflict) or any(self._is_undone(e, tree) for e in due[:count])
+            ):
+                numbers = tuple(each.number for each in restored)
+                return Restored(tree, numbers, restored[0].after) if restored else None
+        if due:
+            raise self.in_conflict(due, tree if isinstance(tree, Conflict) else Conflict(()))
+        return None
 
-    def require_present(self) -> None:
-        """For a submission that adds nothing. Raises SentBack if its work is not on the target."""
-        if not self._landings:
-            return
-        ours, theirs = (trees.tree_of(self._repo, c) for c in (self._submission.commit, self._onto))
-        _, reverted = self._reapply(self._landings, self._later())
-        reverted = reverted or [
-            each
-            for each in self._landings
-            if self._is_undone(each, theirs) and not self._is_undone(each, ours)
-        ]
-        if reverted:
-            raise self._by_hand(reverted, None)
+    def require_present(self, recent: Sequence[Landed]) -> None:
+        """For a submission that adds nothing. Raises SentBack if its work is not on the target.
 
-    def _reapply(
-        self, landings: list[Landed], later: list[_Later]
-    ) -> tuple[str | Conflict, list[Landed]]:
-        tree, restored = trees.tree_of(self._repo, self._onto), []
+        One of the `recent` landings, which come newest first, may have carried it in.
+        """
+        repo, s = self._repo, self._submission
+        missing = list(self._reverted)
+        if not missing and (landings := self._landings or _carried_by(repo, s.commit, recent)):
+            ours, theirs = trees.tree_of(repo, s.commit), trees.tree_of(repo, self._onto)
+            missing = [
+                e for e in landings if self._is_undone(e, theirs) and not self._is_undone(e, ours)
+            ]
+        if missing:
+            raise self._by_hand(missing, f"{one_line(s.branch)} adds nothing else")
+
+    def in_conflict(self, landings: Sequence[Landed] | None, conflict: Conflict) -> SentBack:
+        """Merging the target, the usual cure for a conflict, would accept the revert."""
+        paths = listing([one_line(path) for path in conflict.paths], 5)
+        why = f"bringing it back conflicts with later work{f' in {paths}' if paths else ''}"
+        return self._by_hand(landings or list(self._reverted), why)
+
+    def _reapply(self, landings: list[Landed]) -> tuple[str | Conflict, list[Landed]]:
+        tree, restored = trees.tree_of(self._repo, self._onto), list[Landed]()
         for landed in landings:
-            if self._was_reverted(landed, later, tree):
-                after = patches.apply(self._repo, tree, landed.before, landed.after)
-                restored += [landed] * (after != tree)
-                if isinstance(after, Conflict):
-                    return after, restored
-                tree = after
+            after = patches.apply(self._repo, tree, landed.before, landed.after)
+            if isinstance(after, Conflict):
+                return after, restored
+            restored += [landed] * (after != tree)
+            tree = after
         return tree, restored
-
-    def _was_reverted(self, landed: Landed, later: list[_Later], tree: str) -> bool:
-        """By a commit that says so, or by any change that leaves nothing of it."""
-        paths = {change.path for change in trees.changes(self._repo, landed.before, landed.after)}
-        touching = [commit for commit in later if not paths.isdisjoint(commit.paths)]
-        named = tuple(id for c in _standing(later) if paths & c.paths for id in c.reverts)
-        ours = trees.beyond(self._repo, [landed.after], [landed.before]) if named else ()
-        if any(id.startswith(named) for id in ours):
-            return True
-        if not (touching and paths <= set().union(*(commit.paths for commit in touching))):
-            return False
-        # Later work on the same lines hides the answer, so go back to where it can still be seen.
-        alike = [commit.id for commit in touching if commit.paths == paths][:_MOST_LOOKALIKES]
-        for state in chain([tree], (trees.tree_of(self._repo, commit) for commit in alike)):
-            if patches.has(self._repo, state, landed.before, landed.after):
-                return False
-            if self._is_undone(landed, state):
-                break
-        else:
-            return False
-        seen = (trees.tree_of(self._repo, commit) for commit in self._seen(landed))
-        return not any(self._is_undone(landed, state) for state in seen)
-
-    def _seen(self, landed: Landed) -> Iterator[str]:
-        """The commits of the target since that landing which the branch has merged, or made."""
-        yield self._landings[-1].after
-        base = trees.merge_base(self._repo, self._onto, self._submission.commit)
-        if base and is_ancestor(self._repo.common_dir, landed.after, base):
-            yield base
 
     def _is_undone(self, landed: Landed, tree: str) -> bool:
         return patches.has(self._repo, tree, landed.after, landed.before)
 
-    def _later(self) -> list[_Later]:
-        """Newest first. A revert from before the branch's last landing was settled by that."""
-        listed = trees.log(
-            self._repo, self._onto, [self._submission.commit, self._landings[-1].after]
-        )
-        return [
-            _Later(id, re.findall(r"(?i)\breverts commit ([0-9a-f]{7,})", message), paths)
-            for id, message, paths in listed
+    def _by_hand(self, landings: Sequence[Landed], why: str) -> SentBack:
+        repo, s = self._repo, self._submission
+        landed = [each.commit for each in (*self._landings, *landings)]
+        spans = [
+            ["-m", "1", "--first-parent", f"{e.before[:12]}..{e.after[:12]}"] for e in landings
         ]
-
-    def _restored(self, tree: str, landings: list[Landed]) -> Restored | None:
-        if not landings:
-            return None
-        return Restored(tree, tuple(each.number for each in landings), landings[0].after)
-
-    def _by_hand(self, landings: list[Landed], conflict: Conflict | None) -> SentBack:
-        s, target = self._submission, one_line(self._tip.target)
-        numbers = listing([f"#{each.number}" for each in landings], 10)
-        if conflict:
-            paths = listing([one_line(path) for path in conflict.paths], 5)
-            why = f"and bringing it back conflicts with later work in {paths}"
-        else:
-            why = f"and {one_line(s.branch)} adds nothing else"
-        fresh = f"{s.branch}-again"
-        steps = [["switch", "--no-track", "-c", fresh, s.target_ref]]
-        for landed in landings:
-            span = f"{landed.before[:12]}..{landed.after[:12]}"
-            steps.append(["cherry-pick", "-m", "1", "--first-parent", span])
-        newer = [s.commit, f"^{self._landings[-1].commit}", f"^{self._tip.commit}"]
-        if call(self._repo.common_dir, "rev-list", "--no-merges", "--ignore-missing", *newer).out:
-            steps.append(["cherry-pick", "--no-merges", *(name[:13] for name in newer)])
+        newer = trees.plain_commits(repo, s.commit, [self._onto, *landed])
         return SentBack(
             "reverted",
-            f"the work of {numbers} was reverted on {target}, {why}. If it is to come back, put it"
-            " on a new branch, and resolve any conflict before the next step",
-            [*(shlex.join(["git", *step]) for step in steps), s._replace(branch=fresh).command],
+            f"the work of {_numbers(landings)} was reverted on {one_line(s.target)}, and {why}. If"
+            " it is to come back, put it on a new branch, and resolve any conflict before the next"
+            " step",
+            cures.picking(repo, s, self._onto, [*spans, *[[c[:12] for c in newer]] * bool(newer)]),
         )
 
 
@@ -175,10 +126,60 @@ def _held(repo: Repository, onto: str, commit: str, landings: Sequence[Landed]) 
     return [e for e in landings if e.after in on_target and in_branch & {e.commit, e.after}]
 
 
-def _standing(later: list[_Later]) -> Iterator[_Later]:
+def _carried_by(repo: Repository, commit: str, recent: Sequence[Landed]) -> list[Landed]:
+    """Its part of the landing of a branch that was stacked on it, if there was one."""
+    above = trees.descendants(repo, commit, [each.commit for each in recent]) if recent else ()
+    first = next((each for each in reversed(recent) if each.commit in above), None)
+    if first and (base := trees.merge_base(repo, first.before, commit)) not in (None, commit):
+        return [Landed(first.number, commit, base or "", commit)]
+    return []
+
+
+def _revert_of(repo: Repository, landed: Landed, later: list[Logged]) -> Logged | None:
+    """A commit that says it reverts any of it, or that does just the opposite to its files.
+
+    `later` comes newest first. An edit that goes further, such as moving its lines, is no revert.
+    """
+    paths = _paths(repo, landed) if later else frozenset()
+    standing, budget = set(_standing(later)), _MOST_COMPARED
+    for commit in (each for each in later if paths & each.paths):
+        if commit in standing and any(id.startswith(_named(commit)) for id in _ids(repo, landed)):
+            return commit
+        if paths <= commit.paths and (budget := budget - 1) >= 0:
+            only = paths if paths < commit.paths else ()
+            patch = trees.diff_id(repo, f"{commit.id}^", commit.id, only)
+            if patch == _patch(repo, landed.after, landed.before):
+                return commit
+            if patch == _patch(repo, landed.before, landed.after):
+                break  # it has been put back by hand
+    return None
+
+
+def _standing(later: list[Logged]) -> Iterator[Logged]:
     """The reverts that have not been reverted in their turn."""
     undone: tuple[str, ...] = ()
     for commit in later:
-        if commit.reverts and not commit.id.startswith(undone):
-            undone += tuple(commit.reverts)
+        if (named := _named(commit)) and not commit.id.startswith(undone):
+            undone += named
             yield commit
+
+
+def _named(commit: Logged) -> tuple[str, ...]:
+    """The commits that it says it reverts, perhaps abbreviated."""
+    return tuple(re.findall(r"(?i)\breverts commit ([0-9a-f]{7,})", commit.message))
+
+
+def _ids(repo: Repository, landed: Landed) -> list[str]:
+    return trees.beyond(repo, [landed.after, landed.commit], [landed.before])
+
+
+@functools.lru_cache(maxsize=256)
+def _paths(repo: Repository, landed: Landed) -> frozenset[str]:
+    return frozenset(change.path for change in trees.changes(repo, landed.before, landed.after))
+
+
+_patch = functools.lru_cache(maxsize=256)(trees.diff_id)
+
+
+def _numbers(landings: Sequence[Landed]) -> str:
+    return listing([f"#{each.number}" for each in landings], 10)

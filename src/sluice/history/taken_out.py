@@ -1,12 +1,12 @@
 """Refuses a branch that would carry in commits which are not its own to bring."""
 
-import shlex
 from collections.abc import Collection
 from typing import NamedTuple
 
 from sluice.errors import SentBack
-from sluice.git import config, patches, refs, trees
+from sluice.git import config, patches, reflog, refs, trees
 from sluice.git.repository import Repository
+from sluice.history import cures
 from sluice.history.carried import Own, heads, shared_with
 from sluice.history.past import Past
 from sluice.store.landings import Landed
@@ -16,6 +16,7 @@ from sluice.text import listing, one_line
 
 KINDS = ("removed", "withdrawn")
 """What `--allow` takes from an operator alone."""
+_MOST_REWRITES = 20
 
 
 class Branch(NamedTuple):
@@ -37,7 +38,10 @@ class Branch(NamedTuple):
 
     def included(self, queued: Collection[str]) -> list[str]:
         """Its newest commits whose work has landed, or is in one of the `queued` commits."""
-        commits = [*queued, *(each.commit for each in self.landed()[0])]
+        return self.holding([*queued, *(each.commit for each in self.landed()[0])])
+
+    def holding(self, commits: Collection[str]) -> list[str]:
+        """Its newest commits that one of `commits` holds too."""
         return heads(self.own, shared_with(self.repo, self.own, self.tip.commit, commits))
 
     def shared(self, landings: Collection[Landed]) -> set[str]:
@@ -52,7 +56,13 @@ def check(branch: Branch) -> None:
     if not (branch.past.removed or withdrawn or upstream):
         return
     standing, gone = branch.landed()
-    landed = branch.shared(standing)
+    removed = branch.shared(gone) | branch.past.removed.intersection(branch.own)
+    # A plain `git rebase` gives removed commits new ids.
+    for former in sorted(branch.past.former_tips & branch.past.removed)[:_MOST_REWRITES]:
+        removed |= patches.copied(branch.repo, former, branch.submission.commit) & branch.own.keys()
+    # A landing that was rewritten may have been built on the very commits that were removed.
+    intact = [each for each in standing if each.after not in branch.past.removed]
+    landed = branch.shared(intact) | (branch.shared(standing) - removed)
 
     def lacking(commits: set[str]) -> str | None:
         wanted = commits - landed
@@ -62,16 +72,15 @@ def check(branch: Branch) -> None:
                     return commit
         return None
 
-    removed = branch.shared(gone) | branch.past.removed.intersection(branch.own)
     if "removed" not in allowed and (commit := lacking(removed)):
         whose = f"the work of #{gone[0].number}" if gone else commit[:10]
         what = f"{whose}, which was removed from {one_line(branch.tip.target)}"
-        raise _refusal(branch, "removed", what, removed)
+        raise _refusal(branch, "removed", what, removed | landed)
     for other in () if "withdrawn" in allowed else withdrawn:
         if lacking(theirs := _ancestors(branch.own, other.commit)):
             what = f"the commit of #{other.number} ({one_line(other.branch)}), which was withdrawn"
-            everyones = theirs.union(each.commit for each in withdrawn)
-            raise _refusal(branch, "withdrawn", what, everyones)
+            everyones = theirs.union(*(_ancestors(branch.own, each.commit) for each in withdrawn))
+            raise _refusal(branch, "withdrawn", what, everyones | landed)
     if upstream:
         published = shared_with(branch.repo, branch.own, branch.tip.commit, [upstream[1]])
         if published - landed:
@@ -100,6 +109,7 @@ def _withdrawn(branch: Branch) -> list[Submission]:
         # A commit belongs to the branch that first submitted it.
         if (s.state, s.why) == ("withdrawn", None)
         and name not in (s.branch, first[s.commit].branch)
+        and s.branch not in reflog.former_names(branch.repo, name)
     ]
 
 
@@ -138,17 +148,11 @@ def _swallowing(branch: Branch, upstream: str, published: set[str]) -> SentBack:
 
 def _dropping(branch: Branch, unwanted: set[str]) -> list[str]:
     """The commands that submit the branch without those commits; none if nothing would be left."""
-    s, cuts = branch.submission, [commit[:12] for commit in heads(branch.own, unwanted)]
-    dropped = set().union(*(_ancestors(branch.own, head) for head in heads(branch.own, unwanted)))
-    if all(commit in dropped or len(parents) > 1 for commit, parents in branch.own.items()):
+    repo, s, own = branch.repo, branch.submission, branch.own
+    if not (kept := [c for c, parents in own.items() if c not in unwanted and len(parents) < 2]):
         return []
-    onto = s.target_ref
-    if len(cuts) == 1:
-        return [shlex.join(["git", "rebase", "--onto", onto, *cuts, s.branch]), s.command]
-    # A rebase can leave out only one line of commits.
-    others = [f"^{commit}" for commit in (*cuts, onto)]
-    return [
-        shlex.join(["git", "switch", "--no-track", "-c", fresh := f"{s.branch}-2", onto]),
-        shlex.join(["git", "cherry-pick", "--no-merges", s.commit[:12], *others]),
-        s._replace(branch=fresh).command,
-    ]
+    cut, *others = heads(own, unwanted)
+    if not others and _ancestors(own, cut).isdisjoint(kept):
+        return cures.rebasing(repo, s, cut)
+    # A rebase can leave out only one line of commits, with all that is below it.
+    return cures.picking(repo, s, branch.tip.commit, [[commit[:12] for commit in reversed(kept)]])

@@ -103,8 +103,9 @@ def _is_intact(repo: Repository, db: Database, tip: Tip, submission: Submission)
 
     try:
         _, landed = reverts.landings_of(db, submission)
-        reverts.Reverts(repo, tip, tip.commit, submission, landed).require_present()
-    except SentBack:
+        recent = past.read(repo, db, tip).landings
+        reverts.Reverts(repo, tip.commit, submission, landed).require_present(recent)
+    except (SentBack, process.GitError):  # the driver can write the objects that a sandbox cannot
         return False
     return True
 

@@ -1,7 +1,8 @@
 """All that building a target's combinations asks of git."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from sluice import targets
@@ -11,6 +12,7 @@ from sluice.git.combine import Combined, Conflict, combine
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
 from sluice.history import past, reverts, taken_out
+from sluice.history.combining import Placing
 from sluice.policy import Policy
 from sluice.rounds.background import Background
 from sluice.store import landings, submissions
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from sluice.rounds.inputs import Inputs
 
 _NUMBER_TRAILER = "Sluice-Submission"
-RESTORES = "Sluice-Restores"
 
 
 class Merger:
@@ -66,7 +67,7 @@ class Merger:
     def merge(self, onto: str, ahead: Sequence[int], s: Submission) -> Combined | Conflict:
         """`ahead` are the submissions in `onto` that have not landed. Raises InProgress, or
         SentBack if reverted work of its own cannot be brought back."""
-        repo, db, tip, method = self._repo, self._db, self._tip, self._tip.settings.land
+        repo, db, method = self._repo, self._db, self._tip.settings.land
         branch = None if method == "merge" else self._branch(s)
         queued = [other.commit for other in submissions.among(db, ahead).values()] if branch else []
         its_own, alike = reverts.landings_of(db, s)
@@ -77,19 +78,12 @@ class Merger:
             trailers["Sluice-New-Policy"] = "not tested under the old policy"
         title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
 
-        def work(stop: Callable[[], None]) -> Combined | Conflict:
-            stacked_on = branch.included(queued) if branch else []
-            if restored := reverts.Reverts(repo, tip, onto, s, its_own).restore():
-                trailers[RESTORES] = " ".join(map(str, restored.numbers))
-            made = combine(
-                repo, onto, s.commit, method, title, trailers, stacked_on, stop, restored
-            )
-            if isinstance(made, Combined) and made.commit == onto:
-                reverts.Reverts(repo, tip, onto, s, alike).require_present()
-            return made
-
+        recent = self._past.landings
+        placing = Placing(repo, onto, s, method, branch, queued, its_own, alike, recent)
         return self._background.run(
-            (s.number, "merge", onto), f"merging {one_line(s.branch)}", work
+            (s.number, "merge", onto),
+            f"merging {one_line(s.branch)}",
+            partial(placing.place, title, trailers),
         )
 
     def can_merge(self) -> bool:

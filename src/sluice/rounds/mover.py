@@ -11,9 +11,9 @@ from sluice.errors import SluiceError
 from sluice.git import landing, refs, remote, trees
 from sluice.git.holds import Unwritable
 from sluice.git.repository import Repository
+from sluice.history.combining import LEAVES_OUT, RESTORES
 from sluice.rounds.background import Background
 from sluice.rounds.builder import Built
-from sluice.rounds.merger import RESTORES
 from sluice.rounds.refusals import Refusals
 from sluice.store import landings, submissions
 from sluice.store import targets as stored
@@ -23,6 +23,10 @@ from sluice.targets import Tip
 from sluice.text import listing
 
 _FETCH_EVERY = 15.0
+_REMARKS = {
+    RESTORES: "it brings back {}, which had been reverted",
+    LEAVES_OUT: "the work of {} stays reverted, as this branch has merged the revert",
+}
 
 
 class NotTaken(Exception):
@@ -165,8 +169,11 @@ class Mover:
         s = submissions.get(self._db, link.number)
         if not (s and landings.of_branch(self._db, s.target, s.branch, most=1)):
             return None  # which spares a call of git
-        numbers = [f"#{number}" for number in trees.trailer(self._repo, RESTORES, link.commit)]
-        return f"it brings back {listing(numbers)}, which had been reverted" if numbers else None
+        remarks = []
+        for key, words in _REMARKS.items():
+            if numbers := [f"#{number}" for number in trees.trailer(self._repo, key, link.commit)]:
+                remarks.append(words.format(listing(numbers)))
+        return "; ".join(remarks) or None
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
         """Void any push that a host prepared before it lost the lead."""

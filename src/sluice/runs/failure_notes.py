@@ -9,12 +9,16 @@ from sluice.text import listing, one_line
 _MOST_NAMES = 10
 
 
-def of_edits(task: str, edits: Collection[Edit], tips: Collection[Edit]) -> list[str]:
+def of_edits(
+    task: str, edits: Collection[Edit], tips: Collection[Edit], links: Mapping[str, Redirected]
+) -> list[str]:
     """`tips` are the edits that the target's own run makes."""
     paths = {edit.path for edit in edits}
     notes = [
         f"{task} changed tracked files, so the commit was not what was tested: {_names(paths)}"
     ]
+    if replaced := {path: link for path, link in links.items() if path in paths}:
+        return [*notes, *of_links(replaced)]
     if both := paths.intersection(edit.path for edit in tips):
         notes.append(f"the target's own run also changes {_names(both)}, but in another way")
     return [

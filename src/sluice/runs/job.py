@@ -8,7 +8,7 @@ makes the same change. To tell which task it was, the job may start again with o
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from sluice.runs import environment, failure_notes, siblings
 from sluice.runs.checkouts import Checkout
 from sluice.runs.model import Job, Outcome
 from sluice.runs.own_edits import OwnEdits, Seen
+from sluice.runs.prepare.links import Redirected
 from sluice.runs.prepare.preparation import Preparation, SetupFailed
 from sluice.runs.recorder import Recorder
 from sluice.text import one_line
@@ -40,6 +41,7 @@ class _Held(NamedTuple):
     """No other task can have been going."""
     authors: frozenset[str]
     """The tasks to try on the tip, where that is worth the time."""
+    links: Mapping[str, Redirected]
 
 
 class Work:
@@ -60,7 +62,7 @@ class Work:
                 self._on_tip = self._try_on(self._tip, untried)
             unexplained = self._unexplained(held.edits)
             if unexplained and held.is_sure:
-                notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits)
+                notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits, held.links)
                 recorder.fail(held.outcome._replace(exit_code=None), notes)
             elif unexplained:
                 recorder.say("tracked files have changed; one task at a time will show by which")
@@ -78,7 +80,9 @@ class Work:
             rules = workspace.policy
             edits = prepared.edits() if rules.install or rules.setup else frozenset()
             if self._unexplained(edits):
-                return _Held(recorder.of_setup("passed"), edits, True, frozenset({SETUP}))
+                return _Held(
+                    recorder.of_setup("passed"), edits, True, frozenset({SETUP}), prepared.links
+                )
             workspace = workspace._replace(passed=workspace.passed.union(recorder.outcomes))
             if first:
                 order = (first, *workspace.order)
@@ -119,7 +123,7 @@ class Work:
             author = next((result for result in suspects if ended(result) >= when), suspects[-1])
             is_sure = plan.jobs == 1 or set(recorder.could_be_going()) <= {author.name}
             names = frozenset(result.name for result in suspects if is_sure or not is_builtin)
-            return _Held(recorder.of_task(author), edits, is_sure, names)
+            return _Held(recorder.of_task(author), edits, is_sure, names, prepared.links)
         if not suspects:
             self._own_edits.add(
                 self._job.commit, recorder.outcomes, edits - self._unexplained(edits)

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterable, Sequence
 
-from sluice.git import refs, repository, worktrees
+from sluice.git import worktrees
 from sluice.git.process import git
 from sluice.slips import Slip, Submitted
 from sluice.text import listing, one_line
@@ -23,7 +23,7 @@ def with_cure(
 ) -> Slip:
     """`steps` are git commands to run on the submitted branch. `branch` is where they end up."""
     repo = submitted.repo
-    if (folder := _worktree_of(submitted)) is None:
+    if (folder := worktrees.holding(repo, submitted.branch)) is None:
         if (folder := repo.worktree) is None:
             return Slip(f"{message} Check the branch out, and submit there for the commands.", [])
         steps = [("switch", "--", submitted.branch), *steps]
@@ -40,13 +40,6 @@ def resubmit(submitted: Submitted, branch: str | None = None) -> str:
     branch, to = branch or submitted.branch, ("--to", submitted.tip.target)
     words = (*to, "--", branch) if branch.startswith("-") else (branch, *to)
     return command("sluice", "submit", *words)
-
-
-def _worktree_of(submitted: Submitted) -> str | None:
-    for root in filter(None, (submitted.repo.worktree, *worktrees.roots(submitted.repo))):
-        if refs.current_branch(repository.find(root)) == submitted.branch:
-            return root
-    return None
 
 
 def _quoted(word: str) -> str:

@@ -38,8 +38,11 @@ def explanation(submission: Submission, failure: Failure) -> str:
     if failure.parent:
         return (
             f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
-            f" version or onto {target}, or submit it as it is to land them too."
+            f" version or onto {target}. Submitted as it is, it lands them too, unless they were"
+            " withdrawn."
         )
+    if failure.refusal == "refused":
+        return "Amend or rebase the commits at fault: with a fix on top, they may be refused again."
     if failure.refusal:
         return f"No check is at fault, and {target} is as it was."
     if failure.task is None:
@@ -55,6 +58,11 @@ def explanation(submission: Submission, failure: Failure) -> str:
     often = f" ({failure.failures} of {failure.tries} runs)" if failure.tries else ""
     if failure.policy == "new":
         return f"{task} {fails} under the policy that this branch brings{often}."
+    if failure.policy == "old":
+        return (
+            f"{task} {fails} with this branch under {target}'s present policy{often}, and passes"
+            " without it. If it needs the new one, first submit the change of policy by itself."
+        )
     landed = listing([f"#{number}" for number in failure.ahead], 20)
     ahead = f", where {landed} landed ahead of it" if landed else ""
     return f"{task} {fails} with this branch on {target}{often}{ahead}, and passes without it."
