@@ -11,7 +11,8 @@ import pytest
 from tests.history.moves import revert
 from tests.policies import policy
 
-SEEDS = range(int(os.environ.get("HISTORIES", 1)))
+SEEDS = range(int(os.environ.get("HISTORIES", 2)))
+"""Set HISTORIES for a longer trial."""
 
 
 class History:
@@ -86,7 +87,8 @@ class History:
         self.log.append(f"  submit {name}: {outcome.get('state') or outcome['error']['kind']}")
         added = self.project.files() - before
         if outcome.get("state") != "landed":
-            assert holds & (self.out | self.reverted), f"{name} was refused for no reason"
+            its_work = holds | self.landed_by.get(name, set())
+            assert its_work & (self.out | self.reverted), f"{name} was refused for no reason"
             return
         self.out -= self.withdrawn.pop(name, set())  # a branch may take back its own withdrawal
         brought_back = added & self.reverted
