@@ -41,6 +41,9 @@ PIP = TESTS | {"requirements.txt": ""}
 SCRIPT = package({"test": "jest"})
 EXTRAS = "[project]\nname = 'a'\noptional-dependencies = {test = [], cli = [], docs = []}"
 HOOK = "- repo: https://example.com/ruff-pre-commit\n  rev: v0.5.1\n  hooks: [{id: ruff-format}]"
+SAMPLE = PIP | {"demo/manage.py": "django", "demo/tests.py": ""}
+TOX_DJANGO = "[testenv]\ndeps = rest\ncommands = coverage run -m django test {posargs:tests}"
+TOX_SETTINGS = {"tox.ini": f"{TOX_DJANGO}\nsetenv = DJANGO_SETTINGS_MODULE = a.b"}
 
 
 @pytest.mark.parametrize(
@@ -50,10 +53,16 @@ HOOK = "- repo: https://example.com/ruff-pre-commit\n  rev: v0.5.1\n  hooks: [{i
         (PIP | {"requirements/ci.txt": "pytest==8"}, "-r requirements/ci.txt"),
         (PIP | {"tox.ini": "[testenv]\ndeps =\n mock\n py27: six\n -rx"}, "-q mock pytest\n"),
         (PIP | {"examples/test_b.py": ""}, "pytest -q tests\n"),
-        (PIP | {"ruff.toml": "", ".pre-commit-config.yaml": HOOK}, "ruff==0.5.1"),
+        (
+            PIP | {"ruff.toml": "", ".pre-commit-config.yaml": HOOK},
+            "tools/bin/pip install -q ruff==0.5.1",
+        ),
         (PIP | {".pre-commit-config.yaml": HOOK}, "ruff format --check"),
-        (PIP | {"mypy.ini": "[mypy]", "shop/__init__.py": ""}, "mypy shop\n"),
-        (PIP | {"setup.cfg": "\ufeff[mypy]\r\nfiles = shop\r\n"}, "-m mypy\n"),
+        (
+            PIP | {"mypy.ini": "[mypy]", "shop/__init__.py": ""},
+            "mypy shop --python-executable .venv/",
+        ),
+        (PIP | {"setup.cfg": "\ufeff[mypy]\r\nfiles = shop\r\n"}, "-m mypy --python"),
         (TESTS | {"setup.py": "setup(extras_require={'testing': [], 'dev': []})"}, "'.[testing]'"),
         (TESTS | {"setup.py": "", "setup.cfg": "[options.extras_require]\ntest = a"}, "'.[test]'"),
         (TESTS | {"pyproject.toml": "[dependency-groups]\ndev = []\ntest = []"}, "--group test"),
@@ -61,6 +70,11 @@ HOOK = "- repo: https://example.com/ruff-pre-commit\n  rev: v0.5.1\n  hooks: [{i
         ({"setup.py": "", "tests/a/test_a.py": "", "tests/b/test_b.py": ""}, "pytest"),
         ({"setup.py": "", "a/__init__.py": "", "a/test_a.py": ""}, "discover -s a -t ."),
         (PIP | {"tests/settings.py": "INSTALLED_APPS = []"}, "--settings=tests.settings"),
+        (SAMPLE | {"tests/settings.py": "INSTALLED_APPS = []"}, "--settings=tests.settings"),
+        (SAMPLE | {"tox.ini": f"{TOX_DJANGO} --settings=a.b"}, "--noinput tests --settings=a.b\n"),
+        (SAMPLE | TOX_SETTINGS, "--noinput tests --settings=a.b\n"),
+        (SAMPLE | TOX_SETTINGS | {"requirements/test.txt": ""}, "install -q rest\n"),
+        (PIP | {"tox.ini": "[testenv]\ndeps =\n poetry>=1\n tox-uv\n mock"}, "-q mock pytest\n"),
         (TESTS | {"manage.py": "django", "requirements.txt": "pytest-django"}, "-m pytest"),
         (SCRIPT | {"yarn.lock": "", ".yarnrc.yml": ""}, "yarn install --immutable\n"),
         (package({}) | {"bun.lock": "", "a.test.ts": ""}, "bun test"),
@@ -90,6 +104,31 @@ def test_a_lint_script_that_rewrites_or_runs_anyway_is_no_task(project, scripts)
     assert list(policy_for(project, package({"test": "jest"} | scripts)).tasks) == ["test"]
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "tasks"),
+    [
+        (".pre-commit-config.yaml", "hooks:\n- id: black\n- id: flake8\n", ["black", "flake8"]),
+        (".pre-commit-config.yaml", "- id: ruff-check\n", ["ruff"]),
+        (".pre-commit-config.yaml", HOOK, ["ruff-format"]),
+        (".pre-commit-config.yaml", "- id: blacken-docs\n  more:\n  - black==25\n  - black\n", []),
+        ("tox.ini", "[testenv:style]\ndeps = black\ncommands = black --check .", ["black"]),
+        (".github/workflows/ci.yml", "- uses: psf/black@stable\n- run: mypy .", ["black", "mypy"]),
+        ("Makefile", "lint:\n\tisort --profile black .", ["isort"]),
+    ],
+)
+def test_a_linter_that_is_run_needs_no_settings(project, name, text, tasks):
+    assert list(policy_for(project, PIP | {name: text}).tasks) == [*tasks, "test"]
+
+
+def test_nothing_is_installed_for_a_task_that_is_left_out(project):
+    project.commit(PIP | {"mypy.ini": "", "ruff.toml": "", "requirements-types.txt": "mypy"})
+    draft = init.propose(repository.find(str(project.path)))
+    for task, sign in (("mypy", "requirements-types.txt"), ("ruff", ".venv/tools")):
+        assert sign in policy.parse(draft.text.encode()).install
+        draft = draft.with_checks({task: draft.checks[task].without("it fails")})
+        assert sign not in policy.parse(draft.text.encode()).install
+
+
 def test_each_language_gets_its_own_task(project):
     found = policy_for(project, TESTS | SCRIPT | {"setup.py": "", "Cargo.toml": ""})
     assert set(found.tasks) == {"pytest-test", "npm-test", "cargo-test"}
@@ -109,7 +148,7 @@ def bare_path(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        (TESTS | {"pyproject.toml": "[project]", "uv.lock": "version = 1"}, ".venv/bin/uv sync"),
+        (TESTS | {"pyproject.toml": "[project]", "uv.lock": "version = 1"}, "uv/bin/uv sync"),
         (TESTS | {"pyproject.toml": "[project]", "poetry.lock": ""}, "bin/poetry install"),
         (SCRIPT | {"pnpm-lock.yaml": "lockfileVersion: '6.0'"}, "--package pnpm@8 -- pnpm install"),
         (package({"test": "a"}, packageManager="yarn@4.1.0+sha1.0"), "cli-dist@4.1 -- yarn run"),

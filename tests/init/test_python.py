@@ -6,6 +6,8 @@ import threading
 
 import pytest
 
+from tests.project import POLICY
+
 # A build backend small enough to need nothing installed. Like many, it writes into the tree.
 BACKEND = r"""
 import os, zipfile
@@ -177,6 +179,26 @@ def test_a_linter_changes_no_file_and_fails_a_branch(adopted):
     settings = (
         '[project]\nname = "app"\nversion = "1"\n[tool.ruff]\nfix = true\nlint.select = ["F"]'
     )
-    adopted.init({"pyproject.toml": settings, "test_it.py": unittest_of("pass")})
+    files = {"pyproject.toml": settings, "requirements.txt": "dep"}
+    answer = adopted.init(files | {"test_it.py": unittest_of("pass")})
     run = adopted.run({"app.py": "import os\n"})
     assert (run.states["ruff"], "F401" in run.text) == ("failed", True)
+    # A linter's plugin may import the project's packages.
+    (adopted.project.path / POLICY).write_text(
+        answer["policy"].replace("-m ruff check --no-fix", "-c 'import dep'")
+    )
+    assert adopted.run({"notes": ""}).states["ruff"] == "passed"
+    adopted.shell(f"git checkout {POLICY}")
+    undeclared = adopted.run({"test_it.py": unittest_of("__import__('ruff')")})
+    assert "No module named 'ruff'" in undeclared.text
+
+
+@pytest.mark.usefixtures("offline")
+def test_tests_are_tried_without_what_a_left_out_linter_brought(project):
+    settings = '[project]\nname = "app"\nversion = "1"\n[tool.ruff]\nlint.select = ["F"]\n'
+    groups = '[dependency-groups]\nlint = ["ruff", "dep"]\n[tool.uv]\n'
+    test = unittest_of("import dep")
+    project.commit({"pyproject.toml": settings + groups + UV, "test_it.py": test})
+    trial = project.json("init")["trial"]
+    assert [failure["action"] for failure in trial["failures"]] == ["left-out", "kept"]
+    assert "No module named 'dep'" in trial["failures"][1]["tail"]

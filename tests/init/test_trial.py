@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from sluice.init.empty_runs import ran_no_test
 from tests.project import POLICY, Project, eventually, processes_under
 
 
@@ -48,6 +49,36 @@ def test_the_report_of_a_failure(project):
         f"next: git add {POLICY} && git commit -m 'Add the sluice policy' {POLICY}",
     ]
     assert "no database" in (project.path / ".git/sluice/trial.log").read_text()
+
+
+def test_a_run_of_no_test_is_not_a_pass(project):
+    project.commit({"Makefile": "test:\n\t@echo Ran 0 tests in 0.000s; seq 50\n"})
+    answer = project.json("init")
+    assert (answer["trial"]["state"], answer["trial"]["passed"]) == ("no-tests", [])
+    assert actions(answer) == {"test": "no-tests"}
+    (project.path / POLICY).unlink()
+    said = project.sluice("init").stdout
+    assert "\ntest ran no test on main:" in said
+    assert "A broken branch would land." in said
+
+
+@pytest.mark.parametrize(
+    ("none", "some"),
+    [
+        ("Ran 0 tests in 0.000s", "Ran 10 tests in 0.1s"),
+        ("No tests found, exiting with code 0", "Tests:       2 passed, 2 total"),
+        ("  \x1b[32m0 passing\x1b[0m (1ms)", "  10 passing (4ms)"),
+        ("# tests 0", "# tests 3"),
+        ("running 0 tests", "running 1 test"),
+        ("?   \ta/b\t[no test files]", "ok  \ta/c\t(cached)"),
+        ("ok  \ta/b\t0.1s [no tests to run]", "ok  \ta/c\t0.1s"),
+        ("[INFO] No tests to run.", "[INFO] Tests run: 4, Failures: 0"),
+        ("> Task :test NO-SOURCE", "> Task :lib:test"),
+    ],
+)
+def test_a_run_is_empty_only_if_every_part_is(none, some):
+    assert ran_no_test([none])
+    assert not ran_no_test([none, some, none])
 
 
 def test_checks_that_the_target_fails_are_left_out_or_narrowed(adopted):

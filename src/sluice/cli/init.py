@@ -24,11 +24,12 @@ from sluice.init.trial import Trial, missing_programs, try_out
 from sluice.text import listing, plain
 
 _LINES_IF_MENDED = 8
-_ENDINGS = {
-    "kept": "",
-    "left-out": ", so that part of the policy is commented out",
-    "narrowed": ", so the policy runs only a part of it",
-    "other-installer": " in the usual way, so the policy installs in another",
+_HEADINGS = {
+    "kept": "fails on {}",
+    "left-out": "fails on {}, so that part of the policy is commented out",
+    "narrowed": "fails on {}, so the policy runs only a part of it",
+    "other-installer": "fails on {} in the usual way, so the policy installs in another",
+    "no-tests": "ran no test on {}",
 }
 
 
@@ -99,13 +100,15 @@ def _report(draft: Draft, trial: Trial, missing: list[str]) -> Iterator[str]:
     yield f"Wrote {policy.PATH} for {' and '.join(recipe.kind for recipe in draft.recipes)}."
     for failure in trial.failures:
         lines = failure.tail.splitlines()[0 if failure.action == "kept" else -_LINES_IF_MENDED :]
-        yield f"{failure.task} fails on {target}{_ENDINGS[failure.action]}:"
+        yield f"{failure.task} {_HEADINGS[failure.action].format(target)}:"
         yield from (f"  | {line}".rstrip() for line in lines)
     yield from (f"{program} is not on PATH, and the checks need it." for program in missing)
     if trial.state == "skipped":
         yield f"The policy was not tried: {trial.reason}."
     elif trial.state == "passed":
         yield f"The policy passes on {target}: {listing([*trial.passed], 8)}."
+    elif trial.state == "no-tests":
+        yield "A broken branch would land. Put the command that runs the tests in the policy."
     elif trial.reason:
         yield f"The trial gave no result: {trial.reason}."
     else:

@@ -35,11 +35,7 @@ class Draft(NamedTuple):
         return [recipe for recipe in self.recipes if recipe.is_used]
 
     def with_checks(self, changed: dict[str, Check]) -> "Draft":
-        recipes = (
-            recipe._replace(checks={n: changed.get(n, c) for n, c in recipe.checks.items()})
-            for recipe in self.recipes
-        )
-        return self._replace(recipes=tuple(recipes))
+        return self._replace(recipes=tuple(recipe.with_checks(changed) for recipe in self.recipes))
 
     @property
     def text(self) -> str:

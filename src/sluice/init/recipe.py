@@ -1,6 +1,6 @@
 """How to install and test one kind of project."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 
@@ -17,6 +17,8 @@ class Check(NamedTuple):
     left_out: bool = False
     note: str | None = None
     """Why it is left out, or was narrowed."""
+    tool: str | None = None
+    """A package that is installed for its sake."""
 
     def without(self, reason: str) -> "Check":
         return self._replace(left_out=True, note=f"Left out: {reason}.")
@@ -42,6 +44,18 @@ class Recipe(NamedTuple):
     runner: str | None = None
     fallback: "Recipe | None" = None
     """The same checks, installed in another way, to try if set-up fails on the target."""
+    install_with: Callable[[list[str]], Installation] | None = None
+    """The installation for only these of the checks' tools."""
+
+    def with_checks(self, changed: Mapping[str, Check]) -> "Recipe":
+        """Nothing stays installed for a check that is left out."""
+        checks = {name: changed.get(name, check) for name, check in self.checks.items()}
+        tools = [check.tool for check in checks.values() if check.tool and not check.left_out]
+        return self._replace(
+            checks=checks,
+            installation=self.install_with(tools) if self.install_with else self.installation,
+            fallback=self.fallback and self.fallback.with_checks(changed),
+        )
 
     @property
     def has_tests(self) -> bool:

@@ -5,22 +5,23 @@ from typing import Literal, NamedTuple
 from sluice import host, policy, sandbox
 from sluice.git import commits, refs, trees
 from sluice.git.repository import Repository
-from sluice.init import trial_runs
+from sluice.init import empty_runs, trial_runs
 from sluice.init.draft import Draft
 from sluice.init.files import can_run
 from sluice.runners import output
 from sluice.runs import checkouts
+from sluice.runs.folder import RunFolder
 from sluice.runs.model import Job
 
 
 class Failure(NamedTuple):
     task: str
     tail: str
-    action: Literal["kept", "left-out", "narrowed", "other-installer"] = "kept"
+    action: Literal["kept", "left-out", "narrowed", "other-installer", "no-tests"] = "kept"
 
 
 class Trial(NamedTuple):
-    state: Literal["passed", "failed", "skipped"]
+    state: Literal["passed", "failed", "no-tests", "skipped"]
     """Of the policy as it is written, after any changes that the failures led to."""
     reason: str | None = None
     """Why it was skipped, or why a run gave no result."""
@@ -56,6 +57,8 @@ def try_out(repo: Repository, draft: Draft, show: trial_runs.Show) -> tuple[Draf
     failures = tuple(attempts.failures)
     failed = reason or any(failure.action == "kept" for failure in failures)
     trial = Trial("failed" if failed else "passed", reason, commit, (*attempts.passed,), failures)
+    if not failed and any(failure.action == "no-tests" for failure in failures):
+        trial = trial._replace(state="no-tests")
     return attempts.draft, trial._replace(log=runs.log)
 
 
@@ -82,7 +85,10 @@ class _Attempts:
 
     def _answer(self, failure: Failure) -> Failure:
         draft, name = self.draft, failure.task
-        if name == policy.SETUP:
+        if failure.action == "no-tests":
+            note = f"This ran no test on {draft.target}. Name the command that runs the tests."
+            self.draft = draft.with_checks({name: draft.tasks[name]._replace(note=note)})
+        elif name == policy.SETUP:
             other = draft
             while any(recipe.fallback for recipe in other.used):
                 other = other._replace(recipes=tuple(r.fallback or r for r in other.recipes))
@@ -109,7 +115,13 @@ class _Attempts:
         tasks = self.draft.tasks
         changed = {name: tasks[name].without(reason) for name in names if name in tasks}
         if possible := 0 < len(changed) < len(tasks):
-            self.draft = self.draft.with_checks(changed)
+            before, self.draft = self.draft, self.draft.with_checks(changed)
+            pairs = zip(before.recipes, self.draft.recipes, strict=True)
+            # A task may have passed only thanks to a package that is no longer installed.
+            stale = {
+                n for old, new in pairs if old.installation != new.installation for n in new.checks
+            }
+            self.passed = [name for name in self.passed if name not in stale]
         return possible
 
     def _run(self, draft: Draft, only: tuple[str, ...] | None) -> Failure | None:
@@ -119,10 +131,12 @@ class _Attempts:
         # Linters come first in a draft. They are quick, and a failure cuts the tests short.
         job = job._replace(order=(*draft.tasks,), target=draft.target, tip=self._tip)
         folder = self._runs.run(job)
-        failed = []
+        failed, empty = [], []
         for outcome in folder.outcomes():
             if outcome.state == "failed":
                 failed.append(outcome)
+            elif _ran_no_test(draft, folder, outcome.task):
+                empty.append(outcome.task)
             elif outcome.task not in (policy.SETUP, *self.passed):
                 self.passed.append(outcome.task)
         if failed:
@@ -130,6 +144,17 @@ class _Attempts:
             tail = output.tail(folder.plan(), folder.log, task)
             notes = (f"sluice: {line}" for line in note.splitlines() if line not in tail)
             return Failure(task, checkouts.without_root("\n".join([tail, *notes]).strip("\n")))
+        if empty:
+            tail = output.tail(folder.plan(), folder.log, empty[0])
+            return Failure(empty[0], checkouts.without_root(tail), "no-tests")
         if (ending := folder.ending()) and ending.how == "finished":
             return None
         raise _NoResult(ending.reason if ending else "the run left no result")
+
+
+def _ran_no_test(draft: Draft, folder: RunFolder, task: str) -> bool:
+    check, plan = draft.tasks.get(task), folder.plan()
+    if not check or check.optional or not plan:
+        return False
+    with open(folder.log, encoding="utf-8", errors="replace", newline="\n") as log:
+        return empty_runs.ran_no_test(output.task_lines(plan, task, log))

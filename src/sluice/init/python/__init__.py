@@ -1,8 +1,11 @@
 """Python projects."""
 
+from collections.abc import Callable
+from functools import partial
+
 from sluice.init.files import Files
 from sluice.init.python import installers, linters, requirements, test_runners
-from sluice.init.recipe import Check, Recipe, with_fallbacks
+from sluice.init.recipe import Check, Installation, Recipe, with_fallbacks
 
 _DESCRIPTIONS = r"pyproject\.toml|setup\.(py|cfg)|manage\.py|requirements(\.txt|/[^/]*\.txt)"
 
@@ -16,17 +19,40 @@ def loose_tests(files: Files) -> Recipe | None:
     if not (runner := test_runners.find(files, lists)):
         return None
     found = linters.find(files, lists)
-    # Activated, so that tests find the project's own commands. As a module, a linter that .venv
-    # lacks cannot come from the user's PATH.
-    checks = {
-        linter.task: Check(f"{installers.ACTIVATE} && python -m {linter.command}", optional=True)
-        for linter in found
-    }
-    checks["test"] = Check(f"{installers.ACTIVATE} && {runner.command}")
     for_tests = ["pytest"] * (runner.kind == "pytest")
-    tools = for_tests + [linter.package for linter in found]
-    everything = requirements.choose(files, lists, tools, requirements.named_by_ci(files, lists))
-    # An extra or a linter may need a library or a version of Python that this machine lacks.
-    least = requirements.choose(files, lists, for_tests)
-    ways = (way for needs in (everything, least) for way in installers.installations(files, needs))
-    return with_fallbacks(*(Recipe(runner.kind, checks, way) for way in dict.fromkeys(ways)))
+    by_ci = requirements.named_by_ci(files, lists)
+    of_runner = [each for each in lists if each.name == requirements.TOX and runner.is_from_tox]
+
+    def everything(tools: list[str]) -> requirements.Needs:
+        return requirements.choose(files, lists, for_tests, tools, [*of_runner, *by_ci])
+
+    def least(_: list[str]) -> requirements.Needs:
+        """An extra or a linter may need a library or a Python that this machine lacks."""
+        return requirements.choose(files, lists, for_tests, [], of_runner)
+
+    tools = [linter.package for linter in found]
+    apart = {*map(requirements.package_name, everything(tools).apart)}
+    checks = {linter.task: _check(linter, linter.package in apart) for linter in found}
+    # Activated, so that tests find the project's own commands.
+    checks["test"] = Check(f"{installers.ACTIVATE} && {runner.command}")
+    recipes: dict[Installation, Recipe] = {}
+    for needs in (everything, least):
+        for install in installers.ways(files):
+            install_with = partial(_installation, install, needs)
+            way = install_with(tools)
+            recipes.setdefault(way, Recipe(runner.kind, checks, way, install_with=install_with))
+    return with_fallbacks(*recipes.values())
+
+
+def _installation(
+    install: installers.Way, needs: Callable[[list[str]], requirements.Needs], tools: list[str]
+) -> Installation:
+    return install(needs(tools))
+
+
+def _check(linter: linters.Linter, is_apart: bool) -> Check:
+    # As a module, a linter that is not installed cannot come from the user's PATH.
+    command = f"python -m {linter.command}"
+    if is_apart:
+        command = f"{installers.TOOLS}/bin/{command} {linter.sees_project}".rstrip()
+    return Check(f"{installers.ACTIVATE} && {command}", optional=True, tool=linter.package)

@@ -2,7 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from sluice.graphs import closure
@@ -11,7 +12,9 @@ from sluice.init.python import interpreter, requirements
 from sluice.init.python.requirements import Needs
 from sluice.init.recipe import Installation, needs_whole_tree_if
 
+Way = Callable[[Needs], Installation]
 ACTIVATE = ". .venv/bin/activate"
+TOOLS = ".venv/tools"
 _PIP = ".venv/bin/pip install -q"
 _POETRY_LISTS = {"dependencies", "group", "dev-dependencies"}
 _FROM_A_FOLDER = "grep -qs dir_info .venv/lib/*/site-packages/*/direct_url.json"
@@ -22,9 +25,17 @@ try: import tomllib
 except ImportError: from pip._vendor import tomli as tomllib
 toml = tomllib.load(open("pyproject.toml", "rb"))
 needs = toml["project"].get("dependencies", [])"""
+# pylint and mypy's plugins import the project's packages.
+_SHOW_THE_PROJECT = (
+    "# The linters see the project's packages, and the tests do not see theirs.",
+    f"for lib in {TOOLS}/lib/*/site-packages; do",
+    f"""  echo "import site, sys; site.addsitedir(sys.prefix + '/../${{lib#{TOOLS}/}}')" \\""",
+    '    >"$lib/project.pth"',
+    "done",
+)
 
 
-def installations(files: Files, needs: Needs) -> list[Installation]:
+def ways(files: Files) -> list[Way]:
     """The usual way, and perhaps a second to fall back on."""
     settings = files.toml("pyproject.toml")
     python = interpreter.command(files)
@@ -37,10 +48,10 @@ def installations(files: Files, needs: Needs) -> list[Installation]:
     ):
         # uv picks a Python by itself, but cannot always download it, or see one that pyenv hides.
         pythons = [None, python] if has_uv else [python]
-        return [_with_uv(files, settings, needs, each) for each in pythons]
+        return [partial(_with_uv, files, settings, python=each) for each in pythons]
     if settings and uses_poetry:
-        return [_with_poetry(files, needs, python)]
-    return [_with_pip(files, settings, needs, python)]
+        return [partial(_with_poetry, files, python=python)]
+    return [partial(_with_pip, files, settings, python=python)]
 
 
 def _with_uv(
@@ -55,15 +66,19 @@ def _with_uv(
         install.append(f"{python} -m venv .venv")
         options += ["--python", ".venv"]
     if python and not has_uv:
-        uv, programs = ".venv/bin/uv", (_program(python),)
-        install.append(f"{_PIP} uv")
+        uv, programs = ".venv/uv/bin/uv", (_program(python),)
+        install += _environment(".venv/uv", ["uv"])
     more, paths = _unlocked(files, needs)
-    if more or not has_uv:
+    if more:
         options.append("--inexact")
     first = ["--frozen"] * is_locked + ["--no-install-local", "--compile-bytecode"]
     install.append(shlex.join([uv, "sync", *first, *options]))
     if more:
         install.append(shlex.join([uv, "pip", "install", "--python", ".venv", *more]))
+    if needs.apart:
+        install.append(f"{uv} venv -q --python .venv {TOOLS}")
+        install.append(shlex.join([uv, "pip", "install", "--python", TOOLS, *needs.apart]))
+        install += _SHOW_THE_PROJECT
     setup = shlex.join([uv, "sync", *["--locked"] * is_locked, *options])
     return Installation(programs, tuple(install), (setup,), paths)
 
@@ -74,14 +89,24 @@ def _with_poetry(files: Files, needs: Needs, python: str) -> Installation:
     programs: tuple[str, ...] = (_program(python), "poetry")
     if not can_run(files.root, "poetry"):
         poetry, programs = ".venv/poetry/bin/poetry", programs[:1]
-        install += ["python -m venv .venv/poetry", ".venv/poetry/bin/pip install -q poetry"]
+        install += _environment(".venv/poetry", ["poetry"])
     options = [*_each("--extras", needs.extras), *_each("--with", needs.groups)]
     command = shlex.join([poetry, "install", "--no-interaction", *options])
     install.append(f"{command} --no-root --no-directory --compile")
     more, paths = _unlocked(files, needs)
     if more:
         install.append(f"{_PIP} {shlex.join(more)}")
-    return Installation(programs, tuple(install), (ACTIVATE, command), paths)
+    return Installation(programs, (*install, *_tools(needs)), (ACTIVATE, command), paths)
+
+
+def _environment(folder: str, packages: list[str]) -> list[str]:
+    """One of their own, so that tests cannot import these packages or what they bring."""
+    pip = f"{folder}/bin/pip install -q {shlex.join(packages)}"
+    return [f".venv/bin/python -m venv {folder}", pip]
+
+
+def _tools(needs: Needs) -> list[str]:
+    return [*_environment(TOOLS, needs.apart), *_SHOW_THE_PROJECT] if needs.apart else []
 
 
 def _unlocked(files: Files, needs: Needs) -> tuple[list[str], tuple[str, ...]]:
@@ -120,6 +145,7 @@ def _with_pip(files: Files, settings: dict[str, Any], needs: Needs, python: str)
             install.append(f"{_PIP} --target .venv/build -r .venv/build.txt editables")
             setup.append(f'PYTHONPATH="$PWD/.venv/build" {_PIP} --no-build-isolation {itself} ||')
         setup.append(f"{'  ' * builds_early}{_PIP} {itself}")
+    install += _tools(needs)
     if needs.files or is_listed:
         install += needs_whole_tree_if(_FROM_A_FOLDER)
     paths = requirements.included(files, needs.files)

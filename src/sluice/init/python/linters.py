@@ -12,6 +12,8 @@ class Linter(NamedTuple):
     task: str
     package: str
     command: str
+    sees_project: str = ""
+    """Options that point it to the project's packages from another environment."""
 
 
 _OWN_FILES = {
@@ -22,6 +24,13 @@ _OWN_FILES = {
     "mypy": ("mypy.ini", ".mypy.ini"),
     "pyright": ("pyrightconfig.json",),
 }
+_PYTHON = ".venv/bin/python"
+# What comes before a program that is run: in a hook, CI, tox, nox or a Makefile.
+_STARTS = r"""(?x:
+    \b(?:id|entry|run|script):\ *["']? | \buses:\ *[\w-]+/ | ^commands\ *=\ * | ^[\ \t]+@?
+    | ^\ *-\ (?=\w+\ [-.\w]) | (?:\ -m|\ run|\buvx|&&)\ + | \.run\(\s*["']
+)"""
+_ENDS = r"""(?:-check|-jupyter|-action)?(?=$|["'@,}]|\s(?!\s*(?:[=<>~]|format\b)))"""
 _NOT_SOURCE = r"tests?|testing|docs?|examples?|bench\w*|scripts?|setup|conftest|noxfile"
 
 
@@ -36,9 +45,11 @@ def find(files: Files, lists: list[Requirements]) -> list[Linter]:
         Linter("isort", "isort", f"isort --check {sources}"),
         Linter("flake8", "flake8", f"flake8 {sources}"),
         Linter("pylint", "pylint", f"pylint {sources}"),
-        Linter("mypy", "mypy", "mypy" if named else f"mypy {sources}"),
-        Linter("pyright", "pyright", "pyright"),
-        Linter("ty", "ty", "ty check"),
+        Linter(
+            "mypy", "mypy", "mypy" if named else f"mypy {sources}", f"--python-executable {_PYTHON}"
+        ),
+        Linter("pyright", "pyright", "pyright", f"--pythonpath {_PYTHON}"),
+        Linter("ty", "ty", "ty check", "--python .venv"),
     ]
 
     def is_set_up(linter: Linter) -> bool:
@@ -46,11 +57,14 @@ def find(files: Files, lists: list[Requirements]) -> list[Linter]:
         if linter.task == "ruff-format":
             return bool(re.search(r"\bruff[ -]format\b", automation))
         package = linter.package
-        is_run = bool(re.search(rf"\b{package}\b", automation))
+        # A hook or a CI step brings the tool itself, and many tools need no settings.
+        if re.search(_STARTS + package + _ENDS, automation, re.MULTILINE):
+            return True
+        is_named = bool(re.search(rf"\b{package}\b", automation))
         is_declared = any(each.has(package) for each in lists)
         if _is_configured(files, package):
-            return is_run or is_declared or package in ("ruff", "mypy")
-        return is_run and is_declared
+            return is_named or is_declared or package in ("ruff", "mypy")
+        return is_named and is_declared
 
     return [linter for linter in candidates if is_set_up(linter)]
 

@@ -9,9 +9,13 @@ from sluice.graphs import closure
 from sluice.init.files import Files, strings, table
 
 Kind = Literal["project", "extra", "group", "file", "packages"]
+TOX = "testenv"
+"""The name of the list that all of tox's environments start from."""
 _ALWAYS = ("", "base", "common")
 _FOR_TESTS = ("test", "tests", "testing", "hatch-test")
 _FOR_DEVELOPMENT = ("dev", "develop", "development", "local", "default")
+# tox lists these to fill its environment, or to run hooks. Tests do not import them.
+_INSTALLERS = r"(poetry|tox|nox|pdm|hatch|pipenv|uv|flit|pre-commit|prek)(-.*)?"
 _FILE = r"([^/]*/)?[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
 
 
@@ -33,6 +37,8 @@ class Needs(NamedTuple):
     groups: list[str]
     files: list[str]
     packages: list[str]
+    apart: list[str]
+    """Linters that the project does not declare. Its tests must not be able to import them."""
 
 
 def package_name(requirement: str) -> str:
@@ -44,20 +50,25 @@ def lists(files: Files) -> list[Requirements]:
 
 
 def choose(
-    files: Files, known: list[Requirements], tools: Iterable[str], more: Iterable[Requirements] = ()
+    files: Files,
+    known: list[Requirements],
+    runners: list[str],
+    linters: list[str],
+    more: Iterable[Requirements],
 ) -> Needs:
-    """The lists that are meant for tests, or else for development, and those with the `tools`."""
+    """The lists that are meant for tests, or else for development, and those with the tools."""
     chosen = [each for each in known if each.purpose in _ALWAYS]
     chosen += [*_for_tests(known), *more]
-    undeclared = []
-    for tool in dict.fromkeys(tools):
+    undeclared: list[str] = []
+    apart: list[str] = []
+    for tool in dict.fromkeys([*runners, *linters]):
         if any(each.has(tool) for each in chosen):
             continue
         having = [each for each in known if each.has(tool) and each.kind != "packages"]
         if having:
             chosen.append(min(having, key=lambda each: len(each.lines)))
         else:
-            undeclared.append(_pinned(files, known, tool))
+            (undeclared if tool in runners else apart).append(_pinned(files, known, tool))
 
     def names(kind: Kind) -> list[str]:
         return list(dict.fromkeys(each.name for each in chosen if each.kind == kind))
@@ -65,12 +76,13 @@ def choose(
     packages = [line for each in chosen if each.kind == "packages" for line in each.lines]
     declared = [each for each in chosen if each.kind != "packages"]
     packages = [p for p in packages if not any(each.has(package_name(p)) for each in declared)]
-    return Needs(names("extra"), names("group"), names("file"), packages + undeclared)
+    packages = list(dict.fromkeys(packages + undeclared))
+    return Needs(names("extra"), names("group"), names("file"), packages, apart)
 
 
 def named_by_ci(files: Files, known: list[Requirements]) -> list[Requirements]:
     """Tests often import what only an extra brings, and then CI installs that extra."""
-    automation, tox = files.automation(), _tox(files)
+    automation, tox = files.automation(), tox_settings(files)
     words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
     words += _unconditional(tox.get("extras"))
     extras = set(re.findall(r"[\w-]+", " ".join(words)))
@@ -118,7 +130,7 @@ def _for_tests(known: list[Requirements]) -> list[Requirements]:
 
 def _pinned(files: Files, known: list[Requirements], tool: str) -> str:
     """A tool that is not among the dependencies, at the version that tox or pre-commit runs."""
-    hook = rf"repo:\s*\S*/(?:mirrors-)?{tool}(?:-pre-commit\S*)?\s+rev:\s*['\"]?"
+    hook = rf"repo:\s*\S*/(?:mirrors-)?{tool}(?:-pre-commit\S*|-python|\.git)?\s+rev:\s*['\"]?"
     version = r"(?:[0-9a-f]{40}['\"]?\s*# frozen: )?v?(\d+\.[\d.]+)\b"
     if found := re.search(hook + version, files.text(".pre-commit-config.yaml")):
         return f"{tool}=={found[1]}"
@@ -167,18 +179,21 @@ def _in_files(files: Files) -> Iterator[Requirements]:
 
 def _in_tools(files: Files) -> Iterator[Requirements]:
     tools = table(files.toml("pyproject.toml"), "tool")
-    found = {"test": _unconditional(_tox(files).get("deps"))}
+    found = {TOX: _unconditional(tox_settings(files).get("deps"))}
+    for name, env in files.ini("tox.ini").items():
+        if name.startswith(f"{TOX}:"):
+            found[name] = _unconditional(env.get("deps"))
     for name, env in table(tools, "hatch", "envs").items():
         keys = ("dependencies", "extra-dependencies")
         found[name] = [line for key in keys for line in strings(table(env).get(key))]
     found |= {name: strings(v) for name, v in table(tools, "pdm", "dev-dependencies").items()}
     for name, lines in found.items():
         plain = [re.sub(r"\s+#.*", "", line) for line in lines if re.match(r"\w[^{]*$", line)]
-        if plain:
-            yield Requirements("packages", name, name, plain)
+        if plain := [p for p in plain if not re.fullmatch(_INSTALLERS, package_name(p))]:
+            yield Requirements("packages", name, "test" if name == TOX else name, plain)
 
 
-def _tox(files: Files) -> dict[str, Any]:
+def tox_settings(files: Files) -> dict[str, Any]:
     """The settings that all of tox's environments start from."""
     return (
         table(files.ini("tox.ini"), "testenv")

@@ -3,10 +3,11 @@
 import posixpath
 import re
 import shlex
+from collections import Counter
 from typing import NamedTuple
 
-from sluice.init.files import Files, table
-from sluice.init.python.requirements import Requirements
+from sluice.init.files import Files, strings, table
+from sluice.init.python.requirements import Requirements, tox_settings
 
 _TEST_FILE = r"(.*/)?(test_[^/]*|[^/]*_test|tests?|conftest)\.py"
 _NOT_THE_SUITE = r"(docs?|examples?|samples?|bench\w*|scripts?|tools)/"
@@ -18,13 +19,18 @@ _USES_PYTEST = (
 class TestRunner(NamedTuple):
     kind: str
     command: str
+    is_from_tox: bool = False
+    """Then it needs what tox installs for it."""
 
 
 def find(files: Files, lists: list[Requirements]) -> TestRunner | None:
     every = files.matching(_TEST_FILE)
     tests = [path for path in every if not re.match(_NOT_THE_SUITE, path)]
-    if not any(each.has("pytest-django") for each in lists) and (django := _django(files)):
-        return TestRunner("django", django)
+    if not any(each.has("pytest-django") for each in lists):
+        if django := _django_in_tox(files):
+            return TestRunner("django", django, is_from_tox=True)
+        if django := _django(files, tests):
+            return TestRunner("django", django)
     settings = _pytest_settings(files)
     if not tests and settings is None:
         return None
@@ -46,15 +52,35 @@ def _pytest_settings(files: Files) -> dict[str, object] | None:
     return files.ini("tox.ini").get("pytest", files.ini("setup.cfg").get("tool:pytest"))
 
 
-def _django(files: Files) -> str | None:
+def _django_in_tox(files: Files) -> str | None:
+    """tox's command, if it names the settings and needs none of tox's substitutions."""
+    tox = tox_settings(files)
+    commands = "\n".join(strings(tox.get("commands"))).replace("\\\n", " ")
+    commands = re.sub(r"\{posargs:?([^{}]*)\}|\s#.*", r"\1", commands)
+    found = re.search(r"(?m)(?:-m django|\bdjango-admin(?:\.py)?) +test\b([^{'\"\n]*)$", commands)
+    if not found or "changedir" in tox or "change_dir" in tox:
+        return None
+    words = [word for word in found[1].split() if word != "--noinput"]
+    if "--settings" not in found[1]:
+        variables = str(tox.get("setenv") or tox.get("set_env"))
+        if not (module := re.search(r"(?m)^DJANGO_SETTINGS_MODULE *= *([\w.]+)$", variables)):
+            return None
+        words.append(f"--settings={module[1]}")
+    return shlex.join(["python", "-m", "django", "test", "--noinput", *words])
+
+
+def _django(files: Files, tests: list[str]) -> str | None:
     def first(pattern: str, word: str) -> str | None:
         found = [p for p in files.matching(pattern) if not re.match(_NOT_THE_SUITE, p)]
         return min((p for p in found if word in files.text(p)), key=len, default=None)
 
     if script := first(r"(tests?/)?run_?tests\.py", "django"):
         return shlex.join(["python", script])
-    if script := first(r"([^/]*/)?manage\.py", "django"):
-        # Django looks for tests under the current folder.
+    # Django looks for tests under the current folder. One with few of them is a sample app.
+    tops = Counter(path.partition("/")[0] for path in tests)
+    holders = [re.escape(top) for top, count in tops.items() if 2 * count > len(tests)]
+    where = "".join(holders) if tests else "[^/]*"
+    if script := first(rf"({where}/)?manage\.py", "django"):
         folder = posixpath.dirname(script)
         steps = [f"cd ./{shlex.quote(folder)}"] if folder else []
         # With this storage, no template that names a static file renders until they are collected.
