@@ -34,9 +34,9 @@ class History:
     def pick(self):
         return self.chance.choice(sorted(self.branches))
 
-    def cut(self):
+    def cut(self, start=None):
         name = f"b{self.count}"
-        start = self.pick() if self.branches and self.chance.random() < 0.5 else "main"
+        start = start or (self.pick() if self.branches and self.chance.random() < 0.5 else "main")
         self.branches[name] = self.project.branch(name, self.new_file(name), start)
         return name
 
@@ -63,6 +63,7 @@ class History:
             self.withdrawn[name] = set(self.own[name])
             self.out |= self.own[name]
         self.project.sluice("resume")
+        return self.chance.choice([name, self.cut(name)])
 
     def revert(self):
         if standing := [each for each in self.landings if each["files"] <= self.present]:
@@ -75,10 +76,13 @@ class History:
 
     def rewind(self):
         if self.landings and self.landings[-1]["landed_as"] == self.project.tip():
+            name = self.cut(self.chance.choice(["main", self.landings[-1]["branch"]]))
             self.project.git("reset", "--hard", (landed := self.landings.pop())["onto"])
             self.present -= landed["files"]
             self.reverted |= landed["brought_back"]
             self.out |= landed["files"] - landed["brought_back"]
+            return name
+        return None
 
     def submit(self, name):
         branch, onto, before = self.branches[name], self.project.tip(), self.project.files()
