@@ -19,7 +19,7 @@ from sluice.runs.folder import RunFolder
 from tests.policies import policy as policy_text
 from tests.project import POLICY
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def cloned(source, path):

@@ -23,6 +23,7 @@ from sluice.views.branch import Reader, Standing
 
 _FIRST_LOOK = 0.5  # what ends sooner than this needs no progress
 _OUTAGE_BORNE = 120.0
+_DRIVER_FOLLOWS = 0.3
 
 
 def note_uncommitted(paths: list[str]) -> None:
@@ -55,14 +56,21 @@ def wait_and_tell(
 def _with_local_target(repo: Repository, standing: Standing) -> Standing:
     """An agent cuts its next branch from the local target at once, so that must have the work."""
     s = standing.submission
+    ref = f"refs/heads/{s.target}"
 
     def has_it() -> bool:
-        local = refs.resolve(repo, f"refs/heads/{s.target}")
+        local = refs.resolve(repo, ref)
         return local is None or trees.contains(repo, local, s.landed_as or "")
 
-    if not (s.remote and s.landed_as) or has_it():
+    if not (s.remote and s.landed_as):
         return standing
-    from sluice.rounds.mover import bring_local_branch
+    # The driver is most likely moving it at this moment.
+    deadline = time.monotonic() + _DRIVER_FOLLOWS
+    while refs.resolve(repo, ref) == s.landed_on and time.monotonic() < deadline:
+        time.sleep(0.002)
+    if has_it():
+        return standing
+    from sluice.rounds.local_branch import bring_local_branch
 
     why: str | None = "it cannot be moved from inside this sandbox, and the driver will see to it"
     if not sandbox.inside(repo):

@@ -10,7 +10,7 @@ from sluice.errors import SluiceError
 from sluice.git import landing
 from sluice.git.repository import Repository
 from sluice.rounds.leader import Leader, has_work
-from sluice.rounds.mover import bring_local_branch
+from sluice.rounds.local_branch import bring_local_branch
 from sluice.rounds.post import Post
 from sluice.rounds.problems import Fault
 from sluice.rounds.worker import Hands

@@ -195,12 +195,3 @@ class Mover:
                     submissions.change(db, number, run=None)
                 onto = commit
             stored.change(db, self._name, landing=None)
-
-
-def bring_local_branch(repo: Repository, name: str, fetch: bool) -> str | None:
-    """Where the truth is on a remote, let the local branch catch up; or say why it cannot."""
-    tip = targets.read(repo, name)
-    if not tip.remote:
-        return None
-    commit = remote.fetch_tip(repo, tip.remote, name) if fetch else tip.commit
-    return remote.follow(repo, name, commit or tip.commit)
