@@ -1,6 +1,5 @@
 """Tells which tracked files of a checkout are no longer what was checked out."""
 
-import ast
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -30,9 +29,13 @@ def edits(parts: Sequence[Filled]) -> Iterator[Edit]:
         for patch in re.split(r"(?m)^diff --git ", diff)[1:]:
             # The first line is the name twice. Git quotes an odd one as Python does bytes.
             name = patch[: patch.index("\n") // 2]
-            path = os.fsdecode(ast.literal_eval(f"b{name}")) if name[0] == '"' else name
+            path = _unquoted(name[1:-1]) if name[0] == '"' else name
             if "\nold mode " in patch or not _is_as_written(part, path):
                 yield Edit(_from_root(parts, part, path), patch_id(patch))
+
+
+def _unquoted(name: str) -> str:
+    return os.fsdecode(name.encode().decode("unicode_escape").encode("latin-1"))
 
 
 def _is_as_written(part: Filled, path: str) -> bool:

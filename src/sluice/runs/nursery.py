@@ -6,12 +6,15 @@ once. The driver cannot fork them itself: it has SQLite open, and perhaps a thre
 
 import gc
 import os
+import select
 import signal
 import socket
 
 from sluice import runners
 from sluice.runs import supervisor
 from sluice.runs.model import HANDOVER_BYTES
+
+_QUIET_SECS = 0.1
 
 
 def serve() -> None:
@@ -32,7 +35,9 @@ def serve() -> None:
                 break
             for descriptor in descriptors:
                 os.close(descriptor)
-            _import_ahead("psutil")  # only a cancellation needs it, so the first run does not wait
+            # Only a cancellation needs it, so it must not take a core from a short first run.
+            if not select.select([driver], [], [], _QUIET_SECS)[0]:
+                _import_ahead("psutil")
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     supervisor.hold(os.fsdecode(message.rstrip(b"\0")), supervisor.Handles(*descriptors))

@@ -4,9 +4,9 @@ A run that passes leaves its record for the day its commit is the tip. So the ti
 just to find out.
 """
 
-import hashlib
 import json
 import os
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -46,7 +46,7 @@ class OwnEdits:
         return seen
 
     def _key(self, commit: str) -> str:
-        return hashlib.sha256(f"{commit} {self._policy}".encode()).hexdigest()
+        return f"{commit} {zlib.crc32(self._policy.encode())}"
 
     def _path(self, key: str) -> str:
         return os.path.join(self._folder, key[:_NAME_DIGITS])

@@ -4,7 +4,6 @@ It runs in a folder that holds only those files, so nothing else can have shaped
 That folder stands at the checkout's own path, which virtual environments write into their scripts.
 """
 
-import hashlib
 import os
 import re
 import shutil
@@ -116,12 +115,12 @@ class Installs:
         programs = [(os.path.realpath(path), os.path.getmtime(path)) for path in found]
         values = sorted(item for item in env.items() if item[0] not in ("PATH", "SLUICE_RUN"))
         parts = (command, self._root, programs, values, self._digest(files))
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
+        return _hash(ascii(parts).encode())
 
     def _digest(self, files: list[str]) -> list[tuple[str, bool, str]]:
         paths = ((file, Path(self._root, file)) for file in files)
         return [
-            (file, os.access(path, os.X_OK), hashlib.sha256(path.read_bytes()).hexdigest())
+            (file, os.access(path, os.X_OK), _hash(path.read_bytes()))
             for file, path in paths
             if path.is_file()
         ]
@@ -142,3 +141,9 @@ class Installs:
 
     def _snapshot(self, folder: str) -> Snapshot:
         return Snapshot(folder, self._root, self._aside)
+
+
+def _hash(data: bytes) -> str:
+    import hashlib  # slow to import, and a policy with no `install` never needs it
+
+    return hashlib.sha256(data).hexdigest()[:32]
