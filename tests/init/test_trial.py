@@ -1,6 +1,7 @@
 """`init` tries its policy on the target before it writes it."""
 
 import json
+import os
 import signal
 
 import pytest
@@ -153,3 +154,16 @@ def test_a_new_repository_on_another_branch_from_a_subfolder(tmp_path):
     assert "\nnext: git add ../.config/sluice.toml" in said
     assert '[branches."trunk/é"]' in said
     assert "remote" not in said
+
+
+@pytest.mark.parametrize(
+    ("said", "action"), [("too old", "other-installer"), ("bad signature", "kept")]
+)
+def test_an_installer_that_distrusts_a_download_is_not_got_round(project, tmp_path, said, action):
+    (programs := tmp_path / "bin").mkdir()
+    for name, script in {"pnpm": f"echo {said}; exit 1", "npx": "true"}.items():
+        (programs / name).write_text(f"#!/bin/sh\n{script}\n")
+        (programs / name).chmod(0o755)
+    project.env = {"PATH": f"{programs}{os.pathsep}{os.environ['PATH']}"}
+    project.commit(package(test="true") | {"pnpm-lock.yaml": ""})
+    assert actions(project.json("init"))["setup"] == action

@@ -1,5 +1,6 @@
 """Tries a draft on the target, and leaves out what would only stop every branch from landing."""
 
+import re
 from typing import Literal, NamedTuple
 
 from sluice import host, policy, sandbox
@@ -9,9 +10,12 @@ from sluice.init import empty_runs, trial_runs
 from sluice.init.draft import Draft
 from sluice.init.files import can_run
 from sluice.runners import output
-from sluice.runs import checkouts
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Job
+from sluice.runs.tails import tail_of
+
+# An installer that distrusts a download must not be got round by fetching it another way.
+_DISTRUST = r"(?i)signature|tamper|EINTEGRITY|integrity check(sum)? failed|checksum|hash mismatch"
 
 
 class Failure(NamedTuple):
@@ -90,7 +94,8 @@ class _Attempts:
             self.draft = draft.with_checks({name: draft.tasks[name]._replace(note=note)})
         elif name == policy.SETUP:
             other = draft
-            while any(recipe.fallback for recipe in other.used):
+            is_distrusted = re.search(_DISTRUST, failure.tail)
+            while not is_distrusted and any(recipe.fallback for recipe in other.used):
                 other = other._replace(recipes=tuple(r.fallback or r for r in other.recipes))
                 if not self._run(other, ()):
                     self.draft = other
@@ -136,17 +141,13 @@ class _Attempts:
             if outcome.state == "failed":
                 failed.append(outcome)
             elif _ran_no_test(draft, folder, outcome.task):
-                empty.append(outcome.task)
+                empty.append(outcome)
             elif outcome.task not in (policy.SETUP, *self.passed):
                 self.passed.append(outcome.task)
         if failed:
-            task, note = failed[0].task, failed[0].note
-            tail = output.tail(folder.plan(), folder.log, task)
-            notes = (f"sluice: {line}" for line in note.splitlines() if line not in tail)
-            return Failure(task, checkouts.without_root("\n".join([tail, *notes]).strip("\n")))
+            return Failure(failed[0].task, tail_of(folder, failed[0]))
         if empty:
-            tail = output.tail(folder.plan(), folder.log, empty[0])
-            return Failure(empty[0], checkouts.without_root(tail), "no-tests")
+            return Failure(empty[0].task, tail_of(folder, empty[0]), "no-tests")
         if (ending := folder.ending()) and ending.how == "finished":
             return None
         raise _NoResult(ending.reason if ending else "the run left no result")

@@ -2,10 +2,10 @@
 
 from sluice.policy import SETUP
 from sluice.rounds.keys import task_key
-from sluice.runners import output
-from sluice.runs import checkouts, slots
+from sluice.runs import slots
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Ending, Outcome
+from sluice.runs.tails import tail_of
 from sluice.store import history, runs
 from sluice.store.database import Database
 from sluice.store.records import Order, Result, Run
@@ -59,9 +59,7 @@ class Harvester:
         return slots.overlapped(self._folder.path)
 
     def _tail(self, outcome: Outcome) -> str:
-        tail = output.tail(self._folder.plan(), self._folder.log, outcome.task)
-        notes = [f"sluice: {note}" for note in outcome.note.splitlines() if note not in tail]
-        return checkouts.without_root("\n".join(filter(None, [tail, *notes])))
+        return tail_of(self._folder, outcome)
 
     def _result(self, outcome: Outcome, now: float, overlapped: bool, end: Ending | None) -> Result:
         run, task, timed_out = self._run, outcome.task, outcome.timed_out

@@ -49,7 +49,7 @@ def forbid_links(draft: Draft) -> None:
 
 def _yarn_would_link(draft: Draft) -> bool:
     """It does so only when told to. Yarn 2 has no such setting, and would refuse the variable."""
-    if not draft.find_program("node"):
+    if not (draft.find_program("yarn") or "yarn" in draft.job.policy):
         return False
     ask = ("cat-file", "blob", f"{draft.job.commit}:.yarnrc.yml")
     projects = call(draft.job.common_dir, *ask, ok=(0, 128)).out
