@@ -87,6 +87,12 @@ def test_a_change_that_the_tip_makes_too_fails_nobody_and_is_looked_up_once(rig,
     assert len(lines(tmp_path / "runs.log")) == 4
 
 
+def test_a_task_that_was_only_replayed_on_the_tip_is_still_tried_there(rig, project):
+    project.commit({"a.py": "unused\n"})
+    assert rig.run(command(MEND), passed=("test",)).states["test"] == "replayed"
+    assert on_tip(rig, command(MEND), {"b.py": "b\n"}).states == PASSED
+
+
 def test_the_tasks_go_on_after_a_change_by_setup_that_the_tip_makes_too(rig, project):
     project.commit({"a.py": "unused\n"})
     run = on_tip(rig, command("test -e b.py && ! grep unused a.py", setup=MEND), {"b.py": "b\n"})

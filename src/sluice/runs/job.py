@@ -125,9 +125,8 @@ class Work:
             names = frozenset(result.name for result in suspects if is_sure or not is_builtin)
             return _Held(recorder.of_task(author), edits, is_sure, names, prepared.links)
         if not suspects:
-            self._own_edits.add(
-                self._job.commit, recorder.outcomes, edits - self._unexplained(edits)
-            )
+            ran = [task for task, each in recorder.outcomes.items() if each.state != "replayed"]
+            self._own_edits.add(self._job.commit, ran, edits - self._unexplained(edits))
         if recorder.is_decided and not recorder.has_failed:
             prepared.note_pass()
         return None
