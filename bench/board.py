@@ -91,7 +91,7 @@ def crowded(path, scale=1):
     project = logging(path, 500, 200)
     for process in processes_under(Path.home()):
         with contextlib.suppress(psutil.Error):
-            if "--detached" in process.cmdline():
+            if "drive" in process.cmdline():
                 process.kill()  # the run goes on without a driver, which would reject these commits
     past, queued, now = 100_000 * scale, 200 * scale, time.time()
     with opening.for_writing(repository.find(project.path)) as db, db.writing():

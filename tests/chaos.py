@@ -71,7 +71,7 @@ def role_of(process):
         # The process that forks the supervisors counts as one, and has no log open.
         in_a_run = any(file.path.endswith("out.log") for file in parent.open_files())
         return "runner" if in_a_run else "supervisor"
-    if "--detached" in words:
+    if "drive" in words:
         return "driver"
     if "submit" in words:
         return "submitter"
@@ -132,7 +132,7 @@ def random_kills(folder, home, kills, seed):
 _TRAP = """#!/bin/sh
 # Once a check has passed, count the driver's calls of git, and kill it at the chosen one.
 if [ -e {folder}/countdown ] && [ {folder}/passed -nt {folder}/armed ] &&
-    ps -o args= -p $PPID | grep -q -e --detached; then
+    ps -o args= -p $PPID | grep -q 'sluice drive'; then
     read left when < {folder}/countdown
     echo "$((left - 1)) $when" > {folder}/countdown
     if [ "$left" = 0 ]; then

@@ -50,7 +50,7 @@ def kill_all_but_the_board(home):
         found = []
         for process in processes_under(home):
             with contextlib.suppress(psutil.Error):
-                if {"supervise", "--detached"} & set(process.cmdline()):
+                if {"supervise", "drive"} & set(process.cmdline()):
                     found.append(process)
         return found
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sluice import policy
 from sluice.errors import SluiceError
-from sluice.git import refs, trees
+from sluice.git import objects, refs, trees
 from sluice.git.process import git
 from sluice.git.repository import Repository
 from sluice.policy import Branch, Policy
@@ -174,14 +174,14 @@ def _tip(repo: Repository, name: str, commit: str, where: str | None = None) -> 
 
 
 @functools.lru_cache(maxsize=4096)
-def _blob(repo: Repository, commit: str) -> trees.Blob | None:
+def _blob(repo: Repository, commit: str) -> objects.GitObject | None:
     return trees.blob_at(repo, commit, policy.PATH)
 
 
 @functools.lru_cache(maxsize=16)
-def _parse(repo: Repository, blob: trees.Blob) -> Policy | SluiceError:
+def _parse(repo: Repository, blob: objects.GitObject) -> Policy | SluiceError:
     try:
         policy.check_size(blob.size)
-        return policy.parse(trees.read(repo, blob))
+        return policy.parse(objects.read(repo, blob.id))
     except SluiceError as error:
         return error

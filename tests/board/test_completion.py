@@ -54,5 +54,5 @@ def test_every_command_offers_its_options_outside_a_repository(command, tmp_path
     offered = candidates.for_line(f"sluice {command} -")
 
     assert "--help" in offered
-    assert not {"--detached", "--line"} & offered.keys()
+    assert "--line" not in offered
     assert candidates.for_line(f"sluice {command} 'no such") == {}

@@ -136,7 +136,7 @@ collect = Hands.collect
 Hands.collect = lambda self: 1 / 0 if os.path.exists({str(bug)!r}) else collect(self)
 sys.exit(main())
 """
-    with subprocess.Popen([sys.executable, "-c", script, "run", "--detached"], cwd=queued.path):
+    with subprocess.Popen([sys.executable, "-c", script, "drive"], cwd=queued.path):
         assert "a bug in sluice: ZeroDivisionError" in stall(queued)
         bug.unlink()
     assert "a.txt" in queued.files()

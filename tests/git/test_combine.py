@@ -227,7 +227,7 @@ def test_a_signer_that_hangs_is_stopped(project, tmp_path, home, monkeypatch):
     with pytest.raises(SluiceError, match="no answer") as raised:
         put(project, project.tip(), aside(project, {"a": ""}))
     assert raised.value.kind == "signing"
-    eventually(lambda: not processes_under(home))
+    eventually(lambda: len(processes_under(home)) == 1)  # the git that reads objects
 
 
 def test_a_missing_identity_and_a_legacy_encoding_do_no_harm(project, home):
@@ -238,10 +238,10 @@ def test_a_missing_identity_and_a_legacy_encoding_do_no_harm(project, home):
     assert shown == "Test sluice Café"
 
 
-def test_a_run_of_merges_starts_git_three_times_for_each(project, tmp_path, monkeypatch):
+def test_a_run_of_merges_starts_git_twice_for_each(project, tmp_path, monkeypatch):
     tip, work = project.tip(), [aside(project, {f"f{n}": ""}) for n in range(5)]
     wrap_git(tmp_path, monkeypatch, f'echo "$@" >> {tmp_path}/calls; exec $real "$@"')
     for commit in work:
         tip = put(project, tip, commit).commit
     calls = (tmp_path / "calls").read_text().splitlines()
-    assert len([call for call in calls if " config " not in call]) == 3 * len(work) + 1
+    assert len([call for call in calls if " config " not in call]) == 2 * len(work) + 1

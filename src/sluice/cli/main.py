@@ -37,7 +37,7 @@ COMMANDS = {
     "completion": "print a shell's completion script",
     "demo": "tour the real queue on a scratch repository",
 }
-INTERNAL = ("hook", "supervise")
+INTERNAL = ("hook", "drive", "supervise")
 _VIEWS = ("status", "overview", "log", "board", "stats", "box", "turns", "completion")
 """Printing is all that these do. Every other command goes on if its output is lost."""
 _HELP = ("-h", "--help", "help")
@@ -95,6 +95,17 @@ def load(name: str) -> ModuleType:
     return sys.modules[f"sluice.cli.{name}"]
 
 
+def _start_driver_early() -> None:
+    """A driver takes longer to start than a branch takes to queue, so do both at once."""
+    from sluice import sandbox
+    from sluice.git import repository
+    from sluice.runs.wake import wake_driver
+
+    with suppress(SluiceError, OSError):  # the command itself will meet it, and say so
+        if os.path.isdir((repo := repository.find()).state_dir):
+            wake_driver(repo.common_dir, start=not sandbox.inside(repo))
+
+
 def _dispatch(name: str, argv: list[str]) -> int:
     if name in _HELP:
         print("usage: sluice COMMAND [--help]\n\nA merge queue for coding agents.\n")
@@ -108,6 +119,8 @@ def _dispatch(name: str, argv: list[str]) -> int:
 
         tries = [f"sluice {nearest(name, COMMANDS)}", "sluice --help"]
         raise SluiceError("usage", f"{name!r} is not a command", tries, Exit.USAGE)
+    if name in ("submit", "check") and not set(_HELP).intersection(argv):
+        _start_driver_early()
     command = load(name)
     if hasattr(command, "main"):
         return int(command.main(argv))

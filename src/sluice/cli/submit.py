@@ -1,15 +1,11 @@
 """Queue a branch's tip, and wait until it has landed or been turned away."""
 
-import os
-import time
 from argparse import Namespace
 
 from sluice import sandbox
 from sluice.cli.arguments import Parser, add_waiting_options, name
 from sluice.git import refs, repository, trees
 from sluice.runs.wake import wake_driver
-
-_DRIVER_START = 1.5
 
 
 def configure(parser: Parser) -> None:
@@ -32,10 +28,6 @@ def configure(parser: Parser) -> None:
 
 def run(args: Namespace) -> int:
     repo = repository.find()
-    may_start = not sandbox.inside(repo)
-    # A driver takes as long to start as this command takes to queue, so do both at once.
-    early = may_start and os.path.isdir(repo.state_dir) and not wake_driver(repo.common_dir)
-    started = time.monotonic()
     is_here = args.branch in (None, refs.current_branch(repo))
     uncommitted = trees.ask_uncommitted(repo.worktree) if repo.worktree and is_here else list
 
@@ -47,8 +39,7 @@ def run(args: Namespace) -> int:
         args.branch, args.to, args.after, args.first, args.new_policy, args.check, session, client
     )
     db, submission = admission.admit(repo, request._replace(allow=tuple(args.allow)))
-    on_its_way = early and time.monotonic() - started < _DRIVER_START
-    wake_driver(repo.common_dir, start=may_start and not on_its_way)
+    wake_driver(repo.common_dir, start=not sandbox.inside(repo))
 
     from sluice.cli import waiting
 

@@ -1,14 +1,14 @@
 """Puts a submission on top of a commit, in memory, by merge, squash or rebase."""
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.git import commits, fixups, messages, name_clashes
 from sluice.git.commits import Commit
 from sluice.git.merging import Conflict, merge
-from sluice.git.process import git, is_ancestor
+from sluice.git.process import is_ancestor
 from sluice.git.repository import Repository
+from sluice.git.trees import tree_of
 
 __all__ = ["Combined", "Conflict", "Restored", "combine"]
 
@@ -33,10 +33,6 @@ class _Step(NamedTuple):
     tree: str
 
 
-# Each result is usually the next call's `onto`, and a commit's tree never changes.
-_newest = Combined("", "")
-
-
 def combine(
     repo: Repository,
     onto: str,
@@ -55,16 +51,15 @@ def combine(
     perhaps squashed or rebased. A rebase calls `checkpoint` for each commit, and that may raise.
     `merged` is the tree of the merge, if the caller knows it better.
     """
-    global _newest
-    base = newest if (newest := _newest).commit == onto else Combined(onto, _tree_of(repo, onto))
+    base = Combined(onto, tree_of(repo, onto))
     job = _Job(
         repo, base, commit, title, trailers, (onto, *stacked_on), checkpoint, restored, merged
     )
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
-    if isinstance(result, Combined):
-        if paths := name_clashes.clashing(repo, base.tree, result.tree):
-            return Conflict(paths)
-        _newest = result
+    if isinstance(result, Combined) and (
+        paths := name_clashes.clashing(repo, base.tree, result.tree)
+    ):
+        return Conflict(paths)
     return result
 
 
@@ -139,7 +134,7 @@ class _Job(NamedTuple):
             for commit in group:
                 self.checkpoint()
                 (parent,) = commit.parents
-                before = trees.get(parent) or _tree_of(self.repo, parent)
+                before = trees.get(parent) or tree_of(self.repo, parent)
                 after: str | Conflict = commit.tree
                 if before != tree:
                     # Before 2.40 there is no --merge-base, so our side is made a child of the base.
@@ -171,8 +166,3 @@ class _Job(NamedTuple):
             message = messages.replayed(step.original, self.trailers if step is steps[-1] else {})
             tip = commits.write(self.repo, step.tree, [tip], message, step.original.author)
         return Combined(tip, steps[-1].tree)
-
-
-@functools.lru_cache(maxsize=256)
-def _tree_of(repo: Repository, commit: str) -> str:
-    return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from sluice.git.process import GitError, start
+from sluice.git import objects
 from sluice.git.repository import Repository
 from sluice.text import one_line
 
@@ -28,19 +28,13 @@ def clashing(repo: Repository, old_tree: str, new_tree: str) -> tuple[str, ...]:
     """The paths that are new in `new_tree` and clash, and those that they clash with."""
     if old_tree == new_tree:
         return ()
-    with start(repo.common_dir, "cat-file", "--batch") as git:
 
-        def list_folder(folder: _Entry) -> list[_Entry]:
-            assert git.stdin
-            assert git.stdout
-            os.write(git.stdin.fileno(), f"{folder.tree}\n".encode())
-            if (header := git.stdout.readline().split())[1:2] != [b"tree"]:
-                raise GitError("cat-file", f"the tree {folder.tree} cannot be read")
-            return _parse(folder.path, git.stdout.read(int(header[2]) + 1), len(header[0]) // 2)
+    def list_folder(folder: _Entry) -> list[_Entry]:
+        return _parse(folder.path, objects.read(repo, folder.tree or ""), len(old_tree) // 2)
 
-        found = list(_new_clashes(list_folder, old_tree, new_tree))
-        # A clash that went away in one folder and appeared in another was only moved.
-        gone = set(map(_names, _new_clashes(list_folder, new_tree, old_tree))) if found else set()
+    found = list(_new_clashes(list_folder, old_tree, new_tree))
+    # A clash that went away in one folder and appeared in another was only moved.
+    gone = set(map(_names, _new_clashes(list_folder, new_tree, old_tree))) if found else set()
     return tuple(sorted(e.path for group in found if _names(group) not in gone for e in group))
 
 

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from urllib.parse import unquote
 
 from sluice.errors import SluiceError
 from sluice.git import config
@@ -101,6 +100,8 @@ def is_race(reply: Reply) -> bool:
 
 def _redact(text: str, address: str) -> str:
     if found := re.search(r"://([^:/@]*):(.+)@", address):
+        from urllib.parse import unquote  # slow, and the driver seldom needs it
+
         for secret in (found[2], unquote(found[2])):
             # A short one would match inside ordinary words.
             text = text.replace(secret, "***") if len(secret) > 3 else text

@@ -8,7 +8,8 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from sluice.git.process import call, fields, git, start
+from sluice.git import objects
+from sluice.git.process import GitError, call, fields, git, start
 from sluice.git.repository import Repository
 
 PATCH_OPTIONS = ("--patch", "--unified=0", "--full-index", "--no-renames")
@@ -36,19 +37,10 @@ class Logged(NamedTuple):
     paths: frozenset[str]
 
 
-class Blob(NamedTuple):
-    id: str
-    size: int
-
-
-def blob_at(repo: Repository, commit: str, path: str) -> Blob | None:
-    # Unlike cat-file, this tells a missing file from a missing commit.
-    entry = git(repo.common_dir, "ls-tree", "--long", "--full-tree", commit, "--", path).split()
-    return Blob(entry[2], int(entry[3])) if entry[1:2] == ["blob"] else None
-
-
-def read(repo: Repository, blob: Blob) -> bytes:
-    return os.fsencode(call(repo.common_dir, "cat-file", "blob", blob.id).out)
+def blob_at(repo: Repository, commit: str, path: str) -> objects.GitObject | None:
+    """Raises GitError if the commit itself is missing."""
+    found = objects.find(repo, f"{tree_of(repo, commit)}:{path}")
+    return found if found and found.kind == "blob" else None
 
 
 def changes(repo: Repository, old: str, new: str) -> list[Change]:
@@ -123,7 +115,9 @@ def exists(repo: Repository, commit: str) -> bool:
 
 
 def tree_of(repo: Repository, commit: str) -> str:
-    return git(repo.common_dir, "rev-parse", "--verify", f"{commit}^{{tree}}")
+    if (tree := objects.find(repo, f"{commit}^{{tree}}")) is None:
+        raise GitError("cat-file", f"the commit {commit} cannot be read")
+    return tree.id
 
 
 def existing(repo: Repository, commits: Iterable[str]) -> set[str]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sluice.decide.model import PolicyVersion
 from sluice.errors import SluiceError
-from sluice.git.combine import Combined, Conflict
+from sluice.git.combine import Conflict
 from sluice.policy import Policy
 from sluice.rounds.background import InProgress
 from sluice.rounds.keys import digest, task_key
@@ -42,7 +42,6 @@ class Builder:
     def __init__(self, db: Database, merger: Merger, tip: Tip) -> None:
         self._db, self.merger = db, merger
         self._links: dict[tuple[str, int], str | Conflict] = {}
-        self._trees: dict[str, str] = {}
         self._diffs: dict[int, str] = {}
         self.merges = 0
         """How many git has made."""
@@ -72,8 +71,6 @@ class Builder:
             merged = self.merger.merge(built.commit, [n for n, _ in built.chain], submission)
             self.merges += 1
             self._links[place] = merged if isinstance(merged, Conflict) else merged.commit
-            if isinstance(merged, Combined):
-                self._trees[merged.commit] = merged.tree
         if isinstance(commit := self._links[place], Conflict):
             return commit
         chain = (*built.chain, Link(submission.number, commit))
@@ -124,7 +121,7 @@ class Builder:
         if built.last is None:
             keys = self.merger.input_keys(built.commit)
             return Requirements(digest(tip.policy_id, built.commit), None, keys)
-        tree = self._trees.get(built.commit) or self.merger.tree_of(built.commit)
+        tree = self.merger.tree_of(built.commit)
         # The parent stands for the submitted commits ahead, and is the same once they have landed.
         key = digest(tip.policy_id, built.parent, built.last.commit, tree)
         policy = self.policy(built, version)
@@ -151,4 +148,3 @@ class Builder:
                 if isinstance(result, str):
                     reachable.add(result)
         self._links = kept
-        self._trees = {commit: tree for commit, tree in self._trees.items() if commit in reachable}

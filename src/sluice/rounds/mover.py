@@ -77,7 +77,7 @@ class Mover:
 
     def hold_commits(self, tip: Tip, commits: Collection[str]) -> set[str]:
         """Make sure that this clone has the commits, and keeps them. Returns any that are gone."""
-        wanted, gone = set(commits) - self._held, set[str]()
+        wanted, gone = set(commits) - self._held - {tip.commit}, set[str]()
         try:
             if wanted and self._db.shared and tip.remote:
                 remote.obtain(self._repo, tip.remote, wanted)

@@ -2,8 +2,13 @@
 
 import os
 import sys
+import time
 
 from sluice.runs import bell
+
+_STARTING_SECS = 1.5
+_started: dict[str, float] = {}
+"""When this process last started a driver. One that is on its way will find the news itself."""
 
 
 def bell_of(common_dir: str) -> str:
@@ -13,7 +18,9 @@ def bell_of(common_dir: str) -> str:
 def wake_driver(common_dir: str, start: bool = True) -> bool:
     """Whether a driver was listening. Never waits for one."""
     listening = bell.ring(bell_of(common_dir))
-    if start and not listening and os.path.isdir(common_dir):
+    is_starting = time.monotonic() < _started.get(common_dir, float("-inf")) + _STARTING_SECS
+    if start and not (listening or is_starting) and os.path.isdir(common_dir):
+        _started[common_dir] = time.monotonic()
         _start_driver(common_dir)
     return listening
 
@@ -31,7 +38,7 @@ def _start_driver(common_dir: str) -> None:
 
     heartbeat.note_start(os.path.join(common_dir, "sluice"))
     subprocess.Popen(
-        command("run", "--detached"),
+        command("drive"),
         cwd=common_dir,
         env=environment(),
         stdin=subprocess.DEVNULL,

@@ -42,11 +42,12 @@ class Local(Database):
         return time.time()
 
     def wait(self, timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
+        deadline, pause = time.monotonic() + timeout, 0.001
         while (version := self.value("PRAGMA data_version")) == self._version:
             if time.monotonic() >= deadline:
                 return False
-            time.sleep(0.01)
+            time.sleep(pause)
+            pause = min(0.01, pause * 1.1)  # one write is often soon followed by another
         self._version = version
         return True
 
