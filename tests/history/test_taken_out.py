@@ -170,3 +170,51 @@ def test_a_renamed_branch_may_submit_what_it_withdrew(project):
     project.sluice("resume")
     branch.git("branch", "-m", "better")
     assert branch.json("submit")["state"] == "landed"
+
+
+def test_a_commit_that_its_branch_has_submitted_again_under_a_fix_is_not_withdrawn(project):
+    project.policy(policy(unit="true")).sluice("pause")
+    (lower := project.branch("lower")).sluice("submit", "--no-wait")
+    project.sluice("withdraw", 1)
+    lower.commit({"fix": ""})
+    lower.sluice("submit", "--no-wait")
+    project.branch("upper", start="lower").sluice("submit", "--no-wait")
+    project.sluice("resume")
+
+    assert states(project, [2, 3]) == ["landed"] * 2
+
+
+def test_a_copy_is_found_however_many_commits_were_removed(project):
+    project.policy(policy(unit="true"))
+    removed = []
+    for number in range(25):
+        removed.append(project.commit({f"leak{number}": ""}))
+        project.git("reset", "--hard", "main^")
+    (work := project.branch("work")).git("cherry-pick", max(removed))
+
+    assert refusal(work)["kind"] == "removed"
+
+
+def test_the_cure_keeps_the_commits_that_the_withdrawn_branch_was_cut_from(project):
+    project.policy(policy(unit="true")).sluice("pause")
+    work = project.branch("work")
+    project.branch("side", start="work").sluice("submit", "--no-wait")
+    work.git("merge", "--no-edit", "side")
+    work.commit({"more.txt": ""})
+    project.sluice("withdraw", 1)
+    project.sluice("resume")
+
+    follow(work, refusal(work)["next"])
+
+    assert {"work.txt", "side.txt", "more.txt"} & project.files() == {"work.txt", "more.txt"}
+
+
+def test_a_branch_may_merge_one_that_was_stacked_on_it(project):
+    project.policy(policy(unit="true")).sluice("pause")
+    (lower := project.branch("lower")).sluice("submit", "--no-wait")
+    project.branch("upper", start="lower").sluice("submit", "--no-wait")
+    lower.git("merge", "--no-edit", "--no-ff", "upper")
+    lower.sluice("submit", "--no-wait")
+    project.sluice("resume")
+
+    assert states(project, [3]) == ["landed"]

@@ -1,6 +1,6 @@
 """Applies the change between two commits to a third, and tells whether it is there already."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sluice.git import commits, trees
@@ -33,8 +33,12 @@ def lacking(repo: Repository, tip: str, commit: str) -> Iterator[str]:
         yield id
 
 
-def copied(repo: Repository, originals: str, commit: str) -> set[str]:
-    """Those in `commit` that repeat the patch of a commit that only `originals` has."""
-    options = ("--cherry-mark", "--right-only", "--no-merges", f"{originals}...{commit}", "--")
-    marked = git(repo.common_dir, "rev-list", *options).split()
+def copied(repo: Repository, originals: Iterable[str], commit: str, shared: str) -> set[str]:
+    """Those in `commit` that repeat the patch of a commit that only one of `originals` has.
+
+    What `shared` holds is left out, which spares git the patches of a long history.
+    """
+    asked = "".join([*(f"{each}...{commit}\n" for each in originals), f"^{shared}\n"])
+    options = ("--cherry-mark", "--right-only", "--no-merges", "--ignore-missing", "--stdin")
+    marked = git(repo.common_dir, "rev-list", *options, input=asked).split()
     return {each[1:] for each in marked if each.startswith("=")}

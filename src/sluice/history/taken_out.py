@@ -16,7 +16,6 @@ from sluice.text import listing, one_line
 
 KINDS = ("removed", "withdrawn")
 """What `--allow` takes from an operator alone."""
-_MOST_REWRITES = 20
 
 
 class Branch(NamedTuple):
@@ -58,8 +57,8 @@ def check(branch: Branch) -> None:
     standing, gone = branch.landed()
     removed = branch.shared(gone) | branch.past.removed.intersection(branch.own)
     # A plain `git rebase` gives removed commits new ids.
-    for former in sorted(branch.past.former_tips & branch.past.removed)[:_MOST_REWRITES]:
-        removed |= patches.copied(branch.repo, former, branch.submission.commit) & branch.own.keys()
+    if former := branch.past.former_tips & branch.past.removed:
+        removed |= patches.copied(branch.repo, former, branch.submission.commit, branch.tip.commit)
     # A landing that was rewritten may have been built on the very commits that were removed.
     intact = [each for each in standing if each.after not in branch.past.removed]
     landed = branch.shared(intact) | (branch.shared(standing) - removed)
@@ -80,7 +79,10 @@ def check(branch: Branch) -> None:
         if lacking(theirs := _ancestors(branch.own, other.commit)):
             what = f"the commit of #{other.number} ({one_line(other.branch)}), which was withdrawn"
             everyones = theirs.union(*(_ancestors(branch.own, each.commit) for each in withdrawn))
-            raise _refusal(branch, "withdrawn", what, everyones | landed)
+            # The other branch may have been cut from this one, which must keep its own work.
+            mine = reflog.made_on(branch.repo, branch.submission.branch)
+            mine -= {each.commit for each in withdrawn}
+            raise _refusal(branch, "withdrawn", what, (everyones - mine) | landed)
     if upstream:
         published = shared_with(branch.repo, branch.own, branch.tip.commit, [upstream[1]])
         if published - landed:
@@ -100,8 +102,9 @@ def upstream_of(repo: Repository, tip: Tip) -> tuple[str, str] | None:
 
 def _withdrawn(branch: Branch) -> list[Submission]:
     """Of other branches. Not one that was replaced, or whose commit has been submitted again."""
-    name, number = branch.submission.branch, branch.submission.number
+    name, number, own = branch.submission.branch, branch.submission.number, branch.own
     latest = {s.commit: s for s in branch.held if s.number != number}
+    newest = {s.branch: s for s in branch.held}
     first = {s.commit: s for s in reversed(branch.held)}
     return [
         s
@@ -109,6 +112,7 @@ def _withdrawn(branch: Branch) -> list[Submission]:
         # A commit belongs to the branch that first submitted it.
         if (s.state, s.why) == ("withdrawn", None)
         and name not in (s.branch, first[s.commit].branch)
+        and (newest[s.branch] == s or s.commit not in _ancestors(own, newest[s.branch].commit))
         and s.branch not in reflog.former_names(branch.repo, name)
     ]
 

@@ -197,6 +197,9 @@ def _with_parents(db: Database, new: Submission, held: list[Submission]) -> Subm
     Otherwise that commit would land with it, even once it had been withdrawn.
     """
     others = [s for s in held if s.branch != new.branch and s.commit != new.commit]
+    # One that is stacked on what this replaces is about to fail, and must not take this along.
+    replaced = {s.number for s in held if s.branch == new.branch and s.ended is None}
+    others = [s for s in others if replaced.isdisjoint(s.parents)]
     named = submissions.among(db, new.parents).values()
     parents = {s.number: s for s in (*others, *named) if s.ended is None}
     if not parents:
