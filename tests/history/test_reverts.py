@@ -5,6 +5,8 @@ import time
 import pytest
 
 from tests.history.moves import content, follow, land, revert
+from tests.policies import policy
+from tests.project import Project
 
 
 @pytest.fixture
@@ -153,3 +155,77 @@ def test_a_branch_that_has_resolved_its_conflicts_does_not_meet_them_again(proje
     branch.commit({"log": "again\nb\na\nstart\n"})
     branch.sluice("submit")
     assert content(project, "log") == "again\nb\na\nstart"
+
+
+def test_what_is_left_of_an_amended_landing_comes_back(project, reverted):
+    reverted.git("reset", "--hard", "HEAD^")
+    reverted.commit({"c.txt": "in place of b\n"})
+    assert "brings back #1" in (reverted.json("submit")["why"] or "")
+    assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"a.txt", "c.txt"}
+
+
+def test_an_amended_landing_brings_back_none_of_the_branch_below_it(project, method):
+    lower = land(project.branch("lower"))
+    (branch := project.branch("a", start="lower")).commit({"b.txt": "one\n"})
+    revert(project, land(branch))
+    revert(project, lower)
+    branch.write({"b.txt": "two\n"})
+    branch.git("commit", "-a", "--amend", "--no-edit")
+    branch.sluice("submit")
+    assert {"a.txt", "b.txt", "lower.txt"} & project.files() == {"a.txt", "b.txt"}
+
+
+def test_a_renamed_branch_is_still_its_own(project, reverted):
+    reverted.git("branch", "-m", "better")
+    reverted.commit({"c.txt": ""})
+    reverted.sluice("submit")
+    assert {"a.txt", "b.txt", "c.txt"} <= project.files()
+
+
+def test_work_that_was_put_back_piece_by_piece_has_landed(project, reverted):
+    project.commit({"a.txt": "one\n"})
+    project.commit({"b.txt": "one\n"})
+    assert reverted.json("submit")["state"] == "landed"
+
+
+def test_an_empty_merge_of_the_revert_has_not_landed(project, reverted):
+    reverted.git("merge", "--no-edit", "--no-ff", "main")
+    assert reverted.json("submit", code=2)["failure"]["refusal"] == "reverted"
+
+
+def only_its_own_brings_it_back(project, branch):
+    project.branch("c", start="a").sluice("submit")
+    assert {"a.txt", "b.txt", "c.txt"} & project.files() == {"c.txt"}
+    branch.commit({"a.txt": "two\n"})
+    branch.sluice("submit")
+    assert (content(project, "a.txt"), content(project, "b.txt")) == ("two", "one")
+
+
+def test_the_way_of_landing_may_change_after_the_revert(project, reverted, method):
+    other = "squash" if method == "merge" else "merge"
+    project.policy(policy(main=f'land = "{other}"', unit="true"))
+    only_its_own_brings_it_back(project, reverted)
+
+
+def test_the_landing_may_be_rebased_before_the_revert(project, method):
+    (branch := project.branch("a", {"a.txt": "one\n"})).commit({"b.txt": "one\n"})
+    project.branch("upstream")
+    land(branch)
+    project.git("rebase", "upstream")
+    project.git("revert", "--no-edit", "upstream..main")
+    only_its_own_brings_it_back(project, branch)
+
+
+@pytest.mark.parametrize("kind", ["sha256", "shallow"])
+def test_the_same_commit_comes_back_again_and_again(project, method, tmp_path, kind):
+    if kind == "shallow":
+        project.git("clone", "-q", "--depth=1", f"file://{project.path}", str(tmp_path / kind))
+        other = Project(tmp_path / kind)
+    else:
+        other = Project.create(tmp_path / kind, "--object-format=sha256")
+        other.policy(policy(main=f'land = "{method}"', unit="true"))
+    branch = other.branch("a")
+    for _ in range(3):
+        landed = land(branch)
+        assert "a.txt" in other.files()
+        revert(other, landed)

@@ -23,7 +23,7 @@ class Placing(NamedTuple):
     submission: Submission
     method: str
     branch: Branch | None
-    """None under `merge`, where git itself knows what has landed."""
+    """None where all was merged, so that git itself knows what has landed."""
     queued: Sequence[str]
     """The commits of the submissions in `onto` that have not landed."""
     own_landings: Sequence[Landed]
@@ -36,7 +36,7 @@ class Placing(NamedTuple):
         """Raises SentBack where reverted work stands in the way."""
         repo, onto, s = self.repo, self.onto, self.submission
         stacked_on = self.branch.included(self.queued) if self.branch else []
-        reverts = Reverts(repo, onto, s, self.own_landings)
+        reverts = Reverts(repo, onto, s, self.own_landings, self.recent)
         restored = reverts.restore()
         named = {
             RESTORES: restored and restored.numbers,
@@ -55,8 +55,12 @@ class Placing(NamedTuple):
             made = attempt(tree) if isinstance(tree, str) else made
         if isinstance(made, Conflict) and restored:
             raise reverts.in_conflict(None, made)
-        if isinstance(made, Combined) and made.commit == onto:
-            Reverts(repo, onto, s, self.like_landings).require_present(self.recent)
+        # Under `merge`, a branch that adds nothing may still get a commit.
+        if isinstance(made, Combined) and (
+            made.commit == onto
+            or ((self.like_landings or stacked_on) and made.tree == trees.tree_of(repo, onto))
+        ):
+            Reverts(repo, onto, s, self.like_landings, self.recent).require_present()
         return made
 
     def _as_the_branch_merged(self, branch: Branch, restored: Restored | None) -> str | Conflict:

@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sluice.errors import SentBack
-from sluice.git import patches, trees
+from sluice.git import patches, reflog, trees
 from sluice.git.combine import Restored
 from sluice.git.merging import Conflict
-from sluice.git.process import is_ancestor
+from sluice.git.process import call, is_ancestor
 from sluice.git.repository import Repository
 from sluice.git.trees import Logged
 from sluice.history import cures
@@ -26,24 +26,35 @@ _MOST_LANDINGS = 20
 _MOST_COMPARED = 50
 
 
-def landings_of(db: Database, s: Submission) -> tuple[list[Landed], list[Landed]]:
+def landings_of(repo: Repository, db: Database, s: Submission) -> tuple[list[Landed], list[Landed]]:
     """Those of its own branch; and those with any of the same commit, under whatever name."""
-    own = store.of_branch(db, s.target, s.branch, _MOST_LANDINGS)
+    names = {s.branch, *reflog.former_names(repo, s.branch)}
+    found = (e for name in names for e in store.of_branch(db, s.target, name, _MOST_LANDINGS))
+    own = sorted(found)[-_MOST_LANDINGS:]
     same = filter(None, map(Landed.of, store.of_commits(db, s.target, [s.commit])))
     return own, sorted({*own, *same})
 
 
 class Reverts:
-    """For one submission on one commit of the target. `landings` come oldest first."""
+    """For one submission on one commit of the target.
+
+    `landings` come oldest first. `recent` are those of any branch, newest first.
+    """
 
     def __init__(
-        self, repo: Repository, onto: str, s: Submission, landings: Sequence[Landed]
+        self,
+        repo: Repository,
+        onto: str,
+        s: Submission,
+        landings: Sequence[Landed],
+        recent: Sequence[Landed] = (),
     ) -> None:
-        self._repo, self._onto, self._submission = repo, onto, s
-        self._landings = _held(repo, onto, s.commit, landings) if landings else []
+        self._repo, self._onto, self._submission, self._recent = repo, onto, s, recent
+        held = _held(repo, s.commit, landings, recent) if landings else {}
+        self._landings = list(held.values())
         # A revert from before the branch's last landing was settled by that.
-        later = list(trees.log(repo, onto, [self._landings[-1].after])) if self._landings else []
-        found = ((landed, _revert_of(repo, landed, later)) for landed in self._landings)
+        later = list(trees.log(repo, onto, [max(held).after])) if held else []
+        found = ((part, _revert_of(repo, whole, later)) for whole, part in held.items())
         self._reverted = {landed: revert for landed, revert in found if revert}
         self.merged = [
             e for e, r in self._reverted.items() if is_ancestor(repo.common_dir, r.id, s.commit)
@@ -69,18 +80,19 @@ class Reverts:
             raise self.in_conflict(due, tree if isinstance(tree, Conflict) else Conflict(()))
         return None
 
-    def require_present(self, recent: Sequence[Landed]) -> None:
+    def require_present(self) -> None:
         """For a submission that adds nothing. Raises SentBack if its work is not on the target.
 
-        One of the `recent` landings, which come newest first, may have carried it in.
+        One of the recent landings may have carried it in.
         """
         repo, s = self._repo, self._submission
-        missing = list(self._reverted)
-        if not missing and (landings := self._landings or _carried_by(repo, s.commit, recent)):
-            ours, theirs = trees.tree_of(repo, s.commit), trees.tree_of(repo, self._onto)
-            missing = [
-                e for e in landings if self._is_undone(e, theirs) and not self._is_undone(e, ours)
-            ]
+        if not (landings := self._landings or _carried_by(repo, s.commit, self._recent)):
+            return
+        ours, theirs = trees.tree_of(repo, s.commit), trees.tree_of(repo, self._onto)
+        missing = [e for e in self._reverted if not patches.has(repo, theirs, e.before, e.after)]
+        missing = missing or [
+            e for e in landings if self._is_undone(e, theirs) and not self._is_undone(e, ours)
+        ]
         if missing:
             raise self._by_hand(missing, f"{one_line(s.branch)} adds nothing else")
 
@@ -119,11 +131,23 @@ class Reverts:
         )
 
 
-def _held(repo: Repository, onto: str, commit: str, landings: Sequence[Landed]) -> list[Landed]:
-    """Those that are part of the target's history, and whose work the branch was built on."""
-    ids = trees.existing(repo, [id for each in landings for id in (each.commit, each.after)])
-    on_target, in_branch = (ids.difference(trees.beyond(repo, ids, [c])) for c in (onto, commit))
-    return [e for e in landings if e.after in on_target and in_branch & {e.commit, e.after}]
+def _held(
+    repo: Repository, commit: str, landings: Sequence[Landed], recent: Sequence[Landed]
+) -> dict[Landed, Landed]:
+    """Those whose work the branch was built on, each with as much of it as the branch holds."""
+    ids = trees.existing(repo, [id for e in landings for id in (e.commit, e.before, e.after)])
+    in_branch = ids.difference(trees.beyond(repo, ids, [commit]))
+    held = {}
+    for e in (each for each in landings if ids >= {each.before, each.after}):
+        if in_branch & {e.commit, e.after}:
+            held[e] = e
+        elif e.commit in ids and (kept := trees.merge_base(repo, e.commit, commit)):
+            # Its last commits were amended or dropped. Its first may have been squashed before.
+            earlier = trees.existing(repo, (r.commit for r in recent if r.number < e.number))
+            asked = ("merge-base", kept, e.before, *earlier)
+            if (base := call(repo.common_dir, *asked, ok=(0, 1)).out.strip()) not in ("", kept):
+                held[e] = Landed(e.number, kept, base, kept)
+    return held
 
 
 def _carried_by(repo: Repository, commit: str, recent: Sequence[Landed]) -> list[Landed]:
@@ -143,7 +167,7 @@ def _revert_of(repo: Repository, landed: Landed, later: list[Logged]) -> Logged 
     paths = _paths(repo, landed) if later else frozenset()
     standing, budget = set(_standing(later)), _MOST_COMPARED
     for commit in (each for each in later if paths & each.paths):
-        if commit in standing and any(id.startswith(_named(commit)) for id in _ids(repo, landed)):
+        if commit in standing and _names_part_of(repo, commit, landed):
             return commit
         if paths <= commit.paths and (budget := budget - 1) >= 0:
             only = paths if paths < commit.paths else ()
@@ -169,8 +193,11 @@ def _named(commit: Logged) -> tuple[str, ...]:
     return tuple(re.findall(r"(?i)\breverts commit ([0-9a-f]{7,})", commit.message))
 
 
-def _ids(repo: Repository, landed: Landed) -> list[str]:
-    return trees.beyond(repo, [landed.after, landed.commit], [landed.before])
+def _names_part_of(repo: Repository, revert: Logged, landed: Landed) -> bool:
+    """By the ids that its commits landed with, or have had since the target was rebased."""
+    ids = patches.copied(repo, [landed.after], revert.id, landed.before)
+    ids.update(trees.beyond(repo, [landed.after, landed.commit], [landed.before]))
+    return any(id.startswith(_named(revert)) for id in ids)
 
 
 @functools.lru_cache(maxsize=256)

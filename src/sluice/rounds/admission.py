@@ -102,9 +102,9 @@ def _is_intact(repo: Repository, db: Database, tip: Tip, submission: Submission)
     from sluice.history import reverts
 
     try:
-        _, landed = reverts.landings_of(db, submission)
+        _, landed = reverts.landings_of(repo, db, submission)
         recent = past.read(repo, db, tip).landings
-        reverts.Reverts(repo, tip.commit, submission, landed).require_present(recent)
+        reverts.Reverts(repo, tip.commit, submission, landed, recent).require_present()
     except (SentBack, process.GitError):  # the driver can write the objects that a sandbox cannot
         return False
     return True

@@ -33,6 +33,7 @@ class Merger:
         self._inputs: Inputs | None = None
         self._policy_id: str | None = None
         self._past = past.Past([])
+        self._all_merged: bool | None = None
         self._withdrawal: float | None = None
         self._checked: dict[int, object] = {}
 
@@ -40,7 +41,7 @@ class Merger:
         self._tip, policy = tip, tip.policy
         self._past = past.read(self._repo, self._db, tip, self._past)
         if tip.policy_id != self._policy_id:
-            self._inputs, self._policy_id = None, tip.policy_id
+            self._inputs, self._all_merged, self._policy_id = None, None, tip.policy_id
             if isinstance(policy, Policy) and any(task.paths for task in policy.tasks.values()):
                 from sluice.rounds.inputs import Inputs
 
@@ -68,9 +69,9 @@ class Merger:
         """`ahead` are the submissions in `onto` that have not landed. Raises InProgress, or
         SentBack if reverted work of its own cannot be brought back."""
         repo, db, method = self._repo, self._db, self._tip.settings.land
-        branch = None if method == "merge" else self._branch(s)
+        branch = None if method == "merge" and self._was_all_merged() else self._branch(s)
         queued = [other.commit for other in submissions.among(db, ahead).values()] if branch else []
-        its_own, alike = reverts.landings_of(db, s)
+        its_own, alike = reverts.landings_of(repo, db, s)
         trailers = {"Sluice-Branch": s.branch, "Sluice-Commit": s.commit, "Sluice-Agent": s.agent}
         if not s.is_check:
             trailers = {_NUMBER_TRAILER: str(s.number), **trailers}
@@ -120,6 +121,13 @@ class Merger:
         """The submissions between two commits that changed `paths`."""
         values = trees.trailers(self._repo, _NUMBER_TRAILER, since, until, paths)
         return tuple(sorted({int(v) for v in values if v.isascii() and v.isdigit()}))
+
+    def _was_all_merged(self) -> bool:
+        """Not if an earlier policy squashed or rebased, or the target has been rewritten."""
+        if self._all_merged is None:
+            landed = [each.commit for each in self._past.landings]
+            self._all_merged = not (landed and trees.beyond(self._repo, landed, [self._tip.commit]))
+        return self._all_merged and not self._past.removed
 
     def _branch(self, s: Submission) -> taken_out.Branch:
         own = trees.own_commits(self._repo, s.commit, self._tip.commit)

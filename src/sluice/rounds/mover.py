@@ -11,11 +11,12 @@ from sluice.errors import SluiceError
 from sluice.git import landing, refs, remote, trees
 from sluice.git.holds import Unwritable
 from sluice.git.repository import Repository
+from sluice.history import reverts
 from sluice.history.combining import LEAVES_OUT, RESTORES
 from sluice.rounds.background import Background
 from sluice.rounds.builder import Built
 from sluice.rounds.refusals import Refusals
-from sluice.store import landings, submissions
+from sluice.store import submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
 from sluice.store.records import Landing, Link
@@ -167,7 +168,7 @@ class Mover:
 
     def _remark(self, link: Link) -> str | None:
         s = submissions.get(self._db, link.number)
-        if not (s and landings.of_branch(self._db, s.target, s.branch, most=1)):
+        if not (s and reverts.landings_of(self._repo, self._db, s)[0]):
             return None  # which spares a call of git
         remarks = []
         for key, words in _REMARKS.items():
