@@ -89,6 +89,25 @@ def test_a_withdrawn_commit_is_refused_but_not_to_its_own_branch(project, method
     unwanted.sluice("submit")
 
 
+@pytest.mark.parametrize("is_queued", [False, True])
+def test_a_rebase_does_not_let_a_withdrawn_commit_in(project, is_queued):
+    project.policy(policy(unit="true")).sluice("pause")
+    project.branch("unwanted").sluice("submit", "--no-wait")
+    work = project.branch("work", start="unwanted")
+    project.commit({"later": ""})
+    work.git("rebase", "main")
+    if is_queued:
+        work.sluice("submit", "--no-wait")
+    project.sluice("withdraw", 1)
+    project.sluice("resume")
+
+    if is_queued:
+        assert project.json("wait", 2, code=2)["failure"]["refusal"] == "withdrawn"
+    follow(work, refusal(work)["next"])
+
+    assert {"unwanted.txt", "work.txt"} & project.files() == {"work.txt"}
+
+
 def test_two_withdrawn_branches_are_dropped_together(project):
     project.policy(policy(unit="true")).sluice("pause")
     work = project.branch("work")

@@ -1,6 +1,7 @@
 """Refuses a branch that would carry in commits which are not its own to bring."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from sluice.errors import SentBack
@@ -9,6 +10,8 @@ from sluice.git.repository import Repository
 from sluice.history import cures
 from sluice.history.carried import Own, heads, shared_with
 from sluice.history.past import Past
+from sluice.store import landings
+from sluice.store.database import Database
 from sluice.store.landings import Landed
 from sluice.store.records import Submission
 from sluice.targets import Tip
@@ -16,6 +19,7 @@ from sluice.text import listing, one_line
 
 KINDS = ("removed", "withdrawn")
 """What `--allow` takes from an operator alone."""
+_RECENT_SECS = 30 * 86400
 
 
 class Branch(NamedTuple):
@@ -26,6 +30,8 @@ class Branch(NamedTuple):
     own: Own
     held: list[Submission]
     """Every submission of one of `own`, oldest first."""
+    once_held: Sequence[Submission] = ()
+    """Those that it held before a rebase. It may still have copies of their commits."""
 
     def landed(self) -> tuple[list[Landed], list[Landed]]:
         """The landings near it whose work the target still has, and those that were removed."""
@@ -43,9 +49,19 @@ class Branch(NamedTuple):
         """Its newest commits that one of `commits` holds too."""
         return heads(self.own, shared_with(self.repo, self.own, self.tip.commit, commits))
 
-    def shared(self, landings: Collection[Landed]) -> set[str]:
-        commits = [each.commit for each in landings]
+    def shared(self, landed: Collection[Landed]) -> set[str]:
+        commits = [each.commit for each in landed]
         return shared_with(self.repo, self.own, self.tip.commit, commits)
+
+
+def once_held(repo: Repository, db: Database, tip: Tip, name: str, own: Own) -> list[Submission]:
+    """It starts no git unless the branch has been rewritten and something has been withdrawn."""
+    former = reflog.former_values(repo, f"refs/heads/{name}")
+    if not (former and landings.last_withdrawal(db, tip.target, db.now() - _RECENT_SECS)):
+        return []
+    return landings.of_commits(
+        db, tip.target, trees.beyond(repo, former, [tip.commit, *islice(own, 1)])
+    )
 
 
 def check(branch: Branch) -> None:
@@ -76,9 +92,9 @@ def check(branch: Branch) -> None:
         what = f"{whose}, which was removed from {one_line(branch.tip.target)}"
         raise _refusal(branch, "removed", what, removed | landed)
     for other in () if "withdrawn" in allowed else withdrawn:
-        if lacking(theirs := _ancestors(branch.own, other.commit)):
+        if lacking(theirs := _work_of(branch, other)):
             what = f"the commit of #{other.number} ({one_line(other.branch)}), which was withdrawn"
-            everyones = theirs.union(*(_ancestors(branch.own, each.commit) for each in withdrawn))
+            everyones = theirs.union(*(_work_of(branch, each) for each in withdrawn))
             # The other branch may have been cut from this one, which must keep its own work.
             mine = reflog.made_on(branch.repo, branch.submission.branch)
             mine -= {each.commit for each in withdrawn}
@@ -103,9 +119,10 @@ def upstream_of(repo: Repository, tip: Tip) -> tuple[str, str] | None:
 def _withdrawn(branch: Branch) -> list[Submission]:
     """Of other branches. Not one that was replaced, or whose commit has been submitted again."""
     name, number, own = branch.submission.branch, branch.submission.number, branch.own
-    latest = {s.commit: s for s in branch.held if s.number != number}
-    newest = {s.branch: s for s in branch.held}
-    first = {s.commit: s for s in reversed(branch.held)}
+    held = sorted([*branch.held, *branch.once_held], key=lambda s: s.number)
+    latest = {s.commit: s for s in held if s.number != number}
+    newest = {s.branch: s for s in held}
+    first = {s.commit: s for s in reversed(held)}
     return [
         s
         for s in latest.values()
@@ -115,6 +132,13 @@ def _withdrawn(branch: Branch) -> list[Submission]:
         and (newest[s.branch] == s or s.commit not in _ancestors(own, newest[s.branch].commit))
         and s.branch not in reflog.former_names(branch.repo, name)
     ]
+
+
+def _work_of(branch: Branch, other: Submission) -> set[str]:
+    """The branch's commits that are those of `other`, or copies of them."""
+    if other.commit in branch.own:
+        return _ancestors(branch.own, other.commit)
+    return patches.copied(branch.repo, [other.commit], branch.submission.commit, branch.tip.commit)
 
 
 def _is_gone(repo: Repository, tip: str, landed: Landed) -> bool:

@@ -74,7 +74,8 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
             held = landings.of_commits(db, tip.target, own)
             if not request.check:
                 found = past.read(repo, db, tip)
-                taken_out.check(taken_out.Branch(repo, tip, found, submission, own, held))
+                before = taken_out.once_held(repo, db, tip, branch, own)
+                taken_out.check(taken_out.Branch(repo, tip, found, submission, own, held, before))
             if tip.remote and (db.shared or not request.check):
                 pre_push.run(repo, tip.remote, branch, commit)
             _keep(repo, db, tip, commit)

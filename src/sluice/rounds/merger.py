@@ -62,6 +62,8 @@ class Merger:
         )
         if any(state) and not s.is_check and self._checked.get(s.number) != state:
             key, branch = (s.number, "history", self._tip.commit), self._branch(s)
+            before = taken_out.once_held(self._repo, self._db, self._tip, s.branch, branch.own)
+            branch = branch._replace(once_held=before)
             self._background.run(key, "reading the history", lambda _: taken_out.check(branch))
             self._checked[s.number] = state
 
