@@ -118,6 +118,17 @@ def test_uncommitted_changes_are_named_as_not_included(project):
     assert (branch.path / "README").read_text() == "edited\n"
 
 
+def test_a_file_with_other_line_endings_than_its_attributes_ask_is_not_named(project):
+    branch = project.policy(policy(unit="true")).branch("a", {"a b": "x\r\n", "c": "x\r\n"})
+    branch.write({".gitattributes": "* text eol=lf\n"})
+    branch.git("add", ".gitattributes")
+    branch.git("commit", "-m", "Ask for LF")
+    branch.write({"a b": "x\r\n", "c": "y\r\n"})
+    assert "a b" in branch.git("status", "--porcelain")
+
+    assert branch.sluice("submit", "--no-wait").stderr == "not included, because not committed: c\n"
+
+
 def test_a_branch_that_was_reset_replaces_what_it_had_queued(project):
     branch = project.policy(policy(unit="true")).branch("a")
     project.sluice("pause")

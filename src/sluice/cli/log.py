@@ -15,6 +15,7 @@ from sluice.store.records import Run, Submission
 from sluice.text import plain, with_colours
 from sluice.views import logs, lookup, wording
 from sluice.views.branch import Reader
+from sluice.views.steps import handle
 
 
 def configure(parser: Parser) -> None:
@@ -54,7 +55,7 @@ def _lines(reader: Reader, found: Submission, task: str | None, follow: bool) ->
         reader.db.wait(0.5)
         found = submissions.get(reader.db, found.number) or found
     if not shown:
-        steps = [] if found.ended else [f"sluice log {wording.handle(found)} --follow"]
+        steps = [] if found.ended else [f"sluice log {handle(found)} --follow"]
         tense = "needed no run" if found.ended else "has had no run yet"
         raise SluiceError("no-run", f"{wording.label(found)} {tense}", steps)
 

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from sluice.git import objects
-from sluice.git.process import GitError, call, fields, git, start
+from sluice.git.process import NO_PROMPTS, GitError, call, fields, git, start
 from sluice.git.repository import Repository
 
 PATCH_OPTIONS = ("--patch", "--unified=0", "--full-index", "--no-renames")
 EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
 """Modes, with which an entry starts."""
+_FILTER_PATIENCE = 5.0  # a smudge filter may be downloading, and only a remark depends on it
 
 
 class Change(NamedTuple):
@@ -194,15 +195,39 @@ def uncommitted(worktree: str) -> list[str]:
 def ask_uncommitted(worktree: str) -> Callable[[], list[str]]:
     """Starts git, which looks at every file, so that the caller can do other work meanwhile."""
     status = start(
-        worktree, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"
+        worktree, "status", "--porcelain=v2", "-z", "--no-renames", "--untracked-files=normal"
     )
 
     def answer() -> list[str]:
-        paths = [entry[3:] for entry in fields(os.fsdecode(status.communicate()[0]))]
+        paths, modified = [], {}
+        for entry in fields(os.fsdecode(status.communicate()[0])):
+            if before_path := {"1": 8, "u": 10, "?": 1}.get(entry[0]):
+                *facts, path = entry.split(" ", before_path)
+                paths.append(path)
+                if entry.startswith("1 .M"):
+                    modified[path] = (facts[4], facts[7])
+        same = _unedited(worktree, modified) if modified else ()
         # A sandbox may mask files by mounting a device over them.
-        return [path for path in paths if not _is_device(os.path.join(worktree, path))]
+        return [p for p in paths if p not in same and not _is_device(os.path.join(worktree, p))]
 
     return answer
+
+
+def _unedited(root: str, modified: Mapping[str, tuple[str, str]]) -> set[str]:
+    from tempfile import TemporaryDirectory
+
+    from sluice.git import unedited
+    from sluice.git.worktrees import Worktree
+
+    def run(*args: str, input: str) -> str:
+        return call(root, *args, input=input, env=NO_PROMPTS, timeout=_FILTER_PATIENCE).out
+
+    try:
+        # Not the git folder: a sandbox cannot write there, and a landing may be comparing there.
+        with TemporaryDirectory(prefix="sluice-") as scratch:
+            return set(unedited.among(Worktree(root, scratch), modified, run))
+    except OSError:
+        return set()
 
 
 def _is_device(path: str) -> bool:

@@ -258,4 +258,5 @@ def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submiss
             return old
         successor = "a newer check" if new.is_check else f"#{new.number}"
         controls.take_out(db, old, f"replaced by {successor}")
+        controls.hand_on_children(repo, db, old, new)
     return None

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from sluice import sandbox
 from sluice.errors import SluiceError
+from sluice.git import trees
 from sluice.git.repository import Repository
 from sluice.runs.wake import wake_driver
 from sluice.store import submissions, targets
@@ -46,6 +47,27 @@ def take_out(db: Database, submission: Submission, why: str | None) -> None:
         message = f"#{submission.number} is being landed, and git has not yet said whether it was"
         raise _BeingLanded("landing", message, [f"sluice wait {submission.number}"])
     submissions.settle(db, submission.number, "withdrawn", why=why)
+
+
+def hand_on_children(repo: Repository, db: Database, old: Submission, new: Submission) -> None:
+    """What is stacked on `old` waits on its successor instead, if that only adds to it."""
+    queue = submissions.live(db)
+    children = [s for s in queue if old.number in s.parents]
+    if not children or not trees.contains(repo, new.commit, old.commit):
+        return
+    below = set(new.parents)
+    for s in reversed(queue):
+        if s.number in below:
+            below.update(s.parents)
+    for child in children:
+        # The successor may have merged the child, and the two must not wait for each other.
+        heirs = old.parents if child.number in below else (new.number,)
+        parents = [n for n in child.parents if n != old.number and n not in heirs] + [*heirs]
+        after = parents.pop() if parents else None
+        state = "waiting" if after else "queued"
+        submissions.change(
+            db, child.number, after=after, also_after=tuple(parents), state=state, why=None
+        )
 
 
 def withdraw(repo: Repository, db: Database, submission: Submission) -> Submission:

@@ -119,10 +119,24 @@ class Merger:
             lambda _: trees.diff_id(self._repo, old, new),
         )
 
-    def authors(self, paths: Sequence[str], since: str, until: str) -> tuple[int, ...]:
-        """The submissions between two commits that changed `paths`."""
+    def authors(
+        self, s: Submission, paths: Sequence[str], since: str, until: str
+    ) -> tuple[int, ...]:
+        """The submissions between two commits that changed `paths`, less those whose work `s`
+        has: its branch's own, and any whose commit it holds."""
         values = trees.trailers(self._repo, _NUMBER_TRAILER, since, until, paths)
-        return tuple(sorted({int(v) for v in values if v.isascii() and v.isdigit()}))
+        numbers = {int(v) for v in values if v.isascii() and v.isdigit()}
+        known = submissions.among(self._db, [n for n in numbers if n < 2**31]).values()
+        present = trees.existing(self._repo, [other.commit for other in known])
+        held = present.difference(trees.beyond(self._repo, present, [s.commit]))
+        own = {
+            other.number
+            for other in known
+            # On a shared queue, two clones may each have a branch of this name.
+            if other.commit in held
+            or (other.branch == s.branch and (other.host_id == s.host_id or not self._db.shared))
+        }
+        return tuple(sorted(numbers - own))
 
     def _was_all_merged(self) -> bool:
         """Not if an earlier policy squashed or rebased, or the target has been rewritten."""

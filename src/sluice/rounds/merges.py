@@ -81,7 +81,7 @@ class Merges(NamedTuple):
     def _conflict(self, onto: Built, s: Submission, paths: tuple[str, ...]) -> lineup.Conflicts:
         if (place := (onto.commit, s.number)) not in self.conflicts:
             since = self.builder.tip.commit if onto.chain else s.commit
-            others = self.builder.merger.authors(paths, since, onto.commit)
+            others = self.builder.merger.authors(s, paths, since, onto.commit)
             self.conflicts[place] = lineup.Conflicts(paths, others)
         return self.conflicts[place]
 

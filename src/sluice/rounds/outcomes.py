@@ -66,8 +66,10 @@ def end_untested(context: TargetContext, submission: Submission, ending: lineup.
         case lineup.Faulted(reason):
             give_up(context, submission, reason)
         case lineup.Orphaned(number):
-            parent = submissions.among(context.db, [number])[number]
-            _fall_with_parent(context, submission, parent)
+            now = submissions.among(context.db, [number, submission.number])
+            # Since the round read the queue, it may have been handed on to a successor.
+            if number in now[submission.number].parents:
+                _fall_with_parent(context, submission, now[number])
 
 
 def refuse(db: Database, record: Callable[[str], None], s: Submission, message: str) -> None:

@@ -31,8 +31,19 @@ def among(db: Database, numbers: Collection[int]) -> dict[int, Submission]:
 
 
 def live(db: Database) -> list[Submission]:
-    """All that have not ended, checks too, in queue order."""
-    return sorted(TABLE.select(db, "WHERE ended IS NULL"), key=lambda s: s.rank)
+    """All that have not ended, checks too, in queue order: by rank, but none before its parent."""
+    found = sorted(TABLE.select(db, "WHERE ended IS NULL"), key=lambda s: s.rank)
+    unplaced, ordered, todo = {s.number for s in found}, [], found[::-1]
+    behind: dict[int, list[Submission]] = {}
+    while todo:
+        s = todo.pop()
+        if awaited := unplaced.intersection(s.parents):
+            behind.setdefault(max(awaited), []).append(s)
+        else:
+            ordered.append(s)
+            unplaced.remove(s.number)
+            todo += reversed(behind.pop(s.number, []))
+    return ordered + [s for s in found if s.number in unplaced]
 
 
 def live_of(db: Database, branch: str, target: str) -> list[Submission]:

@@ -7,7 +7,7 @@ from sluice.git.repository import Repository
 from sluice.store import history, runs, submissions, targets
 from sluice.store.database import Database
 from sluice.store.records import Run, Submission, Target, Worker
-from sluice.views import estimates
+from sluice.views import estimates, steps
 from sluice.views.estimates import Estimate
 
 if TYPE_CHECKING:
@@ -46,6 +46,8 @@ class Standing(NamedTuple):
     note: str | None = None
     moved_to: str | None = None
     """Its branch's tip, if that has moved on and has not been submitted."""
+    steps: tuple[str, ...] | None = None
+    """What to do next, if that was worked out for the worktree of whoever reads it."""
 
 
 class Branch(NamedTuple):
@@ -120,18 +122,33 @@ class Reader:
                 if standing.submission.number == submission.number:
                     return standing._replace(moved_to=self._moved_to(submission))
             submission = submissions.get(self.db, submission.number) or submission
-        return Standing(submission, moved_to=self._moved_to(submission))
+        return self._with_steps(Standing(submission, moved_to=self._moved_to(submission)))
+
+    def _with_steps(self, standing: Standing) -> Standing:
+        s = standing.submission
+        if not self._is_ours(s):  # a branch of that name here would be somebody else's
+            return standing._replace(steps=tuple(steps.looking(s)))
+        if s.failure and s.failure.parent:
+            from sluice.views import restacking
+
+            found, note = restacking.advice(self.repo, self.db, s)
+            return standing._replace(steps=tuple(found), note=note)
+        return standing._replace(steps=tuple(steps.after(s, self.repo)))
+
+    def _is_ours(self, s: Submission) -> bool:
+        if not self.db.shared:
+            return True
+        from sluice.store import identity
+
+        return identity.is_ours(self.repo, s)
 
     def _moved_to(self, s: Submission) -> str | None:
         tip = refs.resolve(self.repo, f"refs/heads/{s.branch}")
         if tip in (None, s.commit, s.landed_as):
             return None
-        from sluice.store import identity
-
         newest = submissions.newest_of(self.db, s.branch, s.is_check) or s
-        is_ours = not self.db.shared or identity.is_ours(self.repo, s)
         is_new = tip not in (newest.commit, self._tip(targets.get(self.db, s.target)))
-        return tip if is_ours and is_new else None
+        return tip if self._is_ours(s) and is_new else None
 
     def run_dir(self, run: Run) -> str | None:
         return self.repo.run_dir(run.id) if run.worker == self.db.worker else None

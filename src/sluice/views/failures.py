@@ -37,9 +37,8 @@ def explanation(submission: Submission, failure: Failure) -> str:
     task, target = one_line(failure.task or ""), one_line(submission.target)
     if failure.parent:
         return (
-            f"It still holds the commits of #{failure.parent}. Rebase it onto that branch's next"
-            f" version or onto {target}. Submitted as it is, it lands them too, unless they were"
-            " withdrawn."
+            f"Whatever it holds of #{failure.parent} would land with it. Its own commits belong on"
+            f" that branch's next version, or on {target} if there is to be none."
         )
     if failure.refusal == "refused":
         return "Amend or rebase the commits at fault: with a fix on top, they may be refused again."

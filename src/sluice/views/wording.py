@@ -1,13 +1,12 @@
 """Every text view's words. An agent must be able to act on each with no other context."""
 
-import shlex
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sluice import durations
 from sluice.store.records import Conflict, Submission, Worker
 from sluice.text import listing, one_line
-from sluice.views import failures
+from sluice.views import failures, steps
 from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
 
@@ -128,7 +127,7 @@ def report(standing: Standing) -> list[str]:
         )
     if submission.failure:
         lines += failures.report(submission, submission.failure)
-    if clashes := _clashes(submission):
+    if clashes := steps.clashes(submission):
         lines += [*clashes, "Rename this branch's with `git mv`, commit, and try again."]
     elif submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
@@ -136,44 +135,16 @@ def report(standing: Standing) -> list[str]:
     return lines + [f"next: {one_line(step)}" for step in steps_for(standing)]
 
 
-def _clashes(submission: Submission) -> list[str]:
-    if not submission.conflict:
-        return []
-    from sluice.git import name_clashes
-
-    return name_clashes.explain(submission.conflict.paths)
-
-
 def steps_for(standing: Standing) -> list[str]:
     """A stall's remedy is for an operator, and `doctor` gives it."""
-    return ["sluice doctor"] if standing.stall else next_steps(standing.submission)
+    if standing.stall:
+        return ["sluice doctor"]
+    return next_steps(standing.submission) if standing.steps is None else list(standing.steps)
 
 
 def next_steps(submission: Submission) -> list[str]:
-    failure, target = submission.failure, shlex.quote(submission.target)
-    again = f"sluice check --to {target}" if submission.is_check else submission.command
-    merge = f"git merge {shlex.quote(submission.target_ref)}"
-    if submission.conflict:
-        return [again] if _clashes(submission) else [merge, again]
-    if failure and failure.parent:
-        return [f"sluice status {failure.parent}", again]
-    if failure and failure.refusal:
-        return list(failure.cure)
-    if failure and failure.policy == "old" and failure.cause != "submission":
-        again = submission._replace(new_policy=True).command
-    if failure and submission.run:
-        task = failure.task or ""
-        option = "--task=" if task.startswith("-") else "--task "
-        log = f"sluice log {handle(submission)} {option}{shlex.quote(task)}"
-        return [log, merge, again] if failure.ahead else [log, again]
-    if submission.state == "error" and submission.run:
-        return [f"sluice log {handle(submission)}", "sluice doctor", again]
-    return ["sluice doctor", again] if failure or submission.state == "error" else []
-
-
-def handle(submission: Submission) -> str:
-    """What `sluice log` takes to mean it."""
-    return "--check" if submission.is_check else str(submission.number)
+    """For a reader who may be in any worktree."""
+    return steps.after(submission, None)
 
 
 def branch_report(branch: Branch) -> list[str]:

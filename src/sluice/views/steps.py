@@ -1,0 +1,99 @@
+"""The commands under `next:`. An agent runs them as written, from wherever it read them."""
+
+import shlex
+from contextlib import suppress
+from typing import NamedTuple
+
+from sluice.errors import SluiceError
+from sluice.git import repository
+from sluice.git.repository import Repository
+from sluice.store.records import Submission
+
+
+class Place(NamedTuple):
+    """Where a branch is checked out, as a reader sees it."""
+
+    branch: str
+    folder: str | None
+    """None if no worktree has it."""
+    is_here: bool
+
+    def git(self, *commands: str) -> str:
+        """One step, of git commands that name the branch they change."""
+        there = f"git -C {shlex.quote(self.folder)} " if self.folder and not self.is_here else ""
+        return " && ".join(
+            there + each.removeprefix("git ") if there and each.startswith("git ") else each
+            for each in commands
+        )
+
+    def on_branch(self, command: str) -> str:
+        """A command that acts on whichever branch is checked out."""
+        if self.folder is None:
+            dashes = ["--"] * self.branch.startswith("-")
+            return f"{shlex.join(['git', 'switch', *dashes, self.branch])} && {command}"
+        if self.is_here or command.startswith("git "):
+            return self.git(command)
+        return f"(cd {shlex.quote(self.folder)} && {command})"
+
+
+def place_of(s: Submission, reader: Repository | None) -> Place:
+    """Unlike `worktrees.holding`, this starts no git to read the settings."""
+    from sluice.git import worktrees
+
+    with suppress(SluiceError, OSError):  # the submitter's worktree may be gone
+        if repo := reader or (repository.at(s.worktree) if s.worktree else None):
+            own = (repo.worktree, repo.git_dir), (repo.main_worktree(), repo.common_dir)
+            for root, git_dir in (*own, *repo.linked_worktrees().items()):
+                if root and worktrees.is_on(repo, git_dir, f"refs/heads/{s.branch}"):
+                    return Place(s.branch, root, reader is not None and root == reader.worktree)
+    return Place(s.branch, None, False)
+
+
+def after(s: Submission, reader: Repository | None) -> list[str]:
+    """What follows its outcome. `reader` is where they will be read, if that is known."""
+    failure = s.failure
+    if not (failure or s.conflict or s.state == "error"):
+        return []
+    if failure and failure.parent:
+        return [f"sluice status {s.number}"]  # which looks at what has become of the parent
+    place = place_of(s, reader)
+    if failure and failure.refusal:
+        return [step if step.startswith("git -C ") else place.git(step) for step in failure.cure]
+    merge = place.on_branch(f"git merge {shlex.quote(s.target_ref)}")
+    looks, again = looking(s), s.command
+    if s.is_check:
+        looks = [place.on_branch(step) if "--check" in step else step for step in looks]
+        again = place.on_branch(f"sluice check --to {shlex.quote(s.target)}")
+    if failure and failure.policy == "old" and failure.cause != "submission":
+        again = s._replace(new_policy=True).command
+    must_merge = not clashes(s) if s.conflict else failure and failure.ahead and s.run
+    return [*looks, merge, again] if must_merge else [*looks, again]
+
+
+def looking(s: Submission) -> list[str]:
+    """The steps that change nothing."""
+    failure, log = s.failure, f"sluice log {handle(s)}"
+    if failure and failure.parent:
+        return [f"sluice status {failure.parent}"]
+    if failure and failure.refusal:
+        return []
+    if failure and s.run:
+        task = failure.task or ""
+        return [f"{log} --task{'=' if task.startswith('-') else ' '}{shlex.quote(task)}"]
+    if failure or s.state == "error":
+        return [log, "sluice doctor"] if s.run else ["sluice doctor"]
+    return []
+
+
+def handle(s: Submission) -> str:
+    """What `sluice log` takes to mean it."""
+    return "--check" if s.is_check else str(s.number)
+
+
+def clashes(s: Submission) -> list[str]:
+    """The words for a conflict between names, which no merge would mend."""
+    if not s.conflict:
+        return []
+    from sluice.git import name_clashes
+
+    return name_clashes.explain(s.conflict.paths)
