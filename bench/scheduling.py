@@ -17,6 +17,7 @@ from sluice.decide.model import Active, Combination, Entry, Facts, Result, Run, 
 from sluice.decide.schedule.chooser import Reserved, choose
 from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.verdicts.evidence import Evidence
+from sluice.model.results import TaskResult
 
 # Each is a workload, and how it is played.
 HARDER = {
@@ -72,7 +73,7 @@ def facts(state: State) -> Facts:
 
     tasks = {str(n): Task(length * GATE) for n, length in enumerate(simulator.TASK_LENGTHS)}
     results = [
-        Result(run(-1, members), str(task), passed, 0.0, 0.0)
+        Result(run(-1, members), TaskResult(str(task), "passed" if passed else "failed", 0.0), 0.0)
         for (members, task), passed in state.results.items()
         if members[-1] in queued
     ]

@@ -45,7 +45,7 @@ def measure(folder, source, usual):
         fresh.append(timed(lambda options=options: subprocess.run(usual, **options)))
         project.branch(f"work{count}").sluice("submit")
         quiet()
-        ours.append(RunFolder(repository.find(project.path).run_dir(count + 1)).outcomes()[0].secs)
+        ours.append(RunFolder(repository.find(project.path).run_dir(count + 1)).results()[0].secs)
     return ours[0], statistics.median(ours[1:]), statistics.median(fresh[1:])
 
 

@@ -1,7 +1,7 @@
 """What a run's bars say, for states that a real run holds only for a moment or after hours."""
 
+from sluice.model.results import TaskResult
 from sluice.runners.protocol import Plan, PlannedTask
-from sluice.runs.model import Outcome
 from sluice.store import runs, schema
 from sluice.store.local import Local
 from sluice.store.records import Link, Run
@@ -31,7 +31,7 @@ def test_each_state_has_its_words_and_its_place():
     ]
     lengths = {"last": [5], "slow": [200], "late": [10, 20], "vague": [1]}
     fall = going(
-        tasks, lengths, (Outcome("setup", "passed", 0, 10), Outcome("lint", "passed", 10, 4))
+        tasks, lengths, (TaskResult("setup", "passed", 0, 10), TaskResult("lint", "passed", 10, 4))
     )
 
     assert [(b.name, b.start, waterfall.clock(b), waterfall.usually(b)) for b in fall.bars] == [

@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 
 from sluice.board.web import colours
 from sluice.runners.protocol import Plan, PlannedTask, plan_to_json
-from sluice.runs import record
 from sluice.runs.folder import PLAN, RunFolder
 from sluice.views import logs, window
 from sluice.views.window import Pager
@@ -17,7 +16,7 @@ PLAN_OF_TWO = Plan("tasks", (PlannedTask("a"), PlannedTask("b")), 2)
 
 def folder_with(path, plan, log):
     folder = RunFolder(str(path))
-    record.save(folder, PLAN, plan_to_json(plan))
+    folder.save(PLAN, plan_to_json(plan))
     (path / "out.log").write_bytes(log)
     return folder
 

@@ -19,6 +19,7 @@ from sluice.decide.model import (
     Task,
 )
 from sluice.decide.plan import plan
+from sluice.model.results import TaskResult
 
 TIP = "tip"
 UNIT = frozenset({"unit"})
@@ -44,11 +45,13 @@ def passed(*members, at=1.0, task="unit", base=TIP, host="", tasks=None, policy=
     purpose = more.pop("purpose", "gate" if members else "control")
     combination = Combination(base, members, policy)
     run = Run(next(_ids), combination, purpose, tasks or (task,), at, "finished", host)
-    return Result(run, task, True, at, at + 10, 10.0, **more)
+    state = more.pop("state", "passed")
+    overlapped = more.pop("overlapped", False)
+    return Result(run, TaskResult(task, state, at, 10.0, **more), at + 10, overlapped)
 
 
 def failed(*members, **options):
-    return passed(*members, **options)._replace(passed=False)
+    return passed(*members, state="failed", **options)
 
 
 def running(run, *members, at=1.0, tasks=("unit",), purpose="gate", **more):

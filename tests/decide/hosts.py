@@ -1,12 +1,12 @@
-"""Simulated hosts. They carry out the store's orders, and report as a run's folder would."""
+"""Simulated hosts. They carry out the store's orders, and report as an executor would."""
 
 from dataclasses import dataclass, field
 from math import inf
 
+from sluice.executors.protocol import RunReport
+from sluice.model.results import TaskResult
 from sluice.rounds.harvest import Harvester
-from sluice.runners.protocol import Plan, PlannedTask
-from sluice.runs.model import Ending, Job, Outcome
-from sluice.store.database import restore
+from sluice.runs.model import Ending, Job
 from sluice.store.records import Run
 from tests.decide.truth import SETUP
 
@@ -30,32 +30,21 @@ class Execution:
 
 @dataclass
 class Process:
-    """A run on a host, and its folder."""
+    """A run on a host."""
 
     run: Run
     job: Job
     waiting: list[str]
     running: list[Execution] = field(default_factory=list)
-    reported: list[Outcome] = field(default_factory=list)
-    planned: Plan | None = None
+    reported: list[TaskResult] = field(default_factory=list)
+    planned: tuple[str, ...] | None = None
     overlapped: bool = False
-    tails: dict[str, str] = field(default_factory=dict)
     reports_at_end: bool = False
-    ending: Ending | None = None
 
-    def outcomes(self):
-        return self.reported[:1] if self.reports_at_end and not self.ending else self.reported
-
-    def plan(self):
-        return self.planned
-
-
-class _Collector(Harvester):
-    def _overlapped(self):
-        return self._folder.overlapped
-
-    def _tail(self, outcome):
-        return self._folder.tails[outcome.task]
+    def report(self, known, ending=None):
+        results = self.reported[:1] if self.reports_at_end and not ending else self.reported
+        new = [result for result in results if result.task not in known]
+        return RunReport(new, self.planned, self.overlapped, ending)
 
 
 class Hosts:
@@ -68,18 +57,22 @@ class Hosts:
         return [process for process in self.processes.values() if process.run.worker == host]
 
     def start(self, run, order):
-        job, truth = restore(Job, order.job), self.truth
+        job, truth = order.job, self.truth
         process = Process(run, job, [SETUP], reports_at_end=truth.opaque)
         for other in self.on(run.worker):
             other.overlapped = process.overlapped = True
         self.processes[run.id] = process
-        self._collectors[run.id] = _Collector(self.world.db, run, order, process)
+        self._collectors[run.id] = Harvester(self.world.db, run, order)
         self._start_tasks(process)
 
     def end(self, id, how, reason=""):
         process = self.processes[id]
-        process.ending = Ending(how, reason, self.world.now - process.run.started + _INSTANT)
-        self._collectors.pop(id).collect(self.world.now, self.processes.pop(id).ending)
+        self._collect(id, Ending(how, reason, self.world.now - process.run.started + _INSTANT))
+        del self._collectors[id], self.processes[id]
+
+    def _collect(self, id, ending=None):
+        collector = self._collectors[id]
+        collector.collect(self.processes[id].report(collector.stored, ending), self.world.now)
 
     def next_event(self):
         now, times = self.world.now, [inf]
@@ -118,7 +111,7 @@ class Hosts:
                     self._finish(process, each, timed_out=True)
                 self.end(id, "timeout", "timed out")
             else:
-                self._collectors[id].collect(self.world.now, None)
+                self._collect(id)
 
     def _running(self):
         return [each for process in self.processes.values() for each in process.running]
@@ -160,11 +153,13 @@ class Hosts:
         process.running.remove(each)
         each.ended = self.world.now
         each.passed = not timed_out and each.trouble in (None, "overload")
-        began, secs = each.started - process.run.started, each.ended - each.started
         code = None if timed_out else 0 if each.passed else each.exit_code
         state = "passed" if each.passed else "failed"
-        process.reported.append(Outcome(each.task, state, began, secs, code, timed_out=timed_out))
-        process.tails[each.task] = "timed out" if timed_out else f"{each.trouble}"
+        output = "" if each.passed else "timed out" if timed_out else f"{each.trouble}"
+        secs = each.ended - each.started
+        process.reported.append(
+            TaskResult(each.task, state, each.started, secs, code, False, timed_out, output)
+        )
         if each.task == SETUP and each.passed:
             self._plan(process)
 
@@ -178,5 +173,5 @@ class Hosts:
         executed = truth.with_needs(task for task in chosen if task not in job.passed)
         process.waiting = truth.with_needs(t for t in (*job.order, *executed) if t in executed)
         replayed = [task for task in chosen if task not in executed]
-        process.reported += [Outcome(task, "replayed", 0.0, 0.0) for task in replayed]
-        process.planned = Plan("", tuple(map(PlannedTask, (*executed, *replayed))), truth.jobs)
+        process.reported += [TaskResult(task, "replayed", process.run.started) for task in replayed]
+        process.planned = (*executed, *replayed)

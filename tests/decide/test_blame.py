@@ -88,7 +88,7 @@ def test_a_batchs_failure_counts_once_the_rest_has_passed_without_it():
     "control",
     [
         pytest.param(passed(at=29), id="began before the failure ended"),
-        pytest.param(passed(at=30, replayed=True, purpose="gate"), id="replayed"),
+        pytest.param(passed(at=30, state="replayed", purpose="gate"), id="replayed"),
         pytest.param(passed(at=30, base="elsewhere"), id="on another base"),
         pytest.param(passed(at=30, task="lint"), id="of another task"),
         pytest.param(passed(at=30, host="b"), id="on another host"),
@@ -192,7 +192,9 @@ def test_a_task_that_the_policy_calls_flaky_gets_one_more_try():
 def test_one_failure_and_a_pass_are_a_flake_and_land():
     results = FIRST, passed(1, at=30)
     assert of_kind(Flaked, decide(facts(1, *results))) == [Flaked(FIRST, collided=False)]
-    assert decide(facts(1, FIRST._replace(flaked=True), results[1])) == [Land((1,))]
+    assert decide(
+        facts(1, FIRST._replace(report=FIRST.report._replace(flaked=True)), results[1])
+    ) == [Land((1,))]
 
 
 def test_after_two_failures_it_takes_two_passes_in_a_row():

@@ -132,8 +132,8 @@ def test_a_bug_in_the_loop_is_reported_once_with_its_traceback(queued, tmp_path)
 import os, sys
 from sluice.cli.main import main
 from sluice.rounds.worker import Hands
-collect = Hands.collect
-Hands.collect = lambda self: 1 / 0 if os.path.exists({str(bug)!r}) else collect(self)
+collect = Hands.poll
+Hands.poll = lambda self: 1 / 0 if os.path.exists({str(bug)!r}) else collect(self)
 sys.exit(main())
 """
     with subprocess.Popen([sys.executable, "-c", script, "drive"], cwd=queued.path):

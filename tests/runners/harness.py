@@ -75,8 +75,8 @@ class Call:
         with self._logging():
             try:
                 for result in self._runner.run(self.workspace, self.plan):
-                    assert result.name not in self.results
-                    self.results[result.name] = result
+                    assert result.task not in self.results
+                    self.results[result.task] = result
             except NoVerdict as error:
                 self.no_verdict = str(error)
         return self

@@ -39,7 +39,7 @@ def judge(case, report_path, interrupted=None):
     running = importlib.import_module(f"sluice.runners.{plan.runner}.running")
     try:
         for result in running.judge(plan, report_path, Exit(CAPTURES[case]["exit"], interrupted)):
-            results[result.name] = result
+            results[result.task] = result
     except NoVerdict as error:
         return "no-verdict", results, str(error)
     return "failed" if any(r.state == "failed" for r in results.values()) else "passed", results, ""

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import psutil
 
+from sluice.executors.local.executor import LocalExecutor
 from sluice.runs import bell, launch, wake
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Job
-from sluice.runs.slots import Slots
 
 
 def command(shell, **settings):
@@ -29,20 +29,24 @@ def is_running(pid):
 
 class Run(RunFolder):
     @property
+    def id(self):
+        return int(Path(self.path).name)
+
+    @property
     def text(self):
         return Path(self.log).read_text(errors="replace")
 
     @property
     def states(self):
-        return {o.task: "timed out" if o.timed_out else o.state for o in self.outcomes()}
+        return {o.task: "timed out" if o.timed_out else o.state for o in self.results()}
 
 
 class Rig:
     def __init__(self, project, folder):
         self.project, self._folder, self._count = project, folder, 0
         self.common_dir = str(project.path / ".git")
-        self.launcher = launch.Launcher()
-        self.slots = Slots(self.common_dir, 4)
+        self.launcher = launch.Launcher(self.common_dir)
+        self.executor = LocalExecutor(self.launcher, lambda run: str(folder / str(run)))
         Path(self.common_dir, "sluice").mkdir(exist_ok=True)
         self.news = bell.install(wake.bell_of(self.common_dir))
 
@@ -56,17 +60,18 @@ class Rig:
     def start(self, policy, timeout=120, commit=None, **fields):
         self._count += 1
         run = Run(str(self._folder / str(self._count)))
-        job = Job(self.common_dir, commit or self.project.tip("HEAD"), None, policy, timeout)
-        self.launcher.start(run.path, job._replace(**fields), self.slots.take())
+        job = Job(commit or self.project.tip("HEAD"), None, policy, timeout)
+        self.executor.free_slots(4, wanted=False)
+        assert self.executor.start(run.id, job._replace(**fields), False, lambda: None)
         return run
 
     def finish(self, run):
         deadline = time.monotonic() + 60
-        while launch.is_alive(run.path):
+        while not (ending := self.executor.poll(run.id, 0, ()).ending):
             assert time.monotonic() < deadline, run.text
             if select.select([self.news], [], [], 0.05)[0]:
                 os.read(self.news, 4096)
-        return launch.clear_up(run.path)
+        return ending
 
     def run(self, policy, **fields):
         run = self.start(policy, **fields)

@@ -20,7 +20,7 @@ def on_tip(rig, text, files):
 
 
 def note(run):
-    return run.outcomes()[-1].note
+    return run.results()[-1].output
 
 
 @pytest.mark.parametrize(

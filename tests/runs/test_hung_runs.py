@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from sluice.executors.local.executor import LocalExecutor
 from sluice.git import repository
 from sluice.rounds.worker import Hands
 from sluice.runs import alive, slots
@@ -60,18 +61,18 @@ def test_a_lone_run_waits_for_it_and_meanwhile_holds_nobody_back(hang, home):
 
 def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier):
     repo, tip = repository.find(rig.project.path), rig.project.tip()
-    job = Job("", tip, None, command(barrier.shell), 60)._asdict()
+    job = Job(tip, None, command(barrier.shell), 60)
     with opening.for_writing(repo) as db:
-        hands = Hands(repo, db, rig.launcher, time.time, print, most=1)
+        hands = Hands(repo, db, LocalExecutor(rig.launcher, repo.run_dir), time.time, print, most=1)
 
         def assign(alone=False):
             run = Run(0, "main", None, tip, (), tip, "", "gate", False, alone, 60, None, "", "", 0)
             runs.add(db, run, Order(0, job, {}, "", ()))
 
         def offered():
-            hands.collect()
-            hands.obey()
-            hands.collect()
+            hands.poll()
+            hands.apply_orders()
+            hands.poll()
             return hands.offer(True).slots
 
         def started():

@@ -7,10 +7,10 @@ import sys
 import pytest
 
 from sluice import host
+from sluice.model.results import TaskResult
 from sluice.runners import output
 from sluice.runs import checkouts
 from sluice.runs.folder import RunFolder
-from sluice.runs.model import Outcome
 from sluice.runs.notes import times_at
 from tests.policies import policy as text_of
 from tests.project import Barrier, eventually
@@ -39,18 +39,18 @@ def test_outcomes_are_news_as_they_come(rig, tmp_path):
     assert len(os.read(rig.news, 100)) == 2
     barrier.open()
     assert rig.finish(run).how == "finished"
-    _, a, b = run.outcomes()
+    _, a, b = run.results()
     assert (b.task, b.state, b.exit_code) == ("b", "failed", 3)
-    assert a.began < b.began < run.ending().secs
+    assert a.started < b.started < run.ending().secs
 
 
 def test_a_tasks_own_timeout_is_a_failure_in_a_run_that_finishes(rig, tmp_path):
     hang = f"(trap '' TERM; exec sleep 600) & echo $! >{tmp_path}/pid; echo stuck; wait"
     run = rig.run(text_of(a="true", b={"run": hang, "after": ["a"], "timeout": "1s"}))
     assert run.ending()[:2] == ("finished", "")
-    _, a, b = run.outcomes()
-    assert b == Outcome("b", "failed", b.began, 1, exit_code=None, timed_out=True)
-    assert (a.state, a.began < b.began) == ("passed", True)
+    _, a, b = run.results()
+    assert b == TaskResult("b", "failed", b.started, 1, exit_code=None, timed_out=True)
+    assert (a.state, a.started < b.started) == ("passed", True)
     assert output.tail(run.plan(), run.log, "b") == "stuck\nsluice: timed out after 1s"
     assert not is_running(int((tmp_path / "pid").read_text()))
 
@@ -202,7 +202,7 @@ def test_damaged_files_read_as_absent(tmp_path, content):
     for name in ("job.json", "plan.json", "outcomes.jsonl", "ending.json", "bookmark.json"):
         (tmp_path / name).write_bytes(content)
     for run in (RunFolder(str(tmp_path)), RunFolder(str(tmp_path / "gone"))):
-        assert (run.job(), run.plan(), run.ending(), run.outcomes()) == (None, None, None, [])
+        assert (run.job(), run.plan(), run.ending(), run.results()) == (None, None, None, [])
         assert run.bookmark().offset == 0
 
 

@@ -54,7 +54,7 @@ def test_a_committed_venv_link_is_named_and_its_target_untouched(rig, project, t
     run = rig.run(command("true", **{key: "python3 -m venv --without-pip --clear .venv"}), tip=tip)
 
     assert (run.states, marker.exists()) == ({"setup": "failed"}, True)
-    assert f".venv -> {marker.parent}" in run.outcomes()[-1].note
+    assert f".venv -> {marker.parent}" in run.results()[-1].output
 
 
 def test_untracked_files_are_copied_afresh_for_each_run(rig, project):
@@ -89,4 +89,4 @@ def test_what_cannot_be_copied_is_named(rig, project, name, said):
 def test_a_link_that_setup_replaces_is_named_as_a_link(rig, project, tmp_path):
     tip = link(project, node_modules=tmp_path)
     run = rig.run(command("true", setup="rm -rf node_modules; mkdir node_modules"), tip=tip)
-    assert run.outcomes()[-1].note.endswith("remove it with `git rm --cached`")
+    assert run.results()[-1].output.endswith("remove it with `git rm --cached`")

@@ -23,7 +23,7 @@ def explain(rig, project, tmp_path):
         project.commit(files)
         run = rig.run(command(shell))
         assert run.states["test"] == "failed", run.text
-        return run.outcomes()[-1].note or None
+        return run.results()[-1].output or None
 
     return explain
 

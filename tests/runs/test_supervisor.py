@@ -7,9 +7,9 @@ import sys
 import psutil
 import pytest
 
+from sluice.model.results import TaskResult
 from sluice.runners.protocol import Mark, Plan, PlannedTask
-from sluice.runs import bell, launch, slots, verdict, wake
-from sluice.runs.model import Outcome
+from sluice.runs import alive, bell, slots, verdict, wake
 from tests.project import Barrier, eventually, processes_under
 from tests.runs.rig import command, is_running
 
@@ -69,7 +69,7 @@ def test_a_cancelled_task_has_no_outcome_however_it_takes_sigterm(rig, tmp_path,
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"trap '{answer}' TERM; {barrier.shell}"))
     barrier.wait()
-    launch.cancel(run.path)
+    rig.executor.cancel(run.id)
     assert (rig.finish(run).how, run.states) == ("cancelled", {"setup": "passed"})
     assert rig.slots.available() == 4
     rig.launcher.close()
@@ -80,18 +80,18 @@ def test_a_cancelled_task_may_clean_up(rig, tmp_path):
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"trap 'sleep 0.1 && echo tidied; exit 1' TERM; {barrier.shell}"))
     barrier.wait()
-    launch.cancel(run.path)
+    rig.executor.cancel(run.id)
     rig.finish(run)
     assert "tidied" in run.text
 
 
 def test_a_run_is_alive_and_can_be_cancelled_before_its_supervisor_is_up(rig):
     run = rig.start(command("sleep 300"))
-    assert launch.is_alive(run.path)
-    launch.cancel(run.path)
+    assert alive.is_alive(run.path)
+    rig.executor.cancel(run.id)
     assert rig.finish(run).how == "cancelled"
     assert "failed" not in run.states.values()
-    launch.cancel(run.path)
+    rig.executor.cancel(run.id)
 
 
 def test_a_timeout_fails_the_tasks_still_going(rig):
@@ -126,7 +126,7 @@ def test_a_timeout_before_the_plan_is_setups(rig):
 def test_who_answers_for_a_timeout(marks, going):
     plan = Plan("tasks", (PlannedTask("a"), PlannedTask("b", needs=("a",)), PlannedTask("c")), 2)
     marks = {name: Mark(state) for name, state in marks.items()}
-    assert verdict.still_going(plan, [Outcome("setup", "passed", 0, 0)], marks) == going
+    assert verdict.still_going(plan, [TaskResult("setup", "passed", 0, 0)], marks) == going
 
 
 def test_a_check_that_prints_without_end_fails_like_a_timeout(rig):
@@ -144,9 +144,9 @@ def test_nothing_runs_on_when_one_of_the_pair_is_killed(rig, tmp_path, home, vic
     os.read(rig.news, 100)
     supervisor_and_job(home)[victim].send_signal(number)
     assert select.select([rig.news], [], [], 60)[0]
-    assert not launch.is_alive(run.path)
+    assert not alive.is_alive(run.path)
     assert daemons.running() == [False, False]
-    assert (launch.clear_up(run.path).how, run.states) == ("lost", {"setup": "passed"})
+    assert (rig.finish(run).how, run.states) == ("lost", {"setup": "passed"})
 
 
 @pytest.mark.parametrize("by", ["clear_up", "the next run"])
@@ -158,10 +158,10 @@ def test_what_outlives_them_both_is_ended(rig, tmp_path, home, by):
     for act in (psutil.Process.suspend, psutil.Process.kill):
         for process in pair:
             act(process)
-    eventually(lambda: not launch.is_alive(run.path))
+    eventually(lambda: not alive.is_alive(run.path))
     assert daemons.running() == [True, True]
     if by == "clear_up":
-        assert launch.clear_up(run.path) == run.ending()
+        assert rig.finish(run) == run.ending()
         assert run.ending().how == "lost"
     else:
         rig.run(command("true"))

@@ -5,10 +5,21 @@ import threading
 import pytest
 
 from sluice.errors import SluiceError
+from sluice.model.results import TaskResult
+from sluice.runs.model import Job
 from sluice.store import history, opening, runs, schema, submissions, targets
 from sluice.store.local import Local
 from sluice.store.postgres import Postgres
-from sluice.store.records import Conflict, Failure, Landing, Link, Order, Result, Run, Submission
+from sluice.store.records import (
+    Conflict,
+    Failure,
+    Landing,
+    Link,
+    Order,
+    Run,
+    StoredResult,
+    Submission,
+)
 from sluice.views import stats
 
 NASTY = '\'; DROP TABLE submissions; -- ? %s "é"'
@@ -43,7 +54,7 @@ def start(db, *members, **fields):
     )
     with db.writing():
         return runs.add(
-            db, run._replace(**fields), Order(0, {"only": None}, {"a": "k"}, "p", ("a",))
+            db, run._replace(**fields), Order(0, Job("c", None, "", 60), {"a": "k"}, "p", ("a",))
         )
 
 
@@ -126,7 +137,7 @@ def test_a_read_sees_one_moment_and_a_waiter_hears_of_the_next(db, connect):
 def test_only_a_pass_can_be_replayed(db):
     run = start(db, 1)
     for state in ("passed", "replayed", "failed", "absent"):
-        runs.RESULTS.insert(db, Result(run.id, state, state, state, 1.0, 2.0))
+        runs.add_result(db, StoredResult(run.id, state, 2.0, False, TaskResult(state, state, 1.0)))
 
     assert runs.passes(db, ["passed", "replayed", "failed", "absent"]).keys() == {
         "passed",
@@ -137,7 +148,8 @@ def test_only_a_pass_can_be_replayed(db):
 
 def test_history_and_stats(db):
     now, run = db.now(), start(db, submit(db).number, started=db.now() - 10)
-    runs.RESULTS.insert(db, Result(run.id, "unit", "k", "passed", now - 4, now, 4.0, flaked=True))
+    result = TaskResult("unit", "passed", now - 4, 4.0, flaked=True)
+    runs.add_result(db, StoredResult(run.id, "k", now, False, result))
     runs.end(db, run.id, run.started + 10, "finished", cpu_secs=15.0)
     submissions.settle(db, 1, "landed", landed_on="a", landed_as="b")
     for secs in range(12):

@@ -90,7 +90,7 @@ def _submissions(repo: Repository) -> Iterator[tuple[str, str]]:
         found += [
             each for name in targets.every(db) for each in submissions.outcomes(db, name, _ENDED)
         ]
-    return ((str(each.number), f"{one_line(each.branch)}, {each.state}") for each in found)
+    return ((str(each.number), f"{one_line(each.branch)}, {each.shown_state}") for each in found)
 
 
 _KINDS = {"BRANCH": _branches, "TARGET": _targets, "N": _submissions}

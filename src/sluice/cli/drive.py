@@ -4,12 +4,16 @@ import os
 import signal
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING
 
 from sluice.errors import Exit, SluiceError
 from sluice.git import repository
 from sluice.git.repository import Repository
 from sluice.runs.launch import Launcher
-from sluice.store.records import Submission
+
+if TYPE_CHECKING:
+    from sluice.store.records import Submission
 
 _LINGER = 3.0
 
@@ -35,12 +39,14 @@ def serve(
     repo: Repository,
     foreground: bool,
     linger: float,
-    show_outcome: Callable[[Submission], None] = lambda _: None,
+    show_outcomes: "Callable[[list[Submission]], None] | None" = None,
     show_message: Callable[[str], None] = lambda _: None,
 ) -> None:
-    with closing(Launcher()) as launcher:
+    """Connects the driver to its executor and to the consumers of its outcomes, and runs it."""
+    with closing(Launcher(repo.common_dir)) as launcher:
         launcher.prepare()  # its start-up overlaps the imports below
 
+        from sluice.executors.local.executor import LocalExecutor
         from sluice.rounds import driver, driver_log
         from sluice.store import machine
 
@@ -51,15 +57,19 @@ def serve(
             driver_log.write(repo, message)
             show_message(message)
 
-        def on_outcome(submission: Submission) -> None:
-            if submission.session:
-                from sluice.sessions import outcomes
-
-                outcomes.announce(repo, submission)
-            show_outcome(submission)
-
+        consumers = [driver.Consumer("agents", partial(_wake_agents, repo))]
+        if show_outcomes:
+            consumers.append(driver.Consumer(None, show_outcomes))
+        executor = LocalExecutor(launcher, repo.run_dir)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         os.chdir(repo.common_dir)
-        # The driver speaks for the repository, not for the worktree that it was started in.
-        whole = Repository(repo.common_dir, repo.common_dir, None)
-        driver.drive(whole, driver.Terms(foreground, linger, on_outcome, log), launcher)
+        options = driver.Terms(foreground, linger, executor, consumers, log)
+        driver.drive(Repository.whole(repo.common_dir), options)
+
+
+def _wake_agents(repo: Repository, ended: "list[Submission]") -> None:
+    for submission in ended:
+        if submission.session:
+            from sluice.sessions import outcomes
+
+            outcomes.announce(repo, submission)

@@ -24,7 +24,7 @@ def configure(parser: Parser) -> None:
 
 
 def run(args: Namespace) -> int:
-    repo, outcomes = repository.find(), []
+    repo, outcomes = repository.find(), list[object]()
     machine.check(repo.state_dir, write=False)
     if sandbox.inside(repo):
         message = "checks cannot run inside a client's sandbox; run this outside it"
@@ -32,17 +32,19 @@ def run(args: Namespace) -> int:
     process.require_version(repo.common_dir)
     targets.choose(repo, None)
 
-    def show_outcome(submission: Submission) -> None:
+    def show_outcomes(ended: list[Submission]) -> None:
         if args.json:
-            outcomes.append(documents.submission(Standing(submission)))
+            outcomes.extend(documents.submission(Standing(each)) for each in ended)
         else:
-            print(wording.headline(Standing(submission)), flush=True)
+            print(*(wording.headline(Standing(each)) for each in ended), sep="\n", flush=True)
 
     def show_message(message: str) -> None:
         print(plain(message), file=sys.stderr)
 
     try:
-        drive.serve(repo, True, 0 if args.until_empty else float("inf"), show_outcome, show_message)
+        drive.serve(
+            repo, True, 0 if args.until_empty else float("inf"), show_outcomes, show_message
+        )
     except KeyboardInterrupt:
         controls.nudge(repo)  # hand what is left back to the background
         raise

@@ -7,11 +7,11 @@ from sluice.errors import Exit, SluiceError
 
 
 def main(argv: list[str]) -> int:
-    if argv or not stat.S_ISSOCK(os.fstat(0).st_mode):
+    if len(argv) != 1 or not stat.S_ISSOCK(os.fstat(0).st_mode):
         message = "supervise is started by the queue itself"
         raise SluiceError("usage", message, ["sluice run"], Exit.USAGE)
 
     from sluice.runs import nursery
 
-    nursery.serve()
+    nursery.serve(argv[0])
     return Exit.OK

@@ -115,7 +115,7 @@ def exit_code(submission: Submission) -> int:
     if submission.state == ("passed" if submission.is_check else "landed"):
         return Exit.OK
     codes = {"conflict": Exit.REFUSED, "withdrawn": Exit.WITHDRAWN}
-    return codes.get(submission.state, Exit.INTERNAL)
+    return codes.get(submission.shown_state, Exit.INTERNAL)
 
 
 class _Waiter:
@@ -163,8 +163,8 @@ class _Waiter:
         if not (db.shared or os.path.isdir(repo.state_dir)):
             raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
         schema.version(db)  # raises if the queue has moved to another store
-        if not (post.is_manned(repo) or sandbox.inside(repo)) and (
-            submission.is_check or not targets.get(db, submission.target).paused
+        if not (post.is_running(repo) or sandbox.inside(repo)) and targets.need_driver(
+            db, [submission]
         ):
             controls.nudge(repo)
 

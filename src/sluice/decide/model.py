@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from sluice.graphs import SETUP as SETUP
+from sluice.model.results import TaskResult
 
 Members = tuple[int, ...]
 """Submission numbers in the order that they are merged. Empty for a tip by itself."""
@@ -127,39 +128,40 @@ class Run(NamedTuple):
 
 
 class Result(NamedTuple):
-    """How one task ended in one run."""
+    """A task's result, seen together with its run."""
 
     run: Run
-    task: str
-    passed: bool
-    started: float
+    report: TaskResult
     ended: float
     """When the store learnt of it. Some runners report only at the end of a run."""
-    secs: float = 0.0
     overlapped: bool = False
     """Another run was going on the host."""
-    replayed: bool = False
-    """It was not executed: a pass from elsewhere stood in for it."""
-    limit: Literal["task", "run", "usual"] | None = None
-    """The time that it ran past: its own timeout, its run's, or far more than its usual length.
-    The last is only a suspicion, and never proof."""
-    exit_code: int | None = None
-    output: str = ""
-    """The end of a failure's output."""
-    flaked: bool = False
-    """It is on record as a flake already."""
+    is_hang: bool = False
+    """The task has not ended, but has far outlasted its usual length. That is never proof."""
+
+    @property
+    def task(self) -> str:
+        return self.report.task
+
+    @property
+    def passed(self) -> bool:
+        return self.report.state != "failed"
+
+    @property
+    def replayed(self) -> bool:
+        """It was not executed."""
+        return self.report.state in ("replayed", "absent")
 
     @property
     def combination(self) -> Combination:
         return self.run.combination
 
     @property
-    def timed_out(self) -> bool:
-        return self.limit in ("task", "run")
-
-    @property
-    def is_hang(self) -> bool:
-        return self.limit == "usual"
+    def limit(self) -> Literal["task", "run", "usual"] | None:
+        """The time that it ran past: its own timeout, its run's, or its usual length."""
+        if self.report.timed_out:
+            return "run" if self.run.state == "timeout" else "task"
+        return "usual" if self.is_hang else None
 
 
 class Active(NamedTuple):

@@ -126,5 +126,5 @@ class Reasons:
 
 
 def _went_wrong(failure: Result) -> str:
-    how = "hung" if failure.is_hang else "timed out" if failure.timed_out else "failed"
+    how = "hung" if failure.is_hang else "timed out" if failure.report.timed_out else "failed"
     return f"{failure.task} {how}"

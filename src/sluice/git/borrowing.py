@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.git.config import hook_names, settings_in
-from sluice.git.files import remove
 from sluice.git.process import GitError, Reply, call, fields
+from sluice.system.files import remove
 
 _FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
 _CONVERSIONS = r"core\.(autocrlf|eol|symlinks)|filter\..*"

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from sluice.git.borrowing import Lender, attempt, write_git_dir
 from sluice.git.config import settings_in
-from sluice.git.files import remove
 from sluice.git.process import SKIP_SMUDGE, GitError, Reply, fields, with_settings
+from sluice.system.files import remove
 
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
 _FOLDER = r"\x00040000 tree \w+\t([^\0]*)"

@@ -18,13 +18,13 @@ from sluice.git import (
     unwritable,
     worktrees,
 )
-from sluice.git.files import stamp
 from sluice.git.holds import Held, Moved
 from sluice.git.intent import Intent
 from sluice.git.obstacles import Change, Edits, Move
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
+from sluice.system.files import stamp
 
 __all__ = ["Held", "Moved", "land", "repair"]
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from sluice.git import unedited
-from sluice.git.files import stamp
 from sluice.git.holds import Held
 from sluice.git.process import NO_PROMPTS, call, fields, git
 from sluice.git.worktrees import Worktree
+from sluice.system.files import stamp
 from sluice.text import listing, one_line
 
 ABSENT, SUBMODULE = "000000", "160000"

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sluice.errors import SluiceError
 from sluice.git import access, shell_overrides
-from sluice.git.files import stamp
 from sluice.git.repository import read
+from sluice.system.files import stamp
 
 if TYPE_CHECKING:
     from subprocess import Popen

@@ -10,12 +10,12 @@ import signal
 import time
 
 from sluice.git import index, intent, refs, unedited, worktrees
-from sluice.git.files import stamp
 from sluice.git.holds import Held
 from sluice.git.intent import Intent
 from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, index_entries, is_file
 from sluice.git.process import GitError, fields, is_ancestor
 from sluice.git.repository import Repository, read
+from sluice.system.files import stamp
 
 GRACE = 3.0
 _BLOCK = 512  # a write that is killed, or that fills the disk, ends on a multiple of this

@@ -21,6 +21,11 @@ class Repository(NamedTuple):
     def state_dir(self) -> str:
         return os.path.join(self.common_dir, "sluice")
 
+    @classmethod
+    def whole(cls, common_dir: str) -> "Repository":
+        """The repository as a whole, seen from none of its worktrees."""
+        return cls(common_dir, common_dir, None)
+
     def run_dir(self, run: int) -> str:
         return os.path.join(self.state_dir, "runs", str(run))
 

@@ -9,9 +9,9 @@ import stat
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from sluice.git.files import remove
 from sluice.git.process import GitError
 from sluice.git.worktrees import Worktree
+from sluice.system.files import remove
 
 
 def among(

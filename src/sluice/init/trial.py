@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from sluice import host, policy, sandbox
+from sluice.executors.local.executor import with_output
 from sluice.git import commits, refs, trees
 from sluice.git.repository import Repository
 from sluice.init import empty_runs, trial_runs
@@ -12,7 +13,6 @@ from sluice.init.files import can_run
 from sluice.runners import output
 from sluice.runs.folder import RunFolder
 from sluice.runs.model import Job
-from sluice.runs.tails import tail_of
 
 # An installer that distrusts a download must not be got round by fetching it another way.
 _DISTRUST = r"(?i)signature|tamper|EINTEGRITY|integrity check(sum)? failed|checksum|hash mismatch"
@@ -132,22 +132,22 @@ class _Attempts:
     def _run(self, draft: Draft, only: tuple[str, ...] | None) -> Failure | None:
         """Runs every task if `only` is None, and just the set-up if it is empty."""
         commit, timeout = self._commit, policy.Branch().timeout
-        job = Job(self._repo.common_dir, commit, None, draft.text, timeout, only, fresh=True)
+        job = Job(commit, None, draft.text, timeout, only, fresh=True)
         # Linters come first in a draft. They are quick, and a failure cuts the tests short.
         job = job._replace(order=(*draft.tasks,), target=draft.target, tip=self._tip)
         folder = self._runs.run(job)
         failed, empty = [], []
-        for outcome in folder.outcomes():
-            if outcome.state == "failed":
-                failed.append(outcome)
-            elif _ran_no_test(draft, folder, outcome.task):
-                empty.append(outcome)
-            elif outcome.task not in (policy.SETUP, *self.passed):
-                self.passed.append(outcome.task)
+        for result in folder.results():
+            if result.state == "failed":
+                failed.append(result)
+            elif _ran_no_test(draft, folder, result.task):
+                empty.append(result)
+            elif result.task not in (policy.SETUP, *self.passed):
+                self.passed.append(result.task)
         if failed:
-            return Failure(failed[0].task, tail_of(folder, failed[0]))
+            return Failure(failed[0].task, with_output(folder, failed[0]).output)
         if empty:
-            return Failure(empty[0].task, tail_of(folder, empty[0]), "no-tests")
+            return Failure(empty[0].task, with_output(folder, empty[0]).output, "no-tests")
         if (ending := folder.ending()) and ending.how == "finished":
             return None
         raise _NoResult(ending.reason if ending else "the run left no result")

@@ -4,15 +4,16 @@ import os
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from tempfile import TemporaryDirectory
 
 from sluice import host, targets
+from sluice.executors.local.executor import LocalExecutor
 from sluice.git.repository import Repository
-from sluice.runs import bell, launch, wake
+from sluice.runs import bell, wake
 from sluice.runs.folder import RunFolder
+from sluice.runs.launch import Launcher
 from sluice.runs.model import Job
-from sluice.runs.slots import Slot, Slots
 from sluice.store.records import Run, Submission
 from sluice.views.branch import Combination, Standing
 from sluice.views.estimates import Estimate
@@ -24,12 +25,12 @@ _POLL_SECS = 0.05
 
 class Runs:
     def __init__(
-        self, repo: Repository, target: str, launcher: launch.Launcher, scratch: str, show: Show
+        self, repo: Repository, target: str, launcher: Launcher, scratch: str, show: Show
     ) -> None:
-        self._repo, self._launcher, self._scratch, self._show = repo, launcher, scratch, show
-        self._slots = Slots(repo.common_dir, host.settings().max_runs)
+        self._scratch, self._show = scratch, show
+        self._executor = LocalExecutor(launcher, self._run_dir)
         # Views draw a `sluice check` of the target by itself in the same way.
-        self._check = Submission(-1, target, target, "", "", host.name(), time.time())
+        self._check = Submission(-1, target, target, "", "", host.name(), time.time(), kind="check")
         self._next_look = time.monotonic() + 0.5
         self._count = 0
         self.log = os.path.join(repo.state_dir, "trial.log")
@@ -38,17 +39,22 @@ class Runs:
     def run(self, job: Job) -> RunFolder:
         """Waits for the run's end. If the wait is interrupted, it stops the run first."""
         self._count += 1
-        folder = RunFolder(os.path.join(self._scratch, str(self._count)))
-        follower, slot, began = Follower(folder.path), self._take_slot(), time.monotonic()
+        executor, run, folder = self._executor, self._count, RunFolder(self._run_dir(self._count))
+        waiting = Standing(self._check._replace(why="other runs hold all of this host's slots"))
+        follower, limit = Follower(folder.path), host.settings().max_runs
+        with closing(executor):
+            while not (
+                executor.free_slots(limit, True) and executor.start(run, job, False, lambda: None)
+            ):
+                self._pause(lambda: waiting)
+        began = time.monotonic()
         try:
-            self._launcher.start(folder.path, job, slot)
-            while launch.is_alive(folder.path):
+            while not executor.poll(run, 0.0, ()).ending:
                 self._pause(lambda: self._testing(job, follower, time.monotonic() - began))
         finally:
-            launch.cancel(folder.path)
-            while launch.is_alive(folder.path):
+            executor.cancel(run)
+            while not executor.poll(run, 0.0, ()).ending:
                 time.sleep(_POLL_SECS)
-            launch.clear_up(folder.path)
         with (
             open(folder.log, "rb") as new,
             open(self.log, "ab" if self._count > 1 else "wb") as log,
@@ -56,15 +62,8 @@ class Runs:
             shutil.copyfileobj(new, log)
         return folder
 
-    def _take_slot(self) -> Slot:
-        waiting = Standing(self._check._replace(why="other runs hold all of this host's slots"))
-        try:
-            self._slots.want(True)
-            while not (self._slots.available() and (slot := self._slots.take())):
-                self._pause(lambda: waiting)
-            return slot
-        finally:
-            self._slots.want(False)
+    def _run_dir(self, run: int) -> str:
+        return os.path.join(self._scratch, str(run))
 
     def _pause(self, standing: Callable[[], Standing]) -> None:
         time.sleep(_POLL_SECS)
@@ -104,6 +103,6 @@ def runs(repo: Repository, target: str, show: Show) -> Iterator[Runs]:
         news = wake.bell_of(repo.common_dir)
         if targets.trouble(repo, target) and not bell.ring(news, b""):
             stack.callback(os.close, bell.install(news))
-        stack.callback((launcher := launch.Launcher()).close)
+        stack.callback((launcher := Launcher(repo.common_dir)).close)
         scratch = stack.enter_context(TemporaryDirectory(prefix="trial-", dir=repo.state_dir))
         yield Runs(repo, target, launcher, scratch, show)

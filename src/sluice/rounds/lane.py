@@ -42,7 +42,7 @@ class LaneMemory:
     """What one round leaves for the next. A new driver can do without it."""
 
     def __init__(self) -> None:
-        self.results: dict[int, list[records.Result]] = {}
+        self.results: dict[int, list[records.StoredResult]] = {}
         self.under_test: dict[int, tuple[PolicyVersion, ...]] = {}
         self.most_suspects = 0
 

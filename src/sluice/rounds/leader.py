@@ -11,6 +11,7 @@ from sluice.decide.schedule.capacity import Capacity, Host
 from sluice.errors import SluiceError
 from sluice.git import landing, remote
 from sluice.git.repository import Repository
+from sluice.model.backoff import Backoff
 from sluice.rounds import decisions, driver_log, loader, outcomes
 from sluice.rounds.background import Background, InProgress
 from sluice.rounds.builder import Builder
@@ -36,24 +37,18 @@ class Lane(NamedTuple):
     check: int | None
 
 
-class Backoff(NamedTuple):
-    tries: int
-    retry_at: float
-    queue: frozenset[int]
-
-
 class _LaneState:
     def __init__(self) -> None:
         self.context: TargetContext | None = None
         self.memory = LaneMemory()
-        self.backoff: Backoff | None = None
+        self.backoff = Backoff(first=0.5, longest=60.0)
+        self.failed_with: set[int] = set()
+        """The queue when a round last failed. A change to it is worth a try at once."""
         self.served = 0.0
         """When it last had a run going."""
 
     def is_due(self, queue: list[Submission], now: float) -> bool:
-        if self.backoff is None or self.backoff.queue != {s.number for s in queue}:
-            return True
-        return now >= self.backoff.retry_at
+        return self.backoff.is_due(now) or self.failed_with != {s.number for s in queue}
 
 
 class _Hosts(NamedTuple):
@@ -101,7 +96,9 @@ class Leader:
 
         stored = targets.every(db)
         lanes = [
-            each for each in queues if has_work(stored[each.target], each.check) or going[each]
+            each
+            for each in queues
+            if stored[each.target].needs_rounds(queues[each][0]) or going[each]
         ]
         overloaded = loader.overload_limits(db, now) if lanes else {}
         offers = {w.id: Host(w.slots, w.cores, overloaded.get(w.id)) for w in workers}
@@ -118,7 +115,7 @@ class Leader:
                 target, left = stored[lane.target], len(lanes) - index
                 try:
                     again |= self._play(lane, target, queues[lane], going[lane], hosts, left)
-                    state.backoff = None
+                    state.backoff.reset()
                 except NotTaken as fault:
                     record, again = partial(self._record, lane.target), True
                     for s in submissions.among(db, [fault.number]).values():
@@ -171,7 +168,7 @@ class Leader:
         slots = min(allowed, tip.settings.parallel if lane.check is None else 1)
         self._show(target, serial=history.serial)
         turn = Round(context, queue, going, hosts.capacity, history, slots, state.memory)
-        played = turn.play() if has_work(target, lane.check) else turn.watch()
+        played = turn.play() if target.needs_rounds(queue[0]) else turn.watch()
         self.background.end_round({s.number for s in queue})
         if played.again:
             return True
@@ -186,7 +183,7 @@ class Leader:
                 slots=slots,
                 batch=tip.settings.batch,
             )
-        elif state.backoff:
+        elif state.backoff.failures:
             self._show(target, hold=None)
         return False
 
@@ -220,7 +217,7 @@ class Leader:
             for run in idle:
                 runs.change(self._db, run.id, cancelled=True)
         for run in idle:
-            done = {result.task for result in runs.results_of(self._db, [run.id])}
+            done = {each.result.task for each in runs.results_of(self._db, [run.id])}
             if run.tasks and done.issuperset(run.tasks):
                 continue  # it has finished, and is only clearing up
             self._record(run.target, decisions.cancellation(run, "nobody is waiting for it"))
@@ -231,12 +228,12 @@ class Leader:
         state.context = None  # what it remembers may be the cause
         if mover := self._movers.get(lane.target):
             mover.forget()
-        count = state.backoff.tries + 1 if state.backoff else 1
-        delay = 1 if isinstance(error, landing.Held) else min(60, 2 ** min(count - 2, 6))
-        numbers = frozenset(s.number for s in queue)
-        state.backoff = Backoff(count, self._now() + delay, numbers)
-        if isinstance(error, remote.Unreachable | remote.Refused) and count > 1:
-            self.rests_until = time.monotonic() + delay
+        backoff, state.failed_with = state.backoff, {s.number for s in queue}
+        backoff.note_failure(self._now())
+        if isinstance(error, landing.Held):  # a user's edit may go at any moment
+            backoff.retry_at = self._now() + 1
+        if isinstance(error, remote.Unreachable | remote.Refused) and backoff.failures > 1:
+            self.rests_until = time.monotonic() + backoff.delay
         is_bug = not isinstance(error, SluiceError | OSError)
         reason = str(error)
         if is_bug:
@@ -252,10 +249,6 @@ class Leader:
                 self._log("".join(traceback.format_exception(error)))
             with self._db.writing():
                 targets.change(self._db, lane.target, hold=reason)
-
-
-def has_work(target: Target, check: int | None) -> bool:
-    return not target.paused or check is not None or target.landing is not None
 
 
 def _slots_held(going: list[Run]) -> int:

@@ -8,7 +8,7 @@ from sluice.decide.model import SETUP
 from sluice.decide.schedule import overload
 from sluice.store import runs, submissions
 from sluice.store.database import Database
-from sluice.store.records import Result, Run, Submission
+from sluice.store.records import Run, StoredResult, Submission
 
 _RECENT_RUNS = 60
 
@@ -22,7 +22,7 @@ class Loader:
         tip: str,
         front: list[Submission],
         going: list[Run],
-        cache: dict[int, list[Result]],
+        cache: dict[int, list[StoredResult]],
     ) -> None:
         target, since = front[0].target, min(s.submitted for s in front)
         self._landed = submissions.landed_since(db, target, since)
@@ -55,15 +55,17 @@ class Loader:
         found = []
         for stored in going:
             run, results = _run(stored, self._former, now), self._results.get(stored.id, [])
-            done = {result.task for result in results}
+            done = {each.result.task for each in results}
             left = None if run.tasks is None else tuple(t for t in run.tasks if t not in done)
             progressed = max([run.started, *(result.ended for result in results)])
             found.append(model.Active(run, left, progressed, is_set_up=SETUP in done))
         return found
 
-    def _load(self, db: Database, cache: dict[int, list[Result]]) -> dict[int, list[Result]]:
+    def _load(
+        self, db: Database, cache: dict[int, list[StoredResult]]
+    ) -> dict[int, list[StoredResult]]:
         """An ended run's results seldom change, so `cache` keeps them from round to round."""
-        results: dict[int, list[Result]] = {id: [] for id in self.stored if id not in cache}
+        results: dict[int, list[StoredResult]] = {id: [] for id in self.stored if id not in cache}
         for result in runs.results_of(db, list(results)):
             results[result.run].append(result)
         results |= {id: cache[id] for id in self.stored if id in cache}
@@ -112,18 +114,5 @@ def _run(run: Run, tips: Container[str], now: float) -> model.Run:
     )
 
 
-def _result(run: model.Run, result: Result) -> model.Result:
-    return model.Result(
-        run=run,
-        task=result.task,
-        passed=result.state != "failed",
-        started=result.started,
-        ended=result.ended,
-        secs=result.secs,
-        overlapped=result.overlapped,
-        replayed=result.state in ("replayed", "absent"),
-        limit=("run" if run.state == "timeout" else "task") if result.timed_out else None,
-        exit_code=result.exit_code,
-        output=result.tail,
-        flaked=result.flaked,
-    )
+def _result(run: model.Run, stored: StoredResult) -> model.Result:
+    return model.Result(run, stored.result, stored.ended, stored.overlapped)

@@ -28,7 +28,7 @@ def migrate(repo: Repository, url: str) -> int:
                 count = moving.copy(source, destination, name)
                 source.set_fact("moved_to", shared.address(url))
         finally:
-            post.leave()
+            post.release()
     return count
 
 

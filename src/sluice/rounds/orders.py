@@ -74,7 +74,7 @@ class Dispatcher:
             tasks=tasks,
         )
         keys = dict(required.input_keys)
-        return run, Order(0, job._asdict(), keys, tip.policy_id, tip.settings.flaky)
+        return run, Order(0, job, keys, tip.policy_id, tip.settings.flaky)
 
     def _job(
         self, start: Start, built: Built, planned: tuple[str, ...] | None
@@ -86,9 +86,7 @@ class Dispatcher:
         base = None if start.policy == "new" else under
         asked = tuple(task for task in start.tasks if task != SETUP)
         timeout = tip._replace(policy=policy).settings.timeout
-        job = Job(
-            "", built.commit, base, policy.source, timeout, asked, target=tip.target, tip=under
-        )
+        job = Job(built.commit, base, policy.source, timeout, asked, target=tip.target, tip=under)
         job = job._replace(passed=tuple(sorted(start.passed)), order=asked, fresh=start.fresh)
         is_gate = start.purpose == "gate"
         if not policy.tasks:

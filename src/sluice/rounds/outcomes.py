@@ -20,9 +20,9 @@ def blame(context: TargetContext, submission: Submission, action: Blame, new_pol
     failure = Failure(
         cause="target" if action.cause == "flaky" else action.cause,
         task=ours.task,
-        tail=ours.output,
+        tail=ours.report.output,
         ahead=_landed_under(db, submission, ours.combination.base),
-        timed_out=ours.timed_out,
+        timed_out=ours.report.timed_out,
         control=theirs.run.id if theirs else None,
         failures=action.failures,
         tries=action.tries,
@@ -32,7 +32,7 @@ def blame(context: TargetContext, submission: Submission, action: Blame, new_pol
         is_its_own = action.cause in ("submission", "flaky")
         failure = failure._replace(policy=ours.combination.policy if is_its_own else "old")
     if theirs and not theirs.passed:
-        differs = None if look_alike(ours, theirs) else theirs.output
+        differs = None if look_alike(ours, theirs) else theirs.report.output
         failure = failure._replace(target_task=theirs.task, target_tail=differs)
     with db.writing():
         submissions.settle(db, submission.number, "failed", failure=failure, run=ours.run.id)

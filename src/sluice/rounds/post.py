@@ -13,7 +13,7 @@ from sluice.runs import bell, heartbeat, wake
 _STEP_DOWN = b"q"
 
 
-def is_manned(repo: Repository) -> bool:
+def is_running(repo: Repository) -> bool:
     """Whether there is no call to start a driver. Unlike a ring, asking does not wake one."""
     if bell.ring(wake.bell_of(repo.common_dir), b""):
         return True
@@ -28,13 +28,13 @@ class Post:
         self._path = os.path.join(repo.make_state_dir(), heartbeat.LOCK)
         self._bell = wake.bell_of(repo.common_dir)
         self._lock = self._fifo = -1
-        self.relieved = False
+        self.takeover_requested = False
         """A driver in the foreground has asked to take over."""
 
     def take(self, foreground: bool) -> bool:
         """A detached driver gives way to any other; one in the foreground takes over from it."""
         self._lock = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-        patience, self.relieved = time.monotonic() + 0.5, False
+        patience, self.takeover_requested = time.monotonic() + 0.5, False
         while not self._try_lock():
             # Another user's driver cannot be heard from here, and finds the work on its timer.
             if not foreground and (bell.ring(self._bell, b"") or time.monotonic() > patience + 5):
@@ -72,9 +72,9 @@ class Post:
             os.close(old)
         select.select([self._fifo, *also], [], [], timeout)
         with suppress(BlockingIOError):
-            self.relieved |= _STEP_DOWN in os.read(self._fifo, 1 << 16)
+            self.takeover_requested |= _STEP_DOWN in os.read(self._fifo, 1 << 16)
 
-    def leave(self) -> None:
+    def release(self) -> None:
         if bell.leads_to(self._bell, self._fifo):
             bell.remove(self._bell)
         os.close(self._fifo)

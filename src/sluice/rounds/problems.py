@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable
 
 from sluice.errors import SluiceError
+from sluice.model.backoff import Backoff
 from sluice.runs.heartbeat import LONGEST_RETRY, Problem
-
-_FIRST_RETRY = 0.2
 
 
 class Fault:
@@ -16,8 +15,8 @@ class Fault:
     def __init__(self, what: str, log: Callable[[str], None]) -> None:
         """`what` begins the message: `the driver cannot go on`."""
         self._what, self._log = what, log
-        self.since = self._retry_at = time.monotonic()
-        self.delay = 0.0
+        self.since = time.monotonic()
+        self.backoff = Backoff(first=0.2, longest=LONGEST_RETRY)
         self.problem: Problem | None = None
 
     def note(self, error: Exception) -> None:
@@ -30,12 +29,7 @@ class Fault:
 
                 self._log("".join(traceback.format_exception(error)))
         self.problem = problem
-        self.delay = min(LONGEST_RETRY, self.delay * 2 or _FIRST_RETRY)
-        self._retry_at = time.monotonic() + self.delay
-
-    @property
-    def is_due(self) -> bool:
-        return time.monotonic() >= self._retry_at
+        self.backoff.note_failure(time.monotonic())
 
 
 def _describe(error: Exception) -> Problem:

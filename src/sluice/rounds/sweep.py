@@ -8,7 +8,7 @@ from contextlib import suppress
 from sluice.git import refs, remote
 from sluice.git.repository import Repository
 from sluice.runs import checkouts
-from sluice.store import ledger_pruning, runs, strikes, submissions, targets
+from sluice.store import ledger_pruning, outbox, runs, strikes, submissions, targets
 from sluice.store.database import Database
 
 _DAY = 86400
@@ -41,6 +41,7 @@ def sweep(repo: Repository, db: Database) -> None:
     with db.writing():
         runs.forget_before(db, min([now - RESULT_SECS, *(s.submitted for s in live)]))
         strikes.forget_before(db, now - PIN_SECS)
+        outbox.forget_before(db, now - PIN_SECS)
     with open(stamp, "w"):
         os.utime(stamp)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Generator
 
 from sluice import durations
+from sluice.model.results import TaskResult
 from sluice.runners import relay
 from sluice.runners.protocol import (
     Mark,
@@ -11,7 +12,6 @@ from sluice.runners.protocol import (
     Plan,
     PlannedTask,
     Section,
-    TaskResult,
     Workspace,
 )
 
@@ -62,11 +62,11 @@ def run(workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
                 name, code, started, secs = ended
                 if code:
                     log.say(f"failed {name} (exit {code}, {secs:.1f}s)")
-                    yield TaskResult(name, "failed", secs, started, code)
+                    yield TaskResult(name, "failed", started, secs, code)
                     return
                 log.say(f"passed {name} ({secs:.1f}s)")
                 unfinished.remove(name)
-                yield TaskResult(name, "passed", secs, started, code)
+                yield TaskResult(name, "passed", started, secs, code)
         finally:
             for name in processes.close():
                 if not overdue or name != overdue.name:
@@ -80,7 +80,7 @@ def run(workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
             said = f"{relay.OWN}timed out after {durations.limit(secs)}\n"
             log.output(relay.prefix_of(name).encode(), said.encode())
             log.say(f"failed {name} (timeout, {secs:.1f}s)")
-            yield TaskResult(name, "failed", secs, started, timed_out=True)
+            yield TaskResult(name, "failed", started, secs, timed_out=True)
 
 
 def needles(plan: Plan) -> tuple[bytes, ...]:

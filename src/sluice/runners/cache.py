@@ -15,7 +15,8 @@ from pathlib import Path
 
 from sluice import host
 from sluice.git import repository, trees
-from sluice.runners.protocol import Plan, TaskResult, Workspace
+from sluice.model.results import TaskResult
+from sluice.runners.protocol import Plan, Workspace
 from sluice.runners.selection import unclaimed
 
 _WEEK = 7 * 24 * 3600

@@ -7,6 +7,9 @@ log for views, which are short of time: a runner imports what only a run needs w
 from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from sluice.model.codec import decode
+from sluice.model.results import TaskResult
+
 if TYPE_CHECKING:
     from sluice.policy import Policy
 
@@ -65,26 +68,8 @@ def plan_to_json(plan: Plan) -> dict[str, Any]:
 
 
 def plan_from_json(data: Mapping[str, Any]) -> Plan:
-    tasks = tuple(
-        PlannedTask(task["name"], tuple(task["needs"]), tuple(task["after"]), task["replayed"])
-        for task in data["tasks"]
-    )
-    return Plan(**{**data, "tasks": tasks, "commands": tuple(map(tuple, data["commands"]))})
-
-
-class TaskResult(NamedTuple):
-    """Positive evidence, from this run's own report, of how a task ended."""
-
-    name: str
-    state: Literal["passed", "failed", "replayed"]
-    secs: float = 0.0
-    started: float | None = None
-    """Seconds since the epoch."""
-    exit_code: int | None = None
-    flaked: bool = False
-    """It passed on the runner's own retry."""
-    timed_out: bool = False
-    """It failed by going past its own timeout, and so has no exit code."""
+    tasks = tuple(decode(PlannedTask, task) for task in data["tasks"])
+    return decode(Plan, {**data, "tasks": tasks})
 
 
 class Mark(NamedTuple):
@@ -126,7 +111,7 @@ class Runner(Protocol):
         """
 
     def run(self, workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
-        """Run the plan, yielding each result as soon as it is certain.
+        """Run the plan, yielding each result as soon as this run's own report makes it certain.
 
         A task that was cut short gets none. Raises NoVerdict, after the results that do stand,
         unless a task failed or every task passed. Closing it stops the tasks that are going.

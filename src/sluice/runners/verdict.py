@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from sluice import text
-from sluice.runners.protocol import NoVerdict, Plan, TaskResult
+from sluice.model.results import TaskResult
+from sluice.runners.protocol import NoVerdict, Plan
 from sluice.runners.tool import Exit
 
 _SIGNAL_SPREAD = 0.5
@@ -35,19 +36,15 @@ def settle(plan: Plan, report: Report, exit: Exit) -> Iterator[TaskResult]:
     """The results that stand. See `Runner.run`."""
     expected = [task.name for task in plan.tasks if not task.replayed]
     standing: dict[str, TaskResult] = {}
-    for result in sorted(report.results, key=ended):
-        if exit.interrupted and ended(result) > exit.interrupted - _SIGNAL_SPREAD:
-            standing.pop(result.name, None)
+    for result in sorted(report.results, key=lambda result: result.ended):
+        if exit.interrupted and result.ended > exit.interrupted - _SIGNAL_SPREAD:
+            standing.pop(result.task, None)
         # moon runs a task twice if it is needed with other arguments, and both have to pass.
-        elif result.name not in standing or result.state == "failed":
-            standing[result.name] = result
+        elif result.task not in standing or result.state == "failed":
+            standing[result.task] = result
     results = [standing[name] for name in expected if name in standing]
-    yield from sorted(results, key=lambda result: (result.state == "failed", ended(result)))
+    yield from sorted(results, key=lambda result: (result.state == "failed", result.ended))
     missing = [name for name in expected if name not in standing]
     if missing and not any(result.state == "failed" for result in results):
         problem = report.problem or f"reported no result for {text.listing(missing)}"
         raise NoVerdict(f"{plan.runner} {exit} and {problem}")
-
-
-def ended(result: TaskResult) -> float:
-    return (result.started or 0) + result.secs

@@ -15,9 +15,9 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from sluice import host
-from sluice.git.files import remove
 from sluice.runs import locks
 from sluice.runs.tree import Tree
+from sluice.system.files import remove
 
 IDLE_SECS = 7 * 86400
 _PATIENCE = 0.1

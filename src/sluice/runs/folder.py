@@ -1,18 +1,22 @@
-"""Reads a run's folder. It writes nothing, takes no lock, and reads damage as absence."""
+"""A run's folder. Readers take no lock, and see each record whole or not at all."""
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
+from sluice.model.codec import decode
+from sluice.model.results import TaskResult
 from sluice.runners.progress import Bookmark
 from sluice.runners.protocol import Plan, plan_from_json
-from sluice.runs.model import Ending, Job, Outcome
+from sluice.runs.model import Ending, Job
+from sluice.system import files
 
 FORMAT = 1
 JOB = "job.json"
 PLAN = "plan.json"
-OUTCOMES = "outcomes.jsonl"
+RESULTS = "outcomes.jsonl"
 BOOKMARK = "bookmark.json"
 CANCEL = "cancel"
 ENDING = "ending.json"
@@ -24,26 +28,69 @@ class RunFolder:
     def __init__(self, path: str) -> None:
         self.path = path
         self.log = self.file("out.log")
+        self.damaged: set[str] = set()
+        """The files in which a record could not be read. Such a record counts as absent."""
 
     def file(self, name: str) -> str:
         return os.path.join(self.path, name)
 
     def job(self) -> Job | None:
-        return _decode(self._read(JOB), _job)
+        return self._record(JOB, partial(decode, Job))
 
     def plan(self) -> Plan | None:
-        return _decode(self._read(PLAN), plan_from_json)
+        return self._record(PLAN, plan_from_json)
 
-    def outcomes(self) -> list[Outcome]:
-        """Those so far, in the order in which they came."""
-        decoded = (_decode(line, _outcome) for line in self._read(OUTCOMES).splitlines())
-        return [outcome for outcome in decoded if outcome]
+    def results(self, run_started: float = 0.0) -> list[TaskResult]:
+        """Those so far, in order. Their times are stored as seconds since the run started."""
+
+        def build(data: dict[str, Any]) -> TaskResult:
+            _require(data["state"], "passed", "failed", "replayed")
+            renamed = {"started": run_started + data["began"], "output": data.get("note", "")}
+            return decode(TaskResult, data | renamed)
+
+        *lines, _being_written = self._read(RESULTS).split(b"\n")
+        return [result for line in lines if (result := self._decode(RESULTS, line, build))]
 
     def ending(self) -> Ending | None:
-        return _decode(self._read(ENDING), _ending)
+        def build(data: dict[str, Any]) -> Ending:
+            _require(data["how"], "finished", "timeout", "cancelled", "lost")
+            return decode(Ending, data)
+
+        return self._record(ENDING, build)
 
     def bookmark(self) -> Bookmark:
-        return _decode(self._read(BOOKMARK), Bookmark.from_json) or Bookmark()
+        return self._record(BOOKMARK, Bookmark.from_json) or Bookmark()
+
+    def save(self, name: str, data: Mapping[str, Any]) -> None:
+        files.write_atomically(self.file(name), _encode(data))
+
+    def add_result(self, result: TaskResult) -> None:
+        """Its start is in seconds since the run started."""
+        data = result._asdict()
+        data |= {"began": max(0.0, data.pop("started")), "note": data.pop("output")}
+        with open(self.file(RESULTS), "ab") as file:
+            file.write(_encode(data))
+
+    def say(self, message: str) -> None:
+        """Add a line of sluice's own to the log. No runner can take what it quotes for a mark."""
+        text = "sluice: " + message.rstrip().replace("\n", "\n    ") + "\n"
+        with open(self.log, "a+b", buffering=0) as log:
+            length = log.seek(0, os.SEEK_END)
+            if length and os.pread(log.fileno(), 1, length - 1) != b"\n":
+                text = "\n" + text
+            log.write(text.encode(errors="backslashreplace"))
+
+    def _record(self, name: str, build: Callable[[dict[str, Any]], _T]) -> _T | None:
+        return self._decode(name, content, build) if (content := self._read(name)) else None
+
+    def _decode(self, name: str, text: bytes, build: Callable[[dict[str, Any]], _T]) -> _T | None:
+        try:
+            data = json.loads(text)
+            _require(data.pop("format"), FORMAT)
+            return build(data)
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            self.damaged.add(name)
+            return None
 
     def _read(self, name: str) -> bytes:
         try:
@@ -53,24 +100,10 @@ class RunFolder:
             return b""
 
 
-def _decode(content: bytes, build: Callable[[dict[str, Any]], _T]) -> _T | None:
-    try:
-        data = json.loads(content)
-        return build(data) if data.pop("format") == FORMAT else None
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        return None
+def _require(value: object, *allowed: object) -> None:
+    if value not in allowed:
+        raise ValueError(value)
 
 
-def _job(data: dict[str, Any]) -> Job:
-    fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in data.items()}
-    return Job(**fields)
-
-
-def _outcome(data: dict[str, Any]) -> Outcome | None:
-    outcome = Outcome(**data)
-    return outcome if outcome.state in ("passed", "failed", "replayed") else None
-
-
-def _ending(data: dict[str, Any]) -> Ending | None:
-    ending = Ending(**data)
-    return ending if ending.how in ("finished", "timeout", "cancelled", "lost") else None
+def _encode(data: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, **data}).encode() + b"\n"

@@ -16,12 +16,12 @@ from sluice import policy, runners
 from sluice.errors import SluiceError
 from sluice.git.edits import Edit
 from sluice.git.repository import Repository
+from sluice.model.results import TaskResult
 from sluice.policy import SETUP
 from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace
-from sluice.runners.verdict import ended
 from sluice.runs import environment, failure_notes, siblings
 from sluice.runs.checkouts import Checkout
-from sluice.runs.model import Job, Outcome
+from sluice.runs.model import Job
 from sluice.runs.own_edits import OwnEdits, Seen
 from sluice.runs.prepare.links import Redirected
 from sluice.runs.prepare.preparation import Preparation, SetupFailed
@@ -35,7 +35,7 @@ _SETUP_ERRORS = (SetupFailed, CannotPlan, SluiceError)
 class _Held(NamedTuple):
     """A pass that is not recorded yet, because tracked files had changed by its end."""
 
-    outcome: Outcome
+    result: TaskResult
     edits: frozenset[Edit]
     is_sure: bool
     """No other task can have been going."""
@@ -45,9 +45,8 @@ class _Held(NamedTuple):
 
 
 class Work:
-    def __init__(self, job: Job, checkout: Checkout, recorder: Recorder) -> None:
-        self._job, self._checkout, self._recorder = job, checkout, recorder
-        self._repo = Repository(job.common_dir, job.common_dir, None)
+    def __init__(self, repo: Repository, job: Job, checkout: Checkout, recorder: Recorder) -> None:
+        self._repo, self._job, self._checkout, self._recorder = repo, job, checkout, recorder
         self._tip = None if job.tip == job.commit else job.tip
         """None if the tip itself is what is tested."""
         self._own_edits = OwnEdits(checkout.cache_dir, job.policy)
@@ -57,22 +56,22 @@ class Work:
         """Raises NoVerdict if the machine, not the code under test, is why it cannot finish."""
         recorder, first = self._recorder, None
         while not recorder.is_decided and (held := self._attempt(first)):
-            task, first = held.outcome.task, None
+            task, first = held.result.task, None
             if self._tip and (untried := held.authors - self._on_tip.tasks):
                 self._on_tip = self._try_on(self._tip, untried)
             unexplained = self._unexplained(held.edits)
             if unexplained and held.is_sure:
                 notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits, held.links)
-                recorder.fail(held.outcome._replace(exit_code=None), notes)
+                recorder.fail(held.result._replace(exit_code=None), notes)
             elif unexplained:
                 recorder.say("tracked files have changed; one task at a time will show by which")
                 first = task
             elif task != SETUP:
                 self._own_edits.add(self._job.commit, held.authors, held.edits)
-                recorder.add(held.outcome)
+                recorder.add(held.result)
 
     def _attempt(self, first: str | None) -> _Held | None:
-        """Run all that has no outcome yet. With `first`, one task at a time, from that one."""
+        """Run all that has no result yet. With `first`, one task at a time, from that one."""
         recorder, prepared = self._recorder, None
         try:
             prepared = self._prepare(self._job)
@@ -83,7 +82,7 @@ class Work:
                 return _Held(
                     recorder.of_setup("passed"), edits, True, frozenset({SETUP}), prepared.links
                 )
-            workspace = workspace._replace(passed=workspace.passed.union(recorder.outcomes))
+            workspace = workspace._replace(passed=workspace.passed.union(recorder.results))
             if first:
                 order = (first, *workspace.order)
                 workspace = workspace._replace(policy=rules._replace(jobs=1), order=order)
@@ -111,21 +110,21 @@ class Work:
                     recorder.require_intact()
                     edits = prepared.edits()
                 if result.state == "failed":
-                    self._fail(recorder.of_task(result), prepared)
+                    self._fail(result, prepared)
                 elif not self._unexplained(edits):
-                    recorder.add(recorder.of_task(result))
+                    recorder.add(result)
                 else:
                     suspects.append(result)
                     if is_builtin:
                         break  # which stops the tasks that are still going
         if suspects and not recorder.has_failed:
             when = prepared.first_edited(self._unexplained(edits))
-            author = next((result for result in suspects if ended(result) >= when), suspects[-1])
-            is_sure = plan.jobs == 1 or set(recorder.could_be_going()) <= {author.name}
-            names = frozenset(result.name for result in suspects if is_sure or not is_builtin)
-            return _Held(recorder.of_task(author), edits, is_sure, names, prepared.links)
+            author = next((result for result in suspects if result.ended >= when), suspects[-1])
+            is_sure = plan.jobs == 1 or set(recorder.could_be_going()) <= {author.task}
+            names = frozenset(result.task for result in suspects if is_sure or not is_builtin)
+            return _Held(author, edits, is_sure, names, prepared.links)
         if not suspects:
-            ran = [task for task, each in recorder.outcomes.items() if each.state != "replayed"]
+            ran = [task for task, each in recorder.results.items() if each.state != "replayed"]
             self._own_edits.add(self._job.commit, ran, edits - self._unexplained(edits))
         if recorder.is_decided and not recorder.has_failed:
             prepared.note_pass()
@@ -153,7 +152,7 @@ class Work:
 
     def _set_up(self, job: Job, prepared: Preparation) -> Workspace:
         self._checkout.sweep()
-        env = environment.for_checks(job, prepared.rules.env, self._checkout)
+        env = environment.for_checks(self._repo, job, prepared.rules.env, self._checkout)
         prepared.set_up(env, with_kept=not job.fresh)
         return Workspace(
             root=self._checkout.root,
@@ -172,15 +171,15 @@ class Work:
     def _unexplained(self, edits: frozenset[Edit]) -> frozenset[Edit]:
         return edits - self._on_tip.edits if self._tip else frozenset()
 
-    def _fail(self, outcome: Outcome, prepared: Preparation | None) -> None:
+    def _fail(self, result: TaskResult, prepared: Preparation | None) -> None:
         self._recorder.require_intact()
         if prepared and not self._tip:
             prepared.forget_installs()  # the target must not stay red for one that has gone bad
         notes = failure_notes.of_links(prepared.links) if prepared else []
-        said = self._recorder.output_of(outcome.task)
-        if sibling := siblings.explain(self._job.common_dir, self._checkout.root, said):
+        said = self._recorder.output_of(result.task)
+        if sibling := siblings.explain(self._repo.common_dir, self._checkout.root, said):
             notes.append(one_line(sibling))
-        self._recorder.fail(outcome, notes)
+        self._recorder.fail(result, notes)
 
 
 @contextmanager

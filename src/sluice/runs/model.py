@@ -2,12 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-HANDOVER_BYTES = 4096
-"""A run is handed over as its folder's path, padded to this so that two cannot run together."""
-
 
 class Job(NamedTuple):
-    common_dir: str
     commit: str
     base: str | None
     """Plan what changed since this commit; None to plan every task."""
@@ -23,22 +19,6 @@ class Job(NamedTuple):
     target: str | None = None
     tip: str | None = None
     """The target's commit under the combination. It is `commit` if the tip is tested by itself."""
-
-
-class Outcome(NamedTuple):
-    """How one task ended. `policy.SETUP` stands for all that comes before the first task."""
-
-    task: str
-    state: Literal["passed", "failed", "replayed"]
-    began: float
-    """Seconds from the start of the run."""
-    secs: float
-    exit_code: int | None = None
-    flaked: bool = False
-    timed_out: bool = False
-    """It went past its own timeout if the run ends as `finished`, and otherwise the run's."""
-    note: str = ""
-    """What sluice knows of a failure that the task's own output may not say."""
 
 
 class Ending(NamedTuple):

@@ -2,6 +2,8 @@
 
 Starting Python and importing the supervisor would cost more than a short run does, so it is done
 once. The driver cannot fork them itself: it has SQLite open, and perhaps a thread.
+
+It also replaces a driver that is killed. No other process may be left to notice that.
 """
 
 import gc
@@ -9,15 +11,19 @@ import os
 import select
 import signal
 import socket
+import time
 
 from sluice import runners
+from sluice.git.repository import Repository
 from sluice.runs import supervisor
-from sluice.runs.model import HANDOVER_BYTES
+from sluice.runs.launch import MESSAGE_BYTES
+from sluice.runs.wake import wake_driver
 
 _QUIET_SECS = 0.1
+_RESTART_SECS = 0.5
 
 
-def serve() -> None:
+def serve(common_dir: str) -> None:
     """Take runs from standard input, until the driver goes away."""
     runners.load("tasks")
     _import_ahead("ctypes", "sluice.runners.planning", "sluice.runners.processes")
@@ -26,10 +32,13 @@ def serve() -> None:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         while True:
-            message, descriptors, _, _ = socket.recv_fds(driver, HANDOVER_BYTES, 3)
-            if not message:
+            message, descriptors, _, _ = socket.recv_fds(driver, MESSAGE_BYTES, 3)
+            if not message:  # the driver has gone with no goodbye
+                time.sleep(_RESTART_SECS)
+                wake_driver(common_dir)
+            if not descriptors:
                 return
-            if rest := HANDOVER_BYTES - len(message):
+            if rest := MESSAGE_BYTES - len(message):
                 message += driver.recv(rest, socket.MSG_WAITALL)
             if not os.fork():
                 break
@@ -40,7 +49,8 @@ def serve() -> None:
                 _import_ahead("psutil")
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    supervisor.hold(os.fsdecode(message.rstrip(b"\0")), supervisor.Handles(*descriptors))
+    run_dir = os.fsdecode(message.rstrip(b"\0"))
+    supervisor.hold(Repository.whole(common_dir), run_dir, supervisor.Handles(*descriptors))
 
 
 def _import_ahead(*modules: str) -> None:

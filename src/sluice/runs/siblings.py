@@ -26,7 +26,7 @@ def explain(common_dir: str, root: str, output: str) -> str | None:
     """
     if not os.path.isdir(root):  # the checkout itself has failed
         return None
-    roots = worktrees.roots(Repository(common_dir, common_dir, None))
+    roots = worktrees.roots(Repository.whole(common_dir))
     text = "\n".join([unquote(output), *_linked_packages(root, output)])
     for sibling, theirs in _missing(roots, root):
         if not _is_mentioned(sibling, root, text):

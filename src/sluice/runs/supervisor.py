@@ -10,11 +10,13 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from sluice import durations
+from sluice.git.repository import Repository
+from sluice.model.results import TaskResult
 from sluice.runners.protocol import NoVerdict
-from sluice.runs import bell, checkouts, disk, record, slots, tree, verdict, watch
+from sluice.runs import bell, checkouts, disk, slots, tree, verdict, watch
 from sluice.runs.folder import CANCEL, ENDING, RunFolder
 from sluice.runs.job import Work
-from sluice.runs.model import Ending, Job, Outcome
+from sluice.runs.model import Ending, Job
 from sluice.runs.notes import Notes
 from sluice.runs.recorder import Recorder
 from sluice.runs.wake import wake_driver
@@ -32,7 +34,7 @@ class Handles(NamedTuple):
     slot: int
 
 
-def hold(run_dir: str, handles: Handles) -> None:
+def hold(repo: Repository, run_dir: str, handles: Handles) -> None:
     adopts = tree.adopt_orphans()
     for descriptor in handles:
         os.set_inheritable(descriptor, False)
@@ -41,16 +43,16 @@ def hold(run_dir: str, handles: Handles) -> None:
         return
     try:
         _redirect(folder.log)
-        ending = _Supervisor(folder, job, handles, adopts).supervise()
+        ending = _Supervisor(repo, folder, job, handles, adopts).supervise()
     except OSError as error:
         ending = Ending("lost", str(error))
-    slots.give_back(folder.path, handles.slot, job.common_dir)
+    slots.give_back(folder.path, handles.slot, repo.common_dir)
     with suppress(OSError):  # with no ending, the run counts as lost
-        record.save(folder, ENDING, ending._asdict())
+        folder.save(ENDING, ending._asdict())
     bell.remove(folder.file(CANCEL))
     os.close(handles.alive)
     if os.path.isdir(folder.path):
-        wake_driver(job.common_dir)
+        wake_driver(repo.common_dir)
 
 
 def _redirect(log: str) -> None:
@@ -60,15 +62,17 @@ def _redirect(log: str) -> None:
 
 
 class _Supervisor:
-    def __init__(self, folder: RunFolder, job: Job, handles: Handles, adopts: bool) -> None:
+    def __init__(
+        self, repo: Repository, folder: RunFolder, job: Job, handles: Handles, adopts: bool
+    ) -> None:
         self._folder, self._job, self._handles, self._adopts = folder, job, handles, adopts
-        self._began = time.monotonic()
+        self._repo, self._began = repo, time.monotonic()
         self._notes = Notes(folder.path)
         self._pid = 0
         self._exit_code: int | None = None
 
     def supervise(self) -> Ending:
-        checkout = checkouts.claim(self._job.common_dir)
+        checkout = checkouts.claim(self._repo.common_dir)
         vacant = False
         try:
             processes = checkout.occupy()._replace(parent=os.getpid(), adopted=self._adopts)
@@ -115,7 +119,7 @@ class _Supervisor:
             del os.environ[tree.MARKER]
             for lock in (checkout.lock, self._handles.slot, self._handles.alive):
                 os.close(lock)
-            wake_driver(self._job.common_dir)
+            wake_driver(self._repo.common_dir)
 
         watcher = watch.Watch(self._folder, channel, processes, leave)
         try:
@@ -123,8 +127,8 @@ class _Supervisor:
             _reset_signals()
             os.environ[tree.MARKER] = processes.token
             watcher.start()
-            recorder = Recorder(self._folder, self._job.common_dir, watcher, self._age)
-            Work(self._job, checkout, recorder).do()
+            recorder = Recorder(self._folder, self._repo.common_dir, watcher, self._age)
+            Work(self._repo, self._job, checkout, recorder).do()
         except (NoVerdict, OSError) as error:
             channel.sendall(str(error)[:1000].encode(errors="backslashreplace"))
         except BaseException as error:
@@ -188,17 +192,17 @@ class _Supervisor:
 
     def _conclude(self, stop: Ending, stopped_at: float) -> Ending:
         folder = self._folder
-        plan, outcomes = folder.plan(), folder.outcomes()
-        if verdict.is_decided(plan, outcomes):
+        plan, results = folder.plan(), folder.results()
+        if verdict.is_decided(plan, results):
             return Ending("finished")
         with suppress(OSError):
-            record.say(folder, stop.reason or stop.how)
+            folder.say(stop.reason or stop.how)
         if stop.how == "timeout":
-            ends = {outcome.task: outcome.began + outcome.secs for outcome in outcomes}
-            for task in verdict.still_going(plan, outcomes, folder.bookmark().marks):
+            ends = {result.task: result.ended for result in results}
+            for task in verdict.still_going(plan, results, folder.bookmark().marks):
                 began = verdict.earliest_start(plan, task, ends)
-                outcome = Outcome(task, "failed", began, stopped_at - began, timed_out=True)
-                record.add_outcome(folder, outcome)
+                result = TaskResult(task, "failed", began, stopped_at - began, timed_out=True)
+                folder.add_result(result)
         return stop
 
 

@@ -1,25 +1,25 @@
-"""What a run's outcomes amount to. Pure."""
+"""What a run's results amount to. Pure."""
 
 from collections.abc import Mapping, Sequence
 
+from sluice.model.results import TaskResult
 from sluice.policy import SETUP
 from sluice.runners.protocol import Mark, Plan
-from sluice.runs.model import Outcome
 
 
-def is_decided(plan: Plan | None, outcomes: Sequence[Outcome]) -> bool:
+def is_decided(plan: Plan | None, results: Sequence[TaskResult]) -> bool:
     """A task has failed, or there is a positive result for every one."""
-    if any(outcome.state == "failed" for outcome in outcomes):
+    if any(result.state == "failed" for result in results):
         return True
-    known = {outcome.task for outcome in outcomes}
+    known = {result.task for result in results}
     return plan is not None and known >= {SETUP, *(task.name for task in plan.tasks)}
 
 
 def still_going(
-    plan: Plan | None, outcomes: Sequence[Outcome], marks: Mapping[str, Mark]
+    plan: Plan | None, results: Sequence[TaskResult], marks: Mapping[str, Mark]
 ) -> list[str]:
     """The tasks that answer for an undecided run's timeout. There is always at least one."""
-    known = {outcome.task for outcome in outcomes}
+    known = {result.task for result in results}
     if plan is None or SETUP not in known:
         return [SETUP]
     unfinished = [task for task in plan.tasks if task.name not in known]

@@ -31,18 +31,9 @@ def command(*args: str) -> list[str]:
 
 
 def _start_driver(common_dir: str) -> None:
-    import subprocess
-
     from sluice.git.process import environment
     from sluice.runs import heartbeat
+    from sluice.system.processes import spawn_detached
 
     heartbeat.note_start(os.path.join(common_dir, "sluice"))
-    subprocess.Popen(
-        command("drive"),
-        cwd=common_dir,
-        env=environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
+    spawn_detached(command("drive"), common_dir, environment())

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from sluice.runners.progress import Bookmark, advance
 from sluice.runners.protocol import NoVerdict, Plan
-from sluice.runs import disk, record
+from sluice.runs import disk
 from sluice.runs.folder import BOOKMARK, RunFolder
 from sluice.runs.tree import Tree
 
@@ -95,7 +95,7 @@ class Watch:
         with suppress(OSError):
             if self.plan and os.fstat(1).st_size - self._bookmark.offset >= unread:
                 self._bookmark = advance(self.plan, self._folder.log, self._bookmark)
-                record.save(self._folder, BOOKMARK, self._bookmark.to_json())
+                self._folder.save(BOOKMARK, self._bookmark.to_json())
 
     def _abandon(self) -> None:
         """The supervisor is dead, and nothing may run on without one."""

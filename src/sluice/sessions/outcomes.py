@@ -37,21 +37,20 @@ def mark_seen(repo: Repository, submission: "Submission", session: str | None) -
 
 
 def announce(repo: Repository, submission: "Submission") -> None:
-    """Wake the submission's agent, if it is idle and has something to mend.
+    """Wake the submission's agent, if it is idle and has something to mend. It is safe to repeat.
 
     The ledger knows only this clone's sessions, so another host's submission wakes nobody.
     """
     session, now = submission.session, time.time()
-    if not session or submission.ended is None or ledger.identity(repo) is None:
+    if not session or ledger.identity(repo) is None:
         return
-    with suppress(*ledger.UNREADABLE):
-        with ledger.writing(repo, timeout=0.5) as book:
-            if (owner := book.owner(session)) is None:
-                return
-            book.append_once(session, Event("outcome.ready", now, key=name(submission)))
-            due = may_wake(book, session, now) and unseen(book, session, [submission])
-        if due and needs_work(submission):
-            _wake(repo, owner.client, session, submission)
+    with ledger.writing(repo, timeout=0.5) as book:
+        if (owner := book.owner(session)) is None:
+            return
+        book.append_once(session, Event("outcome.ready", now, key=name(submission)))
+        due = may_wake(book, session, now) and unseen(book, session, [submission])
+    if due and needs_work(submission):
+        _wake(repo, owner.client, session, submission)
 
 
 def _wake(repo: Repository, client: str, session: str, submission: "Submission") -> None:

@@ -21,19 +21,10 @@ _GRACE_SECS = 60  # a subagent may be at work in a session that is idle
 
 def ensure(repo: Repository) -> None:
     if not locks.is_held(_lock(repo)):
-        import subprocess
-
         from sluice.git.process import environment
+        from sluice.system.processes import spawn_detached
 
-        subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            cwd=repo.common_dir,
-            env=environment(),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        spawn_detached([sys.executable, "-P", "-m", __name__], repo.common_dir, environment())
 
 
 def serve(repo: Repository) -> None:
@@ -42,7 +33,7 @@ def serve(repo: Repository) -> None:
         pause = _SHARED_POLL_SECS if queue.is_shared() else _POLL_SECS
         while _is_wanted(repo):
             for _ in range(round(_RETRY_SECS / pause)):
-                if not post.is_manned(repo) and _has_work(repo):
+                if not post.is_running(repo) and _has_work(repo):
                     wake.wake_driver(repo.common_dir)
                     time.sleep(_RETRY_SECS)
                 time.sleep(pause)

@@ -64,8 +64,7 @@ def _read(repo: Repository, session: str, progress: bool) -> Look:
     with opening.for_reading(repo, DEADLINE) as db:
         own = submissions.of_session(db, session, _MOST)
         ours = [s for s in submissions.live(db) if not db.shared or identity.is_ours(repo, s)]
-        paused = {t.name for t in targets.every(db).values() if t.paused} if ours else ()
-        busy = any(s.is_check or s.target not in paused for s in ours)
+        busy = targets.need_driver(db, ours)
         going = [s for s in own if s.ended is None] if progress else []
         if not going:
             return Look(own, (), busy)

@@ -3,11 +3,10 @@
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
+from typing import Any, Generic, Self, cast
 
 from sluice.errors import SluiceError
-
-Record = TypeVar("Record", bound=NamedTuple)
+from sluice.model.codec import Record, decode
 
 
 class Unavailable(SluiceError):
@@ -123,26 +122,32 @@ class Table(Generic[Record]):
         name: str,
         record: type[Record],
         added: Mapping[str, int] | None = None,
+        computed: Mapping[str, str] | None = None,
         **decoders: Callable[[Any], Any],
     ) -> None:
-        """`added` gives the version that added a column. An older store has None for it."""
+        """`added` gives the version that added a column. An older store has None for it.
+
+        `computed` gives the SQL for each field that has no column.
+        """
         self.name = name
         self._record = record
         self._versions = {field: (added or {}).get(field, 0) for field in record._fields}
-        self._columns = ", ".join(f'"{field}"' for field in record._fields)
-        self._decoders = [(record._fields.index(f), decode) for f, decode in decoders.items()]
+        self._computed = computed or {}
+        self._decoders = [(record._fields.index(f), each) for f, each in decoders.items()]
 
     def has(self, db: Database, column: str) -> bool:
         return self._versions[column] <= db.version
 
     def select(self, db: Database, clause: str = "", *parameters: object) -> list[Record]:
         records = []
-        columns = ", ".join(f'"{f}"' if self.has(db, f) else "NULL" for f in self._versions)
+        columns = ", ".join(
+            self._computed.get(f, f'"{f}"') if self.has(db, f) else "NULL" for f in self._versions
+        )
         for row in db.rows(f"SELECT {columns} FROM {self.name} {clause}", *parameters):
             values = list(row)
-            for index, decode in self._decoders:
+            for index, decoder in self._decoders:
                 if values[index] is not None:
-                    values[index] = decode(values[index])
+                    values[index] = decoder(values[index])
             records.append(self._record._make(values))
         return records
 
@@ -150,8 +155,9 @@ class Table(Generic[Record]):
         return next(iter(self.select(db, f"{clause} LIMIT 1", *parameters)), None)
 
     def insert(self, db: Database, record: Record, on_conflict: str = "") -> None:
-        sql = f"INSERT INTO {self.name} ({self._columns}) VALUES ({marks(record)}) {on_conflict}"
-        db.rows(sql, *record)
+        row = {f'"{f}"': value for f, value in record._asdict().items() if f not in self._computed}
+        sql = f"INSERT INTO {self.name} ({', '.join(row)}) VALUES ({marks(row)}) {on_conflict}"
+        db.rows(sql, *row.values())
 
     def update(self, db: Database, where: str, key: object, **changes: object) -> None:
         columns = ", ".join(f'"{field}" = ?' for field in changes)
@@ -167,12 +173,8 @@ def json_tuple(text: str) -> tuple[Any, ...]:
     return tuple(json.loads(text))
 
 
-def json_record(record: Callable[..., Record]) -> Callable[[str], Record]:
-    return lambda text: restore(record, json.loads(text))
-
-
-def restore(record: Callable[..., Record], fields: Mapping[str, Any]) -> Record:
-    return record(**{k: tuple(v) if isinstance(v, list) else v for k, v in fields.items()})
+def json_record(record: type[Record]) -> Callable[[str], Record]:
+    return lambda text: decode(record, json.loads(text))
 
 
 def _encode(value: object) -> object:

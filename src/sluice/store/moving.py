@@ -7,7 +7,7 @@ from sluice.store.database import Database, marks
 
 _TABLES = (
     *("targets", "submissions", "runs", "members", "orders", "results"),
-    *("lengths", "sharing", "strikes"),
+    *("lengths", "sharing", "strikes", "outbox", "cursors"),
 )
 _PAGE = 500
 
@@ -30,7 +30,8 @@ def copy(source: Database, destination: Database, name: str) -> int:
         for table in _TABLES:
             destination.rows(f"DELETE FROM {table}")
             _copy_table(source, destination, table)
-        destination.rows("UPDATE runs SET worker = ?", destination.worker)
+        for table in ("runs", "cursors"):
+            destination.rows(f"UPDATE {table} SET worker = ?", destination.worker)
         destination.rows("UPDATE sharing SET host = ? WHERE host = ''", destination.worker)
         # The rows may be from before the clone was copied or its host renamed, and are all its own.
         destination.rows("UPDATE submissions SET host_id = ?", destination.worker)

@@ -1,10 +1,24 @@
 """What the store holds. Each field is a column; times are seconds since the epoch."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from sluice.model.results import TaskResult
+from sluice.runs.model import Job
+
+Kind = Literal["submission", "check"]
 State = Literal[
-    "waiting", "queued", "testing", "passed", "landed", "failed", "conflict", "withdrawn", "error"
+    "waiting",
+    "queued",
+    "testing",
+    "landing",
+    "landed",
+    "passed",
+    "failed",
+    "conflict",
+    "withdrawn",
+    "replaced",
+    "error",
 ]
 Cause = Literal["submission", "target", "setup"]
 
@@ -44,7 +58,7 @@ class Conflict(NamedTuple):
 
 class Submission(NamedTuple):
     number: int
-    """From 1 up. A `sluice check` is stored alike, but counts from -1 down."""
+    """From 1 up. Checks count from -1 down, so that they use up no submission's number."""
     target: str
     branch: str
     commit: str
@@ -76,6 +90,13 @@ class Submission(NamedTuple):
     """What `--allow` named."""
     also_after: tuple[int, ...] | None = None
     """The others that it is stacked on, beside `after`."""
+    kind: Kind = "submission"
+    """A `sluice check` is tested like a submission, but lands nowhere."""
+
+    @property
+    def shown_state(self) -> str:
+        """The state by the name that users and their scripts know."""
+        return {"landing": "passed", "replaced": "withdrawn"}.get(self.state, self.state)
 
     @property
     def parents(self) -> tuple[int, ...]:
@@ -97,7 +118,7 @@ class Submission(NamedTuple):
 
     @property
     def is_check(self) -> bool:
-        return self.number < 0
+        return self.kind == "check"
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -134,6 +155,10 @@ class Target(NamedTuple):
     """Why the queue makes no progress although nothing holds it, as far as a round can tell."""
     note: str | None = None
     """What slows the queue down for now, and needs nobody to act."""
+
+    def needs_rounds(self, submission: Submission) -> bool:
+        """A pause stops neither a check nor a landing that has begun."""
+        return not self.paused or submission.is_check or self.landing is not None
 
 
 class Hang(NamedTuple):
@@ -185,29 +210,22 @@ class Order(NamedTuple):
     """What a worker needs to carry out a run. It is bulky, and is dropped when the run ends."""
 
     run: int
-    job: Mapping[str, Any]
+    job: Job
     keys: Mapping[str, str]
     """The pass keys of tasks with `paths`. Any other task's comes from the run's key."""
     policy_id: str
     flaky: tuple[str, ...]
 
 
-class Result(NamedTuple):
+class StoredResult(NamedTuple):
     run: int
-    task: str
     key: str | None
     """A pass is replayed wherever the task has this key."""
-    state: Literal["passed", "failed", "replayed", "absent"]
-    started: float
     ended: float
-    """When the store learnt of it, which is never before it happened."""
-    secs: float = 0.0
-    exit_code: int | None = None
-    timed_out: bool = False
-    overlapped: bool = False
-    flaked: bool = False
-    """A failure that turned out to be nobody's fault, or a pass on the runner's own retry."""
-    tail: str = ""
+    """When the store learnt of it. Some runners report only at the end of a run."""
+    overlapped: bool
+    """Another run was going on the host."""
+    result: TaskResult
 
 
 class StrikeRow(NamedTuple):

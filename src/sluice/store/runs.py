@@ -3,8 +3,10 @@
 import json
 from collections.abc import Collection
 
+from sluice.model.results import TaskResult
+from sluice.runs.model import Job
 from sluice.store.database import Database, Table, json_record, json_tuple, marks
-from sluice.store.records import Hang, Link, Order, Result, Run
+from sluice.store.records import Hang, Link, Order, Run, StoredResult
 
 TABLE = Table(
     "runs",
@@ -18,8 +20,10 @@ TABLE = Table(
     cancelled=bool,
     cleared=bool,
 )
-ORDERS = Table("orders", Order, job=json.loads, keys=json.loads, flaky=json_tuple)
-RESULTS = Table("results", Result, timed_out=bool, overlapped=bool, flaked=bool)
+ORDERS = Table("orders", Order, job=json_record(Job), keys=json.loads, flaky=json_tuple)
+_RESULT_COLUMNS = (
+    "run, key, ended, overlapped, task, state, started, secs, exit_code, flaked, timed_out, tail"
+)
 
 
 def get(db: Database, run: int) -> Run | None:
@@ -107,17 +111,30 @@ def end(db: Database, run: int, now: float, how: str, **details: object) -> None
     db.rows("DELETE FROM orders WHERE run = ?", run)
 
 
-def results_of(db: Database, runs: Collection[int]) -> list[Result]:
-    return RESULTS.select(db, f"WHERE run IN ({marks(runs)}) ORDER BY ended, started", *runs)
+def add_result(db: Database, stored: StoredResult) -> None:
+    values = (*stored[:-1], *stored.result)
+    db.rows(f"INSERT INTO results ({_RESULT_COLUMNS}) VALUES ({marks(values)})", *values)
 
 
-def of_timed_out_tasks(db: Database, first: int) -> list[Result]:
+def _select_results(db: Database, clause: str, *parameters: object) -> list[StoredResult]:
+    found, sql = [], f"SELECT {_RESULT_COLUMNS} FROM results {clause}"
+    for run, key, ended, overlapped, *rest, flaked, timed_out, tail in db.rows(sql, *parameters):
+        result = TaskResult._make([*rest, bool(flaked), bool(timed_out), tail])
+        found.append(StoredResult(run, key, ended, bool(overlapped), result))
+    return found
+
+
+def results_of(db: Database, runs: Collection[int]) -> list[StoredResult]:
+    return _select_results(db, f"WHERE run IN ({marks(runs)}) ORDER BY ended, started", *runs)
+
+
+def of_timed_out_tasks(db: Database, first: int) -> list[StoredResult]:
     """From run `first` on, every result of each task that has timed out in one of them."""
     sql = "SELECT task FROM results WHERE run >= ? AND timed_out = 1"
     tasks = {task for (task,) in db.rows(sql, first)}
     # `|| ''` keeps SQLite from reading the task's whole history by the other index.
     where = f"WHERE run >= ? AND task || '' IN ({marks(tasks)})"
-    found = RESULTS.select(db, where, first, *tasks) if tasks else []
+    found = _select_results(db, where, first, *tasks) if tasks else []
     return sorted(found, key=lambda result: result.ended)
 
 
@@ -129,10 +146,10 @@ def mark_flaked(db: Database, run: int, task: str) -> bool:
     return is_new
 
 
-def newest_timed(db: Database, most: int) -> list[Result]:
+def newest_timed(db: Database, most: int) -> list[StoredResult]:
     """Of tasks that were really executed."""
     where = "WHERE state IN ('passed', 'failed') AND secs > 0"
-    return RESULTS.select(db, f"{where} ORDER BY ended DESC LIMIT ?", most)
+    return _select_results(db, f"{where} ORDER BY ended DESC LIMIT ?", most)
 
 
 def passes(db: Database, keys: Collection[str]) -> dict[str, int]:

@@ -106,6 +106,17 @@ STEPS = (
     ALTER TABLE submissions ADD COLUMN allowed TEXT;
     ALTER TABLE submissions ADD COLUMN also_after TEXT
     """,
+    """
+    CREATE TABLE outbox (
+        id INTEGER PRIMARY KEY, number INTEGER NOT NULL, recorded DOUBLE PRECISION NOT NULL
+    );
+    CREATE TABLE cursors (
+        worker TEXT NOT NULL, consumer TEXT NOT NULL, position INTEGER NOT NULL,
+        PRIMARY KEY (worker, consumer)
+    );
+    UPDATE submissions SET state = 'landing' WHERE ended IS NULL AND state = 'passed';
+    UPDATE submissions SET state = 'replaced' WHERE state = 'withdrawn' AND why IS NOT NULL
+    """,
 )
 VERSION = len(STEPS)
 

@@ -10,6 +10,7 @@ TABLE = Table(
     "submissions",
     Submission,
     added={"host_id": 3, "allowed": 3, "also_after": 3},
+    computed={"kind": "CASE WHEN number < 0 THEN 'check' ELSE 'submission' END"},
     allowed=json_tuple,
     also_after=json_tuple,
     first=bool,

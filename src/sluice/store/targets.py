@@ -1,7 +1,9 @@
 """Queries on targets."""
 
+from collections.abc import Collection
+
 from sluice.store.database import Database, Table, json_record, json_tuple
-from sluice.store.records import Landing, Link, Target
+from sluice.store.records import Landing, Link, Submission, Target
 
 
 def _landing(text: str) -> Landing:
@@ -20,6 +22,12 @@ def every(db: Database) -> dict[str, Target]:
 
 def get(db: Database, name: str) -> Target:
     return TABLE.first(db, "WHERE name = ?", name) or Target(name)
+
+
+def need_driver(db: Database, live: Collection[Submission]) -> bool:
+    """Whether a driver has anything to do for these."""
+    stored = every(db) if live else {}
+    return any(stored[submission.target].needs_rounds(submission) for submission in live)
 
 
 def add(db: Database, name: str) -> None:

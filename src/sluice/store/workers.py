@@ -29,7 +29,7 @@ def serving(db: Database) -> list[Worker]:
     return TABLE.select(db, "WHERE expires > ? ORDER BY id", db.now())
 
 
-def enlisted(db: Database) -> list[Worker]:
+def live_workers(db: Database) -> list[Worker]:
     """Those serving. The runs of any other are lost, whatever it says later."""
     standing = serving(db)
     if {run.worker for run in runs.going(db)} <= {worker.id for worker in standing}:

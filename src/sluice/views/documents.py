@@ -20,7 +20,7 @@ def submission(standing: Standing) -> Document:
         "branch": s.branch,
         "commit": s.commit,
         "target": s.target,
-        "state": s.state,
+        "state": s.shown_state,
         "why": standing.held or stall or s.why,
         "stalled": stall,
         "note": standing.note,

@@ -3,18 +3,18 @@
 import time
 from typing import Literal, NamedTuple
 
+from sluice.model.results import TaskResult
 from sluice.runners.progress import Bookmark, advance
 from sluice.runners.protocol import Mark, Plan, TaskState
 from sluice.runs import notes
 from sluice.runs.folder import RunFolder
-from sluice.runs.model import Outcome
 
 _WAITING = Mark("waiting")
 
 
 class TaskProgress(NamedTuple):
     name: str
-    state: TaskState | Literal["started", "ended"]
+    state: TaskState | Literal["started", "ended", "absent"]
     """`started` and `ended` are all that some runners tell before the run is over."""
     started: float | None
 
@@ -28,7 +28,7 @@ class Progress(NamedTuple):
     tasks: tuple[TaskProgress, ...]
     seen: float
     """When it was read, by the clock of the notes. A shared store's may differ."""
-    outcomes: tuple[Outcome, ...] = ()
+    results: tuple[TaskResult, ...] = ()
     """Those reported so far, set-up's too."""
 
 
@@ -50,10 +50,10 @@ class Follower:
         marks = {task.name: self._bookmark.marks.get(task.name, _WAITING) for task in plan.tasks}
         offsets = [mark.start_end for mark in marks.values() if mark.start_end is not None]
         times = notes.times_at(self.folder.path, offsets)
-        outcomes = tuple(self.folder.outcomes())
-        reported = {outcome.task: outcome.state for outcome in outcomes}
+        results = tuple(self.folder.results())
+        reported = {result.task: result.state for result in results}
         tasks = (
             TaskProgress(name, reported.get(name, mark.state), times.get(mark.start_end or -1))
             for name, mark in marks.items()
         )
-        return Progress(plan, tuple(tasks), time.time(), outcomes)
+        return Progress(plan, tuple(tasks), time.time(), results)

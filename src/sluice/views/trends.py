@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sluice import forecast, policy
 from sluice.store import runs, submissions
 from sluice.store.database import Database
-from sluice.store.records import Result, Submission
+from sluice.store.records import StoredResult, Submission
 from sluice.views import stats
 
 _LANDINGS, _RESULTS = 100, 3000
@@ -23,13 +23,13 @@ class Landings(NamedTuple):
 
 class TaskTrend(NamedTuple):
     name: str
-    results: tuple[Result, ...]
+    results: tuple[StoredResult, ...]
     """Oldest first."""
     usual: float | None
 
     @property
     def failures(self) -> int:
-        return sum(result.state == "failed" for result in self.results)
+        return sum(stored.result.state == "failed" for stored in self.results)
 
 
 def landings(db: Database, target: str) -> Landings | None:
@@ -43,12 +43,16 @@ def landings(db: Database, target: str) -> Landings | None:
 def tasks(db: Database) -> list[TaskTrend]:
     """The slowest, slowest first."""
     by_task = defaultdict(list)
-    for result in runs.newest_timed(db, _RESULTS):
-        if result.task != policy.SETUP or result.secs >= 1:
-            by_task[result.task].append(result)
+    for stored in runs.newest_timed(db, _RESULTS):
+        if stored.result.task != policy.SETUP or stored.result.secs >= 1:
+            by_task[stored.result.task].append(stored)
     trends = []
     for name, newest_first in by_task.items():
         results = tuple(newest_first[:LENGTHS_EACH][::-1])
-        usual = forecast.usual([result.secs for result in results if result.state == "passed"])
+        usual = forecast.usual(
+            [stored.result.secs for stored in results if stored.result.state == "passed"]
+        )
         trends.append(TaskTrend(name, results, usual))
-    return sorted(trends, key=lambda trend: -(trend.usual or trend.results[-1].secs))[:_TASKS]
+    return sorted(trends, key=lambda trend: -(trend.usual or trend.results[-1].result.secs))[
+        :_TASKS
+    ]

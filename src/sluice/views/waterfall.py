@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sluice import durations, forecast, policy
-from sluice.runs.model import Outcome
+from sluice.model.results import TaskResult
 from sluice.store import history, runs, submissions
 from sluice.store.database import Database
-from sluice.store.records import Result, Run, Submission
+from sluice.store.records import Run, Submission
 from sluice.text import listing, one_line
 from sluice.views import estimates, wording
 from sluice.views.branch import Combination
@@ -89,7 +89,8 @@ class Archive:
         if known := self._ended.get(run.id):
             return known
         lengths = history.lengths(self._db, run.target)
-        every = runs.results_of(self._db, [run.id])
+        stored = runs.results_of(self._db, [run.id])
+        every = [each.result for each in stored]
         results = [result for result in every if result.state != "absent"]
         bars = [
             _reported(result, result.started - (run.started or result.started), lengths)
@@ -100,7 +101,7 @@ class Archive:
         bars += [Bar(task, "unfinished") for task in run.tasks or () if task not in reported]
         state, until = _state(run, results), run.ended or self._db.now()
         if state == "queued" and self._has_stopped(run):
-            state, until = "stopped", max((result.ended for result in results), default=0.0)
+            state, until = "stopped", max((each.ended for each in stored), default=0.0)
         secs = max(0.0, until - run.started) if run.started else 0.0
         check = submissions.get(self._db, run.check) if run.check else None
         found = Waterfall(run, state, secs, _in_order(bars), check=check)
@@ -161,7 +162,7 @@ def the_rest(fall: Waterfall, shown: Sequence[Bar]) -> str | None:
 
 
 def _live_bars(progress: Progress, age: float, lengths: estimates.Lengths) -> list[Bar]:
-    bars = {o.task: _reported(o, o.began, lengths) for o in progress.outcomes if _earns_a_row(o)}
+    bars = {o.task: _reported(o, o.started, lengths) for o in progress.results if _earns_a_row(o)}
     for task in progress.tasks:
         past = lengths.get(task.name, ())
         bar = Bar(task.name, task.state, usual=forecast.usual(past))
@@ -178,17 +179,17 @@ def _live_bars(progress: Progress, age: float, lengths: estimates.Lengths) -> li
     return list(bars.values())
 
 
-def _reported(report: Result | Outcome, start: float, lengths: estimates.Lengths) -> Bar:
+def _reported(report: TaskResult, start: float, lengths: estimates.Lengths) -> Bar:
     usual = forecast.usual(lengths.get(report.task, ()))
     return Bar(report.task, report.state, max(0.0, start), report.secs, usual)
 
 
-def _earns_a_row(report: Result | Outcome) -> bool:
+def _earns_a_row(report: TaskResult) -> bool:
     """Set-up does so only by failing or taking time."""
     return report.task != policy.SETUP or report.state == "failed" or report.secs >= 1
 
 
-def _state(run: Run, results: list[Result]) -> str:
+def _state(run: Run, results: list[TaskResult]) -> str:
     if run.how == "timeout" or any(result.state == "failed" for result in results):
         return "failed"
     if run.how == "finished":

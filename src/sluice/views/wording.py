@@ -74,7 +74,8 @@ def state_phrase(standing: Standing) -> str:
         return f"testing{company}{_where(combination)}"
     if submission.state == "waiting":
         return f"waiting on {numbers(submission.parents)}"
-    return f"{submission.state}, {standing.ahead} ahead" if standing.ahead else submission.state
+    state = submission.shown_state
+    return f"{state}, {standing.ahead} ahead" if standing.ahead else state
 
 
 def outcome_phrase(submission: Submission) -> str:
@@ -88,7 +89,7 @@ def outcome_phrase(submission: Submission) -> str:
         return f"conflict with {numbers(conflict.others) or target} in {_paths(conflict, 2)}"
     if failure:
         return failures.phrase(submission, failure)
-    return f"passed on {target}" if submission.state == "passed" else submission.state
+    return f"passed on {target}" if submission.state == "passed" else submission.shown_state
 
 
 def headline(standing: Standing) -> str:

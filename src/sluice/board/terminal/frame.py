@@ -126,11 +126,11 @@ def _queue(standings: Sequence[Standing], width: int, detail: Detail) -> Iterato
     for standing in shown:
         submission = standing.submission
         place = "" if submission.is_check else str(standing.ahead + 1)
-        row = Text.assemble((place.rjust(3), "dim"), " ", mark(submission.state), " ")
+        row = Text.assemble((place.rjust(3), "dim"), " ", mark(submission.shown_state), " ")
         row += fit(Text(wording.label(submission), "bold"), labels) + GAP
         if agents:
             row += fit(Text(one_line(submission.agent), "dim"), agents) + GAP
-        row.append(wording.state_phrase(standing), tone(submission.state))
+        row.append(wording.state_phrase(standing), tone(submission.shown_state))
         left = Text(wording.time_left(standing.estimate) or "")
         left.stylize("yellow" if standing.estimate.overdue else "")
         yield spread(row, left, width)
@@ -157,8 +157,8 @@ def _outcomes(snapshot: Snapshot, width: int, detail: Detail) -> Iterator[Text]:
     labels = widest(map(wording.label, shown), width // 3)
     for submission in shown:
         label = fit(Text(wording.label(submission)), labels)
-        row = Text.assemble(GAP * 2, mark(submission.state), " ", label, GAP)
-        style = "dim" if submission.state == "landed" else tone(submission.state)
+        row = Text.assemble(GAP * 2, mark(submission.shown_state), " ", label, GAP)
+        style = "dim" if submission.shown_state == "landed" else tone(submission.shown_state)
         row.append(wording.outcome_phrase(submission), style)
         yield spread(row, Text(wording.ago(submission.ended or 0, snapshot.now), "dim"), width)
 

@@ -43,7 +43,9 @@ class _Lines:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         # With room for an echoed ^C, which would wrap and leave a line behind.
         standing, width = self._standing, min(options.max_width - 3, WIDEST)
-        yield from marked(standing.submission.state, wording.headline(standing), width, "bold")
+        yield from marked(
+            standing.submission.shown_state, wording.headline(standing), width, "bold"
+        )
         if combination := standing.combination:
             yield from wrapped(wording.progress_line(combination), width, GAP)
             most = max(0, min(_MOST_TASKS, console.height - 6))

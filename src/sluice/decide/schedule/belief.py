@@ -123,7 +123,7 @@ class Belief:
     def _noise(self, failure: Result) -> float:
         """The chance of such a failure with no culprit behind it. Allowing for flakes here too
         was slower in bench/flakes.py: a hunt for the culprit gets past a flake just as soon."""
-        is_crowded = failure.timed_out and not self._evidence.results.is_fair(failure)
+        is_crowded = failure.report.timed_out and not self._evidence.results.is_fair(failure)
         return OVERLOAD if is_crowded else 0.0
 
     def _in_doubt(self, failure: Result) -> set[int]:

@@ -13,8 +13,8 @@ class Lengths:
         self._known = {n: t.length for n, t in facts.tasks.items() if t.length is not None}
         seen: dict[str, float] = {}
         for result in facts.results:
-            if result.task not in self._known and result.secs:
-                seen[result.task] = max(seen.get(result.task, 0), result.secs)
+            if result.task not in self._known and result.report.secs:
+                seen[result.task] = max(seen.get(result.task, 0), result.report.secs)
         self._known |= seen
         # A task that has never ended is likely to go on for as long again.
         oldest = max((facts.now - a.progressed for a in facts.going if not a.run.hang), default=0)

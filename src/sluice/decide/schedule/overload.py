@@ -12,7 +12,7 @@ _PASSES_WEIGHED = 3
 def limits(runs: Sequence[Run], results: Sequence[Result], now: float) -> dict[str, int]:
     """For each overloaded host. `results` are the recent ones of tasks that have timed out."""
     found = {}
-    for timeout in (result for result in results if result.timed_out):
+    for timeout in (result for result in results if result.report.timed_out):
         host = timeout.run.host
         beside = [run for run in runs if run.host == host]
         passes = [r for r in results if r.passed and (r.task, r.run.host) == (timeout.task, host)]
@@ -37,5 +37,5 @@ def _room(timeout: Result, passed: Result, runs: Sequence[Run], now: float) -> i
         allowed = timeout.ended - timeout.run.started
         took = (passed.run.ended or passed.ended) - passed.run.started
     else:
-        allowed, took = timeout.secs, passed.secs
+        allowed, took = timeout.report.secs, passed.report.secs
     return int(_HEADROOM * allowed / max(took, 0.001) * _load(passed, runs, now))

@@ -76,7 +76,7 @@ class _Case:
             between = [
                 result
                 for result in self._passes_since(others)
-                if self._began(result) - _SIDE_BY_SIDE * result.secs <= self._began(repeat)
+                if self._began(result) - _SIDE_BY_SIDE * result.report.secs <= self._began(repeat)
             ]
             if between and self._settles(between[0], others, 0):
                 for control in self._controls(self.failures):
@@ -99,7 +99,7 @@ class _Case:
             return Finding(runs=(self._repeat(self.work),), doubts_tip=True)
         if red_target.trials(self.evidence).may_mend:
             return Finding()
-        cannot_start = theirs.task == SETUP or theirs.exit_code in _CANNOT_START
+        cannot_start = theirs.task == SETUP or theirs.report.exit_code in _CANNOT_START
         return Finding(self._verdict("setup" if cannot_start else "target", self.last, theirs))
 
     def next_step(self) -> Finding:
@@ -119,7 +119,7 @@ class _Case:
         first = self._control(self.work if self.policy == "old" else (self.name,))
         repeat = self._repeat(self.work)
         task = self.results.task(self.name)
-        may_overlap = self.last.timed_out or sharing.is_safe(task, self.host)
+        may_overlap = self.last.report.timed_out or sharing.is_safe(task, self.host)
         # With failures enough already, a repeat that got ahead of its control would add nothing.
         is_spare = self._beyond_chance(count, tries)
         together = may_overlap and not (first.alone or repeat.alone or is_spare)
@@ -155,7 +155,7 @@ class _Case:
     def _settles(self, passed: Result, failures: list[Result], runs_to_come: int) -> bool:
         """Whether `failures` and one more are enough. An outage after the pass might explain any
         number, so of those only the one is counted."""
-        count = sum(failure.started < passed.ended for failure in failures)
+        count = sum(failure.report.started < passed.ended for failure in failures)
         return self._beyond_chance(count + 1, self.tally.tries + runs_to_come)
 
     def _beyond_chance(self, failures: int, tries: int) -> bool:
@@ -163,7 +163,7 @@ class _Case:
         return self.results.beyond_chance(self.name, failures, self.passes, tries, number)
 
     def _began(self, result: Result) -> float:
-        return result.run.started if self.last.limit == "run" else result.started
+        return result.run.started if self.last.limit == "run" else result.report.started
 
     def _passed_in_time(self, control: Result) -> bool:
         """A run's timeout is the answer to all of its tasks, so the control must pass them all."""

@@ -64,7 +64,11 @@ class Health:
             if streak.was_mended:
                 if self._is_older(failure, end):
                     return True
-            elif streak.is_certain and host == end.run.host and failure.started < end.started:
+            elif (
+                streak.is_certain
+                and host == end.run.host
+                and failure.report.started < end.report.started
+            ):
                 return True
         return False
 

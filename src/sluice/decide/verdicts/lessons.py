@@ -24,7 +24,7 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
     sound = results.contents(Combination(evidence.facts.tip, landing)) or frozenset()
 
     def may_have_collided(failure: Result) -> bool:
-        return not (results.is_fair(failure) or failure.timed_out)
+        return not (results.is_fair(failure) or failure.report.timed_out)
 
     def is_unfounded(failure: Result) -> bool:
         if landing and (contents := results.contents(failure.combination)) and contents <= sound:
@@ -56,7 +56,7 @@ def passes_together(evidence: Evidence) -> Iterator[PassedTogether]:
     for (host, task), found in passes.items():
         known = evidence.results.task(task).sharing.get(host, Sharing())
         if host in facts.hosts and not known.safe:
-            pairs = list(pairwise(sorted(found, key=lambda result: result.started)))
+            pairs = list(pairwise(sorted(found, key=lambda result: result.report.started)))
             if any(_overlap(*pair) > _IN_STEP for pair in pairs):
                 yield PassedTogether(host, task, is_safe=True)
             elif known.collisions and any(_overlap(*pair) > _TOGETHER for pair in pairs):
@@ -73,5 +73,8 @@ def strikes(evidence: Evidence) -> Iterator[Strike]:
 
 def _overlap(first: Result, second: Result) -> float:
     """The share of the longer one's time in which both were going."""
-    shared = min(first.started + first.secs, second.started + second.secs) - second.started
-    return shared / max(first.secs, second.secs, 1e-6)
+    shared = (
+        min(first.report.started + first.report.secs, second.report.started + second.report.secs)
+        - second.report.started
+    )
+    return shared / max(first.report.secs, second.report.secs, 1e-6)

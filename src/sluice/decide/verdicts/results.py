@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sluice.decide.model import SETUP, Combination, Entry, Facts, FlakeRecord, Result, Task
 from sluice.decide.verdicts import chance, sharing
 from sluice.graphs import closure
+from sluice.model.results import TaskResult
 
 KILLED = 137
 """What a shell exits with when its child gets SIGKILL, as from the out-of-memory killer."""
@@ -21,7 +22,7 @@ class Results:
         self.facts = facts
         self.killed = list(_first_kills(facts.results))
         """Failures that count as lost runs."""
-        kept = [r for r in facts.results if r.passed or not (r.flaked or r in self.killed)]
+        kept = [r for r in facts.results if r.passed or not (r.report.flaked or r in self.killed)]
         self.all = sorted((*kept, *_hangs(facts)), key=lambda result: result.ended)
         self._by_task: dict[str, list[Result]] = {}
         for result in self.all:
@@ -90,14 +91,14 @@ class Results:
     def calls_for_quiet(self, failure: Result) -> bool:
         """Whether the next try needs the host to itself. One that may hang gets that only if a
         control beside it has settled nothing."""
-        is_first_timeout = failure.timed_out and failure.run.purpose in ("gate", "probe")
+        is_first_timeout = failure.report.timed_out and failure.run.purpose in ("gate", "probe")
         return not (self.is_fair(failure) or is_first_timeout)
 
     def is_fair(self, failure: Result) -> bool:
         """Whether other runs on the host can be ruled out as its cause."""
         if failure.run.alone or not failure.overlapped:
             return True
-        if failure.timed_out:
+        if failure.report.timed_out:
             return was_outrun(failure, self.real_passes(failure.task))
         return sharing.is_safe(self.task(failure.task), failure.run.host)
 
@@ -168,8 +169,12 @@ def look_alike(one: Result, other: Result) -> bool:
     """Whether two failures read the same, but for numbers such as times and addresses."""
     if one.limit == other.limit == "run":
         return True  # where a run has got to when its time is up is chance
-    one_text, other_text = (_NUMBER.sub("0", f.output) for f in (one, other))
-    return (one.task, one.exit_code, one_text) == (other.task, other.exit_code, other_text)
+    one_text, other_text = (_NUMBER.sub("0", f.report.output) for f in (one, other))
+    return (one.task, one.report.exit_code, one_text) == (
+        other.task,
+        other.report.exit_code,
+        other_text,
+    )
 
 
 def _holds(whole: Combination, part: Combination) -> bool:
@@ -181,7 +186,7 @@ def _first_kills(results: Sequence[Result]) -> Iterator[Result]:
     """A kill comes from outside the first time. One that repeats belongs to what is tested."""
     seen: set[tuple[str, int | str]] = set()
     for result in results:
-        if result.exit_code == KILLED and not result.passed and not result.timed_out:
+        if result.report.exit_code == KILLED and not result.passed and not result.report.timed_out:
             base, members, _ = result.combination
             victims = {(result.task, victim) for victim in members or (base,)}
             if seen.isdisjoint(victims):
@@ -195,4 +200,4 @@ def _hangs(facts: Facts) -> Iterator[Result]:
         if run.hang and run.state not in ("finished", "timeout"):
             task, noticed = run.hang
             if not any(r.run.id == run.id and r.task == task for r in facts.results):
-                yield Result(run, task, False, run.started, noticed, limit="usual")
+                yield Result(run, TaskResult(task, "failed", run.started), noticed, is_hang=True)

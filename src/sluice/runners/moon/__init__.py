@@ -8,8 +8,9 @@
 import re
 from collections.abc import Iterator
 
+from sluice.model.results import TaskResult
 from sluice.runners.lines import COLOURS, after_prefix, needs_of, uncoloured
-from sluice.runners.protocol import Mark, Plan, Section, TaskResult, Workspace
+from sluice.runners.protocol import Mark, Plan, Section, Workspace
 
 _CHECKPOINT = r"(?:▮{4}|▪{4}) ([^\s▮▪]+)(?: \(([^()]*)\))?$"
 _SUMMARY = r"Tasks: \d+ \w+.*| Time: \d.*"

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from sluice import text
+from sluice.model.results import TaskResult
 from sluice.runners.cache import Cache
 from sluice.runners.moon.tasks import SETTINGS, cache_folder
-from sluice.runners.protocol import Plan, TaskResult, Workspace
+from sluice.runners.protocol import Plan, Workspace
 from sluice.runners.tool import Exit, Tool
 from sluice.runners.verdict import Report, read_report, settle
 
@@ -62,7 +63,7 @@ def _result(action: dict[str, Any]) -> TaskResult | None:
     codes = [meta.get("exitCode") for meta in tries if meta["type"] == "task-execution"]
     blamed = failed and not action["allowFailure"]
     return TaskResult(
-        name=action["node"]["params"]["target"],
+        task=action["node"]["params"]["target"],
         state="failed" if blamed else "replayed" if status.startswith("cached") else "passed",
         secs=action["duration"]["secs"] + action["duration"]["nanos"] / 1e9,
         started=datetime.fromisoformat(action["startedAt"]).replace(tzinfo=UTC).timestamp(),

@@ -7,8 +7,9 @@ api: build: working         output of one of that project's tasks
 import re
 from collections.abc import Iterator
 
+from sluice.model.results import TaskResult
 from sluice.runners.lines import COLOURS, after_prefix, mark_first_line, uncoloured
-from sluice.runners.protocol import Mark, Plan, Section, TaskResult, Workspace
+from sluice.runners.protocol import Mark, Plan, Section, Workspace
 
 _START = "> nx run "
 

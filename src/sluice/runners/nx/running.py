@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
+from sluice.model.results import TaskResult
 from sluice.runners.nx.tasks import CACHE, tool
-from sluice.runners.protocol import Plan, TaskResult, Workspace
+from sluice.runners.protocol import Plan, Workspace
 from sluice.runners.relay import Log, Relay
 from sluice.runners.tool import Exit
-from sluice.runners.verdict import Report, ended, read_report, settle
+from sluice.runners.verdict import Report, read_report, settle
 
 _QUOTED_BYTES = 8192
 _STOPPED = 130
@@ -30,7 +31,7 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
         report = Report(report.results + latest.results, latest.problem)
         for result in latest.results:
             if result.state == "failed":
-                _quote_output(path, result.name)
+                _quote_output(path, result.task)
         if exit.code or exit.interrupted or report.problem:
             break
     yield from settle(plan, report, exit)
@@ -46,7 +47,9 @@ def _read(plan: Plan, path: str, exit: Exit) -> Report:
     report = read_report(path, lambda data: Report(tuple(map(_result, data["tasks"]))))
     # A task that nx stopped is reported just like one that failed, and nx may stop the others at a
     # failure. So only the first can be blamed, and not even that one if nx was told to stop.
-    failures = sorted((r for r in report.results if r.state == "failed"), key=ended)
+    failures = sorted(
+        (r for r in report.results if r.state == "failed"), key=lambda result: result.ended
+    )
     version = tuple(map(int, plan.version.split(".")))
     if exit.code == _STOPPED and version >= _TELLS_A_STOP:
         failures = []
@@ -58,7 +61,7 @@ def _result(task: dict[str, Any]) -> TaskResult:
     started, ended = (datetime.fromisoformat(task[k]).timestamp() for k in ("startTime", "endTime"))
     replayed = task["cacheStatus"] != "cache-miss"
     return TaskResult(
-        name=task["taskId"],
+        task=task["taskId"],
         state="failed" if task["status"] != 0 else "replayed" if replayed else "passed",
         secs=ended - started,
         started=started,

@@ -8,8 +8,9 @@ api#build:  ERROR  command (...) exited (3)            it has failed; a pass has
 import re
 from collections.abc import Iterator
 
+from sluice.model.results import TaskResult
 from sluice.runners.lines import COLOURS, after_prefix, mark_first_line, uncoloured
-from sluice.runners.protocol import Mark, Plan, Section, TaskResult, Workspace
+from sluice.runners.protocol import Mark, Plan, Section, Workspace
 
 _FIRST_LINE = r"cache (hit|miss|bypass)\b[a-z ,()]* [0-9a-f]{16}\s*"
 

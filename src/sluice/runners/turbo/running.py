@@ -6,8 +6,9 @@ import shutil
 from collections.abc import Iterator
 from typing import Any
 
+from sluice.model.results import TaskResult
 from sluice.runners.cache import Cache
-from sluice.runners.protocol import Plan, TaskResult, Workspace
+from sluice.runners.protocol import Plan, Workspace
 from sluice.runners.tool import Exit, Tool
 from sluice.runners.turbo import name_of
 from sluice.runners.turbo.tasks import SETTINGS
@@ -44,7 +45,7 @@ def _result(task: dict[str, Any]) -> TaskResult | None:
     if code is None and not failed:
         return None
     return TaskResult(
-        name=name_of(task["taskId"]),
+        task=name_of(task["taskId"]),
         state="failed" if failed else "replayed" if replayed else "passed",
         secs=(execution["endTime"] - execution["startTime"]) / 1000,
         started=execution["startTime"] / 1000,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 
 from sluice import host
+from sluice.git.repository import Repository
 from sluice.runs import tree
 from sluice.runs.checkouts import Checkout
 from sluice.runs.environment import cargo, editables, npm_links, package_managers, trust, variables
@@ -11,13 +12,15 @@ from sluice.runs.environment.draft import Draft
 from sluice.runs.model import Job
 
 
-def for_checks(job: Job, names: Sequence[str], checkout: Checkout) -> dict[str, str]:
+def for_checks(
+    repo: Repository, job: Job, names: Sequence[str], checkout: Checkout
+) -> dict[str, str]:
     """The whole environment of a run's checks. `names` is the policy's `env`.
 
     It writes the files that the variables name, beside a checkout that has been swept.
     """
     pinned = host.settings().env
-    draft = Draft(job, checkout, variables.inherited(job.common_dir, names, pinned))
+    draft = Draft(repo, job, checkout, variables.inherited(repo.common_dir, names, pinned))
     variables.leave_worktrees(draft, chosen={*names, *pinned})
     npm_links.redirect(draft)
     editables.redirect(draft)

@@ -24,9 +24,9 @@ exec "$program" "$@"
 
 
 class Draft:
-    def __init__(self, job: Job, checkout: Checkout, env: dict[str, str]) -> None:
-        self.job, self.checkout, self.env = job, checkout, env
-        self.worktrees = Worktrees(job.common_dir)
+    def __init__(self, repo: Repository, job: Job, checkout: Checkout, env: dict[str, str]) -> None:
+        self.repo, self.job, self.checkout, self.env = repo, job, checkout, env
+        self.worktrees = Worktrees(repo.common_dir)
         self.home = env.get("HOME") or os.path.expanduser("~")
         self.path = env.get("PATH", os.defpath).split(os.pathsep)
         self._folder = os.path.join(checkout.folder, "sluice-env")
@@ -35,7 +35,7 @@ class Draft:
     @cached_property
     def worktree_roots(self) -> list[str]:
         """This starts git, so ask only when there is a reason to."""
-        return worktrees.roots(Repository(self.job.common_dir, self.job.common_dir, None))
+        return worktrees.roots(self.repo)
 
     def in_checkout(self, path: str) -> str | None:
         """The checkout's counterpart of a path in a worktree."""

@@ -52,6 +52,6 @@ def _yarn_would_link(draft: Draft) -> bool:
     if not (draft.find_program("yarn") or "yarn" in draft.job.policy):
         return False
     ask = ("cat-file", "blob", f"{draft.job.commit}:.yarnrc.yml")
-    projects = call(draft.job.common_dir, *ask, ok=(0, 128)).out
+    projects = call(draft.repo.common_dir, *ask, ok=(0, 128)).out
     settings = [projects, read(f"{draft.home}/.yarnrc.yml"), *draft.env.values()]
     return any("hardlinks-global" in text for text in settings)

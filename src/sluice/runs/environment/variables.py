@@ -77,7 +77,7 @@ def leave_worktrees(draft: Draft, chosen: Collection[str]) -> None:
 
 def _is_tracked(draft: Draft, path: str) -> bool:
     name = f"{draft.job.commit}:{path.removeprefix('/')}"
-    return not call(draft.job.common_dir, "rev-parse", "-q", "--verify", name, ok=(0, 1)).code
+    return not call(draft.repo.common_dir, "rev-parse", "-q", "--verify", name, ok=(0, 1)).code
 
 
 def _is_usual(name: str) -> bool:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from sluice.git import edits
 from sluice.git.checkout import Filled
-from sluice.git.files import remove
 from sluice.git.process import GitError, fields
+from sluice.system.files import remove
 
 _CHECKED_BY_CARGO = (".fingerprint", "build", "deps", "incremental")
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from sluice.git.files import remove
 from sluice.runs.prepare.snapshot import Snapshot
+from sluice.system.files import remove
 
 LIFE_SECS = 86400
 """Unpinned versions, the user's settings and the toolchain may all have moved on by then."""

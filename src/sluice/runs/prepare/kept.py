@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sluice.git import edits
 from sluice.git.checkout import Filled
-from sluice.git.files import remove
 from sluice.runs.prepare import cargo
 from sluice.runs.prepare.snapshot import Snapshot, is_inside
+from sluice.system.files import remove
 
 
 class Kept:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from sluice.git import worktrees
 from sluice.git.checkout import Filled
-from sluice.git.files import remove
 from sluice.git.repository import Repository
+from sluice.system.files import remove
 
 _MOST_BYTES = 64 * 1024**2
 

@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from sluice.git.files import remove
+from sluice.system.files import remove
 
 Stamps = dict[str, int]
 """By path, folders before what is in them. A file's ctime, or a folder's mode."""

@@ -52,19 +52,12 @@ def answer(payload: Payload, reply: Reply, repo: Repository) -> str:
 
 
 def wake(repo: Repository, session: str, outcome: str) -> None:
-    import subprocess
+    from sluice.system.processes import spawn_detached
 
     with ledger.writing(repo, timeout=0.5) as book:
         first = book.append_once(session, Event("outcome.announced", time.time(), key=outcome))
     if first:
-        subprocess.Popen(
-            ["codex", "queue", f"--thread={session}", f"--message={WAKE_UP}"],
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
+        spawn_detached(["codex", "queue", f"--thread={session}", f"--message={WAKE_UP}"])
 
 
 def shows_output(working: bool) -> bool:

@@ -81,9 +81,9 @@ def _queue(standings: Sequence[Standing]) -> Iterator[Html]:
         yield tag(
             "li",
             tag("span.place", None if submission.is_check else str(standing.ahead + 1)),
-            icon(submission.state),
+            icon(submission.shown_state),
             tag("span.who", parts.link_to(submission), tag("small", one_line(submission.agent))),
-            tag(f"span.state.{submission.state}", wording.state_phrase(standing)),
+            tag(f"span.state.{submission.shown_state}", wording.state_phrase(standing)),
             _time_left(standing.estimate),
             why if why != said else None,
             id=f"submission-{submission.number}",
@@ -122,10 +122,10 @@ def _outcomes(snapshot: Snapshot) -> Html:
     rows = (
         tag(
             "li",
-            icon(submission.state),
+            icon(submission.shown_state),
             tag("span.who", parts.link_to(submission)),
             tag("span.age", wording.ago(submission.ended or 0, snapshot.now)),
-            tag(f"p.is-{submission.state}", wording.outcome_phrase(submission)),
+            tag(f"p.is-{submission.shown_state}", wording.outcome_phrase(submission)),
             id=f"outcome-{submission.number}",
         )
         for submission in ended[:_OUTCOMES]

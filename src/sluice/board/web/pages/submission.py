@@ -54,7 +54,7 @@ def _subject(standing: Standing, now: float) -> Html:
     return tag(
         "header.subject",
         tag("h1", parts.name_of(submission)),
-        tag(f"span.pill.{submission.state}", icon(submission.state), phrase),
+        tag(f"span.pill.{submission.shown_state}", icon(submission.shown_state), phrase),
         facts,
         why and tag("p.remark", why),
     )

@@ -76,15 +76,16 @@ def _task_lengths(tasks: list[TaskTrend]) -> Html:
 
 
 def _task_row(trend: TaskTrend) -> Html:
-    longest = max(result.secs for result in trend.results)
+    longest = max(stored.result.secs for stored in trend.results)
 
     def bars() -> Iterator[Html]:
-        for index, result in enumerate(trend.results):
-            said = wording.joined(f"run {result.run}", result.state, durations.elapsed(result.secs))
+        for index, stored in enumerate(trend.results):
+            result = stored.result
+            said = wording.joined(f"run {stored.run}", result.state, durations.elapsed(result.secs))
             bar = _column(result.state, index, trends.LENGTHS_EACH, 0.72 * result.secs / longest)
             x = percent((index + 0.5) / trends.LENGTHS_EACH)
             cross = tag("text.failed", "×", x=x, y=9) if result.state == "failed" else None
-            href = parts.address("run", id=result.run, task=trend.name)
+            href = parts.address("run", id=stored.run, task=trend.name)
             yield tag("a", tag("title", said), bar, cross, href=href, tabindex=-1)
 
     newest = trend.results[-1]
@@ -94,7 +95,7 @@ def _task_row(trend: TaskTrend) -> Html:
         tag("th", one_line(trend.name), scope="row"),
         tag("td", tag("svg", bars(), aria_hidden="true")),
         tag("td", "–" if trend.usual is None else durations.elapsed(round(trend.usual))),
-        tag("td", tag("a", durations.elapsed(newest.secs), href=href)),
+        tag("td", tag("a", durations.elapsed(newest.result.secs), href=href)),
         tag("td.failed" if trend.failures else "td", f"{trend.failures}/{len(trend.results)}"),
     )
 

@@ -1,4 +1,4 @@
-"""Removes files whatever their permissions, and tells whether one has changed."""
+"""Writes and removes files, and tells whether one has changed."""
 
 import os
 from contextlib import suppress
@@ -24,3 +24,10 @@ def stamp(path: str) -> str | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
+
+
+def write_atomically(path: str, content: bytes) -> None:
+    """A reader sees the old content or the new, never a part."""
+    with open(draft := f"{path}.{os.urandom(4).hex()}.draft", "wb") as file:
+        file.write(content)
+    os.replace(draft, path)

@@ -1,0 +1,1 @@
+"""Execute runs. The queue knows an executor only through `protocol.py`."""
