@@ -10,6 +10,10 @@ from sluice.rounds.leader import Leader
 from sluice.store import history, runs, schema, submissions, targets
 from sluice.store.local import Local
 from sluice.store.records import Submission, Worker
+from sluice.store.transitions import (
+    ToWithdrawn,
+    transition,
+)
 from tests.decide.hosts import Hosts
 from tests.decide.truth import EXTRA, SETUP, Change, Check, SimulatedMover, Truth
 
@@ -120,7 +124,7 @@ class World:
         return number
 
     def withdraw(self, number):
-        submissions.settle(self.db, number, "withdrawn")
+        transition(self.db, number, ToWithdrawn())
 
     def push(self, change):
         """Move the target from outside the queue."""

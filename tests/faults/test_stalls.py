@@ -10,7 +10,11 @@ import pytest
 
 from sluice.runs import alive, heartbeat, wake
 from sluice.runs.slots import Slots
-from sluice.store import runs, submissions, targets
+from sluice.store import runs, targets
+from sluice.store.transitions import (
+    ToQueued,
+    transition,
+)
 from tests import stalls
 from tests.board.rig import Session
 from tests.policies import lines, policy, states
@@ -25,7 +29,7 @@ def queued(project):
     """The branch `a` is in the queue, with an estimate, and no driver has been started."""
     project.policy(policy(unit="true")).branch("a").sluice("submit", "--no-wait", env=SANDBOXED)
     with store(project) as db:
-        submissions.change(db, 1, length=100.0)
+        transition(db, 1, ToQueued("queued", length=100.0))
     return project
 
 

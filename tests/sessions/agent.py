@@ -79,7 +79,7 @@ class Agent:
         }
         times = {"submitted": BASE + submitted, "ended": BASE + ended}
         with opening.for_writing(self.repo) as db:
-            number = submissions.next_number(db, check)
+            number = submissions.next_number(db, "check" if check else "submission")
             made = Submission(number, agent="a", host="h", state=state, **times, **usual | fields)
             submissions.TABLE.insert(db, made)
         return made

@@ -20,6 +20,11 @@ from sluice.store.records import (
     StoredResult,
     Submission,
 )
+from sluice.store.transitions import (
+    ToLanded,
+    ToWithdrawn,
+    transition,
+)
 from sluice.views import stats
 
 NASTY = '\'; DROP TABLE submissions; -- ? %s "é"'
@@ -41,7 +46,7 @@ def db(connect):
 
 def submit(db, check=False, **fields):
     with db.writing():
-        number = submissions.next_number(db, check)
+        number = submissions.next_number(db, "check" if check else "submission")
         submission = Submission(number, "main", "b", "c", "me", "here", db.now())._replace(**fields)
         submissions.TABLE.insert(db, submission)
     return submission
@@ -80,7 +85,7 @@ def test_names_that_are_not_text_are_stored_spelled_out(db):
 def test_checks_take_no_number_and_are_no_outcome(db):
     numbers = [submit(db, check).number for check in (True, False, True, False)]
     for number in numbers:
-        submissions.settle(db, number, "withdrawn")
+        transition(db, number, ToWithdrawn())
 
     assert numbers == [-1, 1, -2, 2]
     assert [s.number for s in submissions.outcomes(db, "main", 9)] == [2, 1]
@@ -88,8 +93,8 @@ def test_checks_take_no_number_and_are_no_outcome(db):
 
 def test_a_submission_is_settled_once(db):
     submit(db)
-    submissions.settle(db, 1, "withdrawn")
-    submissions.settle(db, 1, "landed")
+    transition(db, 1, ToWithdrawn())
+    transition(db, 1, ToLanded("b", "a"))
 
     assert submissions.get(db, 1).state == "withdrawn"
     assert submissions.live(db) == []
@@ -151,7 +156,7 @@ def test_history_and_stats(db):
     result = TaskResult("unit", "passed", now - 4, 4.0, flaked=True)
     runs.add_result(db, StoredResult(run.id, "k", now, False, result))
     runs.end(db, run.id, run.started + 10, "finished", cpu_secs=15.0)
-    submissions.settle(db, 1, "landed", landed_on="a", landed_as="b")
+    transition(db, 1, ToLanded("b", "a"))
     for secs in range(12):
         history.add_length(db, "main", "unit", secs)
 

@@ -10,5 +10,11 @@ def configure(parser: Parser) -> None:
     parser.add_argument("--to", metavar="TARGET", help="default: the main target")
     add_waiting_options(parser)
     parser.set_defaults(
-        check=True, branch=None, no_wait=False, after=None, first=False, new_policy=False, allow=[]
+        kind="check",
+        branch=None,
+        no_wait=False,
+        after=None,
+        first=False,
+        new_policy=False,
+        allow=[],
     )

@@ -1,11 +1,12 @@
 """Queue a branch's tip, and wait until it has landed or been turned away."""
 
+import os
 from argparse import Namespace
 
-from sluice import sandbox
 from sluice.cli.arguments import Parser, add_waiting_options, name
+from sluice.errors import SluiceError
 from sluice.git import refs, repository, trees
-from sluice.runs.wake import wake_driver
+from sluice.git.repository import Repository
 
 
 def configure(parser: Parser) -> None:
@@ -23,23 +24,33 @@ def configure(parser: Parser) -> None:
         "--allow", action="append", default=[], metavar="KIND", help="a slip that was meant"
     )
     add_waiting_options(parser)
-    parser.set_defaults(check=False)
+    parser.set_defaults(kind="submission")
 
 
 def run(args: Namespace) -> int:
     repo = repository.find()
     is_here = args.branch in (None, refs.current_branch(repo))
+    # git looks at the worktree while the modules below are loaded.
     uncommitted = trees.ask_uncommitted(repo.worktree) if repo.worktree and is_here else list
 
     from sluice.rounds import admission
     from sluice.sessions import caller
 
     session, client = caller.identify(repo)
+    user = os.environ.get("USER") or os.environ.get("LOGNAME") or "operator"
     request = admission.Request(
-        args.branch, args.to, args.after, args.first, args.new_policy, args.check, session, client
+        *_branch_and_commit(repo, args.branch),
+        agent=os.environ.get("SLUICE_AGENT") or client or user,
+        client=client,
+        session=session,
+        target=args.to,
+        kind=args.kind,
+        after=args.after,
+        first=args.first,
+        new_policy=args.new_policy,
+        allow=tuple(args.allow),
     )
-    db, submission = admission.admit(repo, request._replace(allow=tuple(args.allow)))
-    wake_driver(repo.common_dir, start=not sandbox.inside(repo))
+    db, submission = admission.admit(repo, request)
 
     from sluice.cli import waiting
 
@@ -49,3 +60,16 @@ def run(args: Namespace) -> int:
             waiting.tell_queued(repo, db, submission, args.json)
         return 0
     return waiting.wait_and_tell(repo, db, submission, session, args)
+
+
+def _branch_and_commit(repo: Repository, name: str | None) -> tuple[str, str]:
+    if (branch := name or refs.current_branch(repo)) is None:
+        message = "HEAD is detached, and only a branch can be submitted"
+        raise SluiceError("detached-head", message, ["git switch -c NAME", "sluice submit"])
+    if (commit := refs.resolve(repo, f"refs/heads/{branch}")) is None:
+        if name is None:
+            raise SluiceError("unknown-branch", f"{branch} has no commit yet", ["git commit"])
+        from sluice import targets
+
+        raise targets.unknown_branch(repo, branch)
+    return branch, commit

@@ -127,7 +127,7 @@ def _withdrawn(branch: Branch) -> list[Submission]:
         s
         for s in latest.values()
         # A commit belongs to the branch that first submitted it.
-        if (s.state, s.why) == ("withdrawn", None)
+        if s.state == "withdrawn"
         and name not in (s.branch, first[s.commit].branch)
         and (newest[s.branch] == s or s.commit not in _ancestors(own, newest[s.branch].commit))
         and s.branch not in reflog.former_names(branch.repo, name)

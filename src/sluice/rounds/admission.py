@@ -1,4 +1,4 @@
-"""Lets a branch into the queue, or says why not. Until all is checked, nothing is changed."""
+"""The one way into a queue. It changes nothing until the submission has passed every check here."""
 
 import os
 import shlex
@@ -10,48 +10,57 @@ from sluice.git import pre_push, process, refs, trees
 from sluice.git.repository import Repository
 from sluice.history import past, taken_out
 from sluice.history.carried import Own
-from sluice.rounds import controls
+from sluice.rounds import controls, stacks
 from sluice.store import identity, landings, opening, schema, submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
-from sluice.store.records import Submission
+from sluice.store.records import Kind, Submission
+from sluice.store.transitions import (
+    ToReplaced,
+    adding_nothing,
+    transition,
+)
 from sluice.targets import Tip
 
 MOST_QUEUED = 5000
 
 
 class Request(NamedTuple):
-    branch: str | None = None
+    branch: str
+    commit: str
+    agent: str
+    """The name to show for whoever submits."""
+    client: str | None = None
+    """The agent client that asks; None for an operator."""
+    session: str | None = None
     target: str | None = None
+    kind: Kind = "submission"
     after: int | None = None
     first: bool = False
     new_policy: bool = False
-    check: bool = False
-    session: str | None = None
-    client: str | None = None
-    """The agent client that asks; None for an operator."""
     allow: tuple[str, ...] = ()
 
 
 def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
-    """The store, left open for the caller to wait on, and what now stands for the branch."""
+    """Returns the store, left open for the caller to wait on, and the branch's submission."""
     process.require_version(repo.common_dir)
     _check_allowed(request)
-    branch, commit = _source(repo, request.branch)
+    branch, commit, is_check = request.branch, request.commit, request.kind == "check"
     tip = targets.choose(repo, request.target)
     own = trees.own_commits(repo, commit, tip.commit)
     base = _fork_point(repo, tip, branch, commit, own)
-    _check_policy(repo, request, tip, branch, commit, base)
-    if not request.check:
+    _check_policy(repo, request, tip, base)
+    if not is_check:
         slips.check(slips.Submitted(repo, tip, branch, commit, base, own), request.allow)
     submission = Submission(
-        number=0,
+        number=0,  # it gets its number and its time as it is stored
+        submitted=0.0,
+        kind=request.kind,
         target=tip.target,
         branch=branch,
         commit=commit,
-        agent=_agent(request),
+        agent=request.agent,
         host=host.name(),
-        submitted=0.0,
         remote=tip.remote,
         session=request.session,
         worktree=repo.worktree,
@@ -63,7 +72,7 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     )
     if request.after is not None:
         with opening.for_reading(repo) as db:
-            _check_parent(db, submission)
+            stacks.check_parent(db, submission)
     db = opening.for_writing(repo)
     repo.make_state_dir()  # from the worktree, whose place git does not always record
     try:
@@ -72,17 +81,17 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
         has_it = tip.commit if is_in else None
         if not has_it:
             held = landings.of_commits(db, tip.target, own)
-            if not request.check:
+            if not is_check:
                 found = past.read(repo, db, tip)
                 before = taken_out.once_held(repo, db, tip, branch, own)
                 taken_out.check(taken_out.Branch(repo, tip, found, submission, own, held, before))
-            if tip.remote and (db.shared or not request.check):
+            if tip.remote and (db.shared or not is_check):
                 pre_push.run(repo, tip.remote, branch, commit)
             _keep(repo, db, tip, commit)
-            submission = _with_parents(db, submission, held)
-        return db, controls.between_landings(
-            repo, db, lambda: _enter(repo, db, submission, request.check, has_it)
-        )
+            submission = stacks.with_parents(db, submission, held)
+        entered = controls.between_landings(repo, db, lambda: _enter(repo, db, submission, has_it))
+        controls.nudge(repo)
+        return db, entered
     except BaseException:
         db.close()
         raise
@@ -111,17 +120,6 @@ def _is_intact(repo: Repository, db: Database, tip: Tip, submission: Submission)
     return True
 
 
-def _source(repo: Repository, name: str | None) -> tuple[str, str]:
-    if (branch := name or refs.current_branch(repo)) is None:
-        message = "HEAD is detached, and only a branch can be submitted"
-        raise SluiceError("detached-head", message, ["git switch -c NAME", "sluice submit"])
-    if (commit := refs.resolve(repo, f"refs/heads/{branch}")) is None:
-        if name is None:
-            raise SluiceError("unknown-branch", f"{branch} has no commit yet", ["git commit"])
-        raise targets.unknown_branch(repo, branch)
-    return branch, commit
-
-
 def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str, own: Own) -> str:
     below = {parent for parents in own.values() for parent in parents}.difference(own)
     if len(below) == 1:
@@ -137,12 +135,12 @@ def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str, own: Own) 
     raise SluiceError("unrelated", message, [step])
 
 
-def _check_policy(
-    repo: Repository, request: Request, tip: Tip, branch: str, commit: str, base: str
-) -> None:
+def _check_policy(repo: Repository, request: Request, tip: Tip, base: str) -> None:
+    branch, commit = request.branch, request.commit
+    again = shlex.join(["sluice", "submit", *["--"] * branch.startswith("-"), branch])
     if request.new_policy and request.client:
         message = "--new-policy skips the target's checks, so only an operator may use it"
-        raise SluiceError("operator-only", message, ["sluice submit"])
+        raise SluiceError("operator-only", message, [again])
     changed = targets.policy_id_at(repo, commit) != targets.policy_id_at(repo, base)
     if changed and isinstance(
         new := targets.brought(repo, commit, branch, tip.target), SluiceError
@@ -150,7 +148,7 @@ def _check_policy(
         raise new
     if request.new_policy and not changed:
         message = f"{branch} does not change the policy, so there is no new one to test under"
-        raise SluiceError("same-policy", message, ["sluice submit"])
+        raise SluiceError("same-policy", message, [again])
     if isinstance(error := tip.policy, SluiceError) and not request.new_policy:
         if not changed:
             raise error
@@ -158,26 +156,6 @@ def _check_policy(
         raise SluiceError(
             error.kind, message, [f"sluice submit {shlex.quote(branch)} --new-policy"]
         )
-
-
-def _check_parent(db: Database, submission: Submission) -> None:
-    after = submission.after or 0
-    if after < 1 or (parent := submissions.get(db, after)) is None:
-        raise SluiceError("unknown-submission", f"there is no #{after}", ["sluice overview"])
-    if parent.target != submission.target:
-        problem = f"is for {parent.target}, not {submission.target}"
-    elif parent.ended is not None and parent.state != "landed":
-        problem = f"ended as {parent.state}, so nothing can land after it"
-    elif parent.ended is None and parent.branch == submission.branch:
-        problem = "is of this same branch, and would be replaced"
-    else:
-        return
-    raise SluiceError("bad-parent", f"#{after} {problem}", [f"sluice status {after}"])
-
-
-def _agent(request: Request) -> str:
-    user = os.environ.get("USER") or os.environ.get("LOGNAME") or "operator"
-    return os.environ.get("SLUICE_AGENT") or request.client or user
 
 
 def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
@@ -192,51 +170,26 @@ def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
         remote.publish(repo, tip.remote, [commit])
 
 
-def _with_parents(db: Database, new: Submission, held: list[Submission]) -> Submission:
-    """A branch that holds a queued one's commit is stacked on it, whether or not it says so.
-
-    Otherwise that commit would land with it, even once it had been withdrawn.
-    """
-    others = [s for s in held if s.branch != new.branch and s.commit != new.commit]
-    # One that is stacked on what this replaces is about to fail, and must not take this along.
-    replaced = {s.number for s in held if s.branch == new.branch and s.ended is None}
-    others = [s for s in others if replaced.isdisjoint(s.parents)]
-    named = submissions.among(db, new.parents).values()
-    parents = {s.number: s for s in (*others, *named) if s.ended is None}
-    if not parents:
-        return new
-    *rest, last = sorted(parents, key=lambda number: number == new.after)
-    first = new.first and all(parent.first for parent in parents.values())
-    return new._replace(after=last, also_after=tuple(rest), first=first)
-
-
-def _enter(
-    repo: Repository, db: Database, new: Submission, check: bool, has_it: str | None
-) -> Submission:
+def _enter(repo: Repository, db: Database, new: Submission, has_it: str | None) -> Submission:
     """`has_it` is the target's tip, if that has the commit already."""
     schema.version(db)  # the queue may have moved to another store since this one was opened
-    new = new._replace(number=submissions.next_number(db, check), submitted=db.now())
-    if check:
+    new = new._replace(number=submissions.next_number(db, new.kind), submitted=db.now())
+    if new.is_check:
         new = new._replace(after=None, also_after=None)
     if same := _replace_earlier(repo, db, new):
         return same
-    if has_it and check:
-        return new._replace(
-            state="passed", why=controls.NOTHING_TO_CHECK, ended=new.submitted, session=None
-        )
     if has_it:
-        last = submissions.newest_of(db, new.branch)
+        last = submissions.newest_of(db, new.branch, new.is_check)
         if last and (last.commit, last.target, last.state) == (new.commit, new.target, "landed"):
             return last
-        new = new._replace(state="landed", landed_as=has_it, ended=new.submitted)
     elif submissions.count_live(db) >= MOST_QUEUED:
         message = f"the queue is at its limit of {MOST_QUEUED}; submit again when some have ended"
         raise SluiceError("queue-full", message, ["sluice overview"])
-    elif new.after is not None:
-        new = new._replace(state="waiting")
     stored.add(db, new.target)
-    submissions.TABLE.insert(db, new)
-    return new
+    submissions.TABLE.insert(db, new._replace(state="waiting" if new.parents else "queued"))
+    if has_it:
+        transition(db, new.number, adding_nothing(new, has_it))
+    return submissions.among(db, [new.number])[new.number]
 
 
 def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submission | None:
@@ -253,10 +206,10 @@ def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submiss
             and set(new.allowed or ()) <= set(old.allowed or ())
         ):
             if new.first and not old.first and new.parents == old.parents:
-                submissions.change(db, old.number, first=True)
+                submissions.reorder(db, old.number, True, old.parents)
                 return old._replace(first=True)
             return old
         successor = "a newer check" if new.is_check else f"#{new.number}"
-        controls.take_out(db, old, f"replaced by {successor}")
-        controls.hand_on_children(repo, db, old, new)
+        controls.take_out(db, old, ToReplaced(f"replaced by {successor}"))
+        stacks.move_children(repo, db, old, new)
     return None

@@ -6,15 +6,18 @@ from typing import TypeVar
 
 from sluice import sandbox
 from sluice.errors import SluiceError
-from sluice.git import trees
 from sluice.git.repository import Repository
 from sluice.runs.wake import wake_driver
 from sluice.store import submissions, targets
 from sluice.store.database import Database
 from sluice.store.records import Submission
+from sluice.store.transitions import (
+    ToReplaced,
+    ToWithdrawn,
+    transition,
+)
 
 T = TypeVar("T")
-NOTHING_TO_CHECK = "nothing was run: the target has all of this branch's work"
 _PATIENCE = 20.0
 
 
@@ -41,40 +44,20 @@ def between_landings(repo: Repository, db: Database, change: Callable[[], T]) ->
         db.wait(0.5)
 
 
-def take_out(db: Database, submission: Submission, why: str | None) -> None:
+def take_out(db: Database, submission: Submission, move: ToWithdrawn | ToReplaced) -> None:
+    """Call it through `between_landings`."""
     landing = targets.get(db, submission.target).landing
     if landing and any(link.number == submission.number for link in landing.chain):
         message = f"#{submission.number} is being landed, and git has not yet said whether it was"
         raise _BeingLanded("landing", message, [f"sluice wait {submission.number}"])
-    submissions.settle(db, submission.number, "withdrawn", why=why)
-
-
-def hand_on_children(repo: Repository, db: Database, old: Submission, new: Submission) -> None:
-    """What is stacked on `old` waits on its successor instead, if that only adds to it."""
-    queue = submissions.live(db)
-    children = [s for s in queue if old.number in s.parents]
-    if not children or not trees.contains(repo, new.commit, old.commit):
-        return
-    below = set(new.parents)
-    for s in reversed(queue):
-        if s.number in below:
-            below.update(s.parents)
-    for child in children:
-        # The successor may have merged the child, and the two must not wait for each other.
-        heirs = old.parents if child.number in below else (new.number,)
-        parents = [n for n in child.parents if n != old.number and n not in heirs] + [*heirs]
-        after = parents.pop() if parents else None
-        state = "waiting" if after else "queued"
-        submissions.change(
-            db, child.number, after=after, also_after=tuple(parents), state=state, why=None
-        )
+    transition(db, submission.number, move)
 
 
 def withdraw(repo: Repository, db: Database, submission: Submission) -> Submission:
-    between_landings(repo, db, lambda: take_out(db, submission, None))
+    between_landings(repo, db, lambda: take_out(db, submission, ToWithdrawn()))
     nudge(repo)
     now = submissions.get(db, submission.number) or submission
-    if now.state != "withdrawn":
+    if now.shown_state != "withdrawn":
         message = f"#{now.number} cannot be withdrawn: it has already ended as {now.state}"
         raise SluiceError("already-ended", message, [f"sluice status {now.number}"])
     return now

@@ -35,7 +35,11 @@ from sluice.rounds.orders import Dispatcher
 from sluice.rounds.refusals import Refusals
 from sluice.rounds.task_history import TaskHistory
 from sluice.store import landings, records, runs, submissions
-from sluice.store.records import Run, State, Submission
+from sluice.store.records import Run, Submission
+from sluice.store.transitions import (
+    ToQueued,
+    transition,
+)
 
 
 class LaneMemory:
@@ -226,19 +230,20 @@ class Round:
         reasons, changes = Reasons(facts, self._tip.target, self._loader.tips), {}
         entries, history = {entry.number: entry for entry in facts.queue}, self._history
         for number, s in self._queue.items():
-            state: State = "waiting" if self._queue.keys() & s.parents else "queued"
-            why, length = lineup.held.get(number), None
+            is_stacked, why = self._queue.keys() & s.parents, lineup.held.get(number)
+            move = ToQueued("waiting" if is_stacked else "queued", why)
             if entry := entries.get(number):
                 state, why, in_doubt = reasons.status(entry)
                 length = None if in_doubt else history.length(self._tasks_of(entry))
+                move = ToQueued(state, why, length)
             elif why is None:
-                length = s.length or history.length(None)
-            if (state, why, length) != (s.state, s.why, s.length):
-                changes[number] = {"state": state, "why": why, "length": length}
+                move = move._replace(length=s.length or history.length(None))
+            if (move.state, move.why, move.length) != (s.state, s.why, s.length):
+                changes[number] = move
         if changes:
             with self._db.writing():
-                for number, change in changes.items():
-                    submissions.change(self._db, number, **change)
+                for number, move in changes.items():
+                    transition(self._db, number, move)
         stall = None if self._gatherer.is_merging else reasons.stall()
         before = self._memory.most_suspects
         self._memory.most_suspects = max(before, len(reasons.suspects))

@@ -20,6 +20,12 @@ from sluice.store import submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
 from sluice.store.records import Landing, Link
+from sluice.store.transitions import (
+    ToLanded,
+    ToLanding,
+    ToQueued,
+    transition,
+)
 from sluice.targets import Tip
 from sluice.text import listing
 
@@ -109,7 +115,7 @@ class Mover:
                 return
             stored.change(db, self._name, landing=intent)
             for member in members:
-                submissions.change(db, member.number, state="passed", why=None, run=run)
+                transition(db, member.number, ToLanding(run))
         self._see_through(intent, lambda _: self._move(tip, built.commit, fence))
 
     def settle(self, intent: Landing) -> bool:
@@ -189,10 +195,9 @@ class Mover:
         with db.writing():
             for number, commit in intent.chain:
                 if landed:
-                    where = {"landed_on": onto, "landed_as": commit}
-                    submissions.settle(db, number, "landed", why=remarks[number], **where)
+                    transition(db, number, ToLanded(commit, onto, remarks[number]))
                     stored.change(db, self._name, tip=commit, hold=None, stall=None)
                 else:
-                    submissions.change(db, number, run=None)
+                    transition(db, number, ToQueued("queued"))
                 onto = commit
             stored.change(db, self._name, landing=None)

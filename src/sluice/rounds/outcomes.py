@@ -8,10 +8,19 @@ from sluice.decide.verdicts.results import look_alike
 from sluice.errors import SentBack, SluiceError
 from sluice.rounds import decisions, loader
 from sluice.rounds.context import TargetContext
-from sluice.rounds.controls import NOTHING_TO_CHECK
 from sluice.store import strikes, submissions
 from sluice.store.database import Database
-from sluice.store.records import Conflict, Failure, State, Submission
+from sluice.store.records import Conflict, Failure, Submission
+from sluice.store.transitions import (
+    Outcome,
+    ToConflict,
+    ToError,
+    ToFailed,
+    ToPassed,
+    adding_nothing,
+    state_of,
+    transition,
+)
 from sluice.text import listing
 
 
@@ -35,73 +44,72 @@ def blame(context: TargetContext, submission: Submission, action: Blame, new_pol
         differs = None if look_alike(ours, theirs) else theirs.report.output
         failure = failure._replace(target_task=theirs.task, target_tail=differs)
     with db.writing():
-        submissions.settle(db, submission.number, "failed", failure=failure, run=ours.run.id)
+        transition(db, submission.number, ToFailed(failure, ours.run.id))
         if action.cause == "submission":
             strikes.mark_blamed(db, submission.number, ours.task)
     context.record(decisions.blame(action))
 
 
 def pass_check(context: TargetContext, check: Submission, run: int | None) -> None:
-    _end(context, check, "passed", "every task that it needs has passed", run=run)
+    _end(context.db, context.record, check, ToPassed(run), "every task that it needs has passed")
 
 
 def give_up(context: TargetContext, s: Submission, why: str, run: int | None = None) -> None:
-    _end(context, s, "error", why, why=why, run=run)
+    _end(context.db, context.record, s, ToError(why, run), why)
 
 
 def end_untested(context: TargetContext, submission: Submission, ending: lineup.Ending) -> None:
+    db, record = context.db, context.record
     match ending:
-        case lineup.AddsNothing() if submission.is_check:
-            _end(context, submission, "passed", "it adds nothing", why=NOTHING_TO_CHECK)
         case lineup.AddsNothing():
-            tip = context.builder.tip.commit
-            _end(context, submission, "landed", "it adds nothing", landed_as=tip)
+            move = adding_nothing(submission, context.builder.tip.commit)
+            _end(db, record, submission, move, "it adds nothing")
         case lineup.Conflicts(paths, others):
             reason = f"it conflicts with the tip in {listing(list(paths))}"
-            _end(context, submission, "conflict", reason, conflict=Conflict(paths, others))
+            _end(db, record, submission, ToConflict(Conflict(paths, others)), reason)
         case lineup.Refused(SentBack() as error):
-            send_back(context.db, context.record, submission, error)
+            send_back(db, record, submission, error)
         case lineup.Refused(error):
-            refuse(context.db, context.record, submission, error.message)
+            refuse(db, record, submission, error.message)
         case lineup.Faulted(reason):
             give_up(context, submission, reason)
         case lineup.Orphaned(number):
-            now = submissions.among(context.db, [number, submission.number])
-            # Since the round read the queue, it may have been handed on to a successor.
+            now = submissions.among(db, [number, submission.number])
+            # Since the round read the queue, it may have been moved to the parent's successor.
             if number in now[submission.number].parents:
-                _fall_with_parent(context, submission, now[number])
+                _fail_with_parent(context, submission, now[number])
 
 
 def refuse(db: Database, record: Callable[[str], None], s: Submission, message: str) -> None:
     """No check could be started, for a reason that another try would not cure."""
-    with db.writing():
-        submissions.settle(db, s.number, "failed", failure=Failure("setup", None, message))
+    transition(db, s.number, ToFailed(Failure("setup", None, message)))
     record(f"refuse {decisions.name(s.number)}: {message}")
 
 
 def send_back(
     db: Database, record: Callable[[str], None], s: Submission, error: SluiceError
 ) -> None:
-    """It cannot land for a fault of its own that is no check's to find."""
+    """It cannot land, for a fault of its own that no check would find."""
     cure = error.next if isinstance(error, SentBack) else (s.command,)
     failure = Failure("submission", None, error.message, refusal=error.kind, cure=cure)
-    with db.writing():
-        submissions.settle(db, s.number, "failed", failure=failure)
+    transition(db, s.number, ToFailed(failure))
     record(f"send {decisions.name(s.number)} back: {error.message}")
 
 
-def _fall_with_parent(context: TargetContext, submission: Submission, parent: Submission) -> None:
+def _fail_with_parent(context: TargetContext, submission: Submission, parent: Submission) -> None:
     failure = parent.failure or Failure("submission", None, "")
     failure = failure._replace(parent=parent.number, control=None, policy=None, cure=())
-    fate = {"withdrawn": f"was {parent.why or 'withdrawn'}", "failed": "failed"}.get(parent.state)
-    why = f"it was stacked on #{parent.number}, which {fate or f'ended in {parent.state}'}"
-    _end(context, submission, "failed", why, failure=failure, run=parent.run, why=why)
+    fates = {"withdrawn": "was withdrawn", "replaced": f"was {parent.why}", "failed": "failed"}
+    fate = fates.get(parent.state, f"ended in {parent.state}")
+    why = f"it was stacked on #{parent.number}, which {fate}"
+    _end(context.db, context.record, submission, ToFailed(failure, parent.run, why), why)
 
 
-def _end(context: TargetContext, s: Submission, state: State, reason: str, **more: object) -> None:
-    with context.db.writing():
-        submissions.settle(context.db, s.number, state, **more)
-    context.record(f"end {decisions.name(s.number)} as {state}: {reason}")
+def _end(
+    db: Database, record: Callable[[str], None], s: Submission, move: Outcome, reason: str
+) -> None:
+    transition(db, s.number, move)
+    record(f"end {decisions.name(s.number)} as {state_of(move)}: {reason}")
 
 
 def _landed_under(db: Database, submission: Submission, base: str) -> tuple[int, ...]:

@@ -52,7 +52,7 @@ def of_commits(db: Database, target: str, commits: Collection[str]) -> list[Subm
 
 def last_withdrawal(db: Database, target: str, since: float) -> float | None:
     """When it was, if there has been one. Being replaced does not count."""
-    where = "target = ? AND ended >= ? AND state = 'withdrawn' AND why IS NULL"
+    where = "target = ? AND ended >= ? AND state = 'withdrawn'"
     ended: float | None = db.value(
         f"SELECT MAX(ended) FROM submissions WHERE {where}", target, since
     )

@@ -20,6 +20,8 @@ State = Literal[
     "replaced",
     "error",
 ]
+SHOWN_AS = {"landing": "passed", "replaced": "withdrawn"}
+"""The states that users and their scripts know by another name."""
 Cause = Literal["submission", "target", "setup"]
 
 
@@ -95,8 +97,7 @@ class Submission(NamedTuple):
 
     @property
     def shown_state(self) -> str:
-        """The state by the name that users and their scripts know."""
-        return {"landing": "passed", "replaced": "withdrawn"}.get(self.state, self.state)
+        return SHOWN_AS.get(self.state, self.state)
 
     @property
     def parents(self) -> tuple[int, ...]:

@@ -1,10 +1,10 @@
 """Queries on submissions."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sluice.store import identity
 from sluice.store.database import Database, Table, json_record, json_tuple, marks
-from sluice.store.records import Conflict, Failure, State, Submission
+from sluice.store.records import Conflict, Failure, Kind, Submission
 
 TABLE = Table(
     "submissions",
@@ -98,16 +98,13 @@ def ended_since(db: Database, since: float) -> list[Submission]:
     return TABLE.select(db, f"WHERE ended >= ? AND {_NOT_CHECKS} ORDER BY ended", since)
 
 
-def next_number(db: Database, check: bool) -> int:
-    if check:
+def next_number(db: Database, kind: Kind) -> int:
+    if kind == "check":
         return min(0, int(db.value("SELECT MIN(number) FROM submissions") or 0)) - 1
     return max(0, int(db.value("SELECT MAX(number) FROM submissions") or 0)) + 1
 
 
-def change(db: Database, number: int, **changes: object) -> None:
-    """Only a live submission changes, so each is settled once, whoever races to do it."""
-    TABLE.update(db, "number = ? AND ended IS NULL", number, **changes)
-
-
-def settle(db: Database, number: int, state: State, **details: object) -> None:
-    change(db, number, **{"state": state, "ended": db.now(), "why": None, **details})
+def reorder(db: Database, number: int, first: bool, parents: Sequence[int]) -> None:
+    """Changes its place in the queue. Its state changes only through `transitions.py`."""
+    place = {"after": parents[-1] if parents else None, "also_after": tuple(parents[:-1])}
+    TABLE.update(db, "number = ? AND ended IS NULL", number, first=first, **place)

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from sluice.store import outbox, submissions
 from sluice.store.database import Database
-from sluice.store.records import Conflict, Failure, State
+from sluice.store.records import Conflict, Failure, State, Submission
 
 
 class ToQueued(NamedTuple):
@@ -73,6 +73,13 @@ _STATES: dict[type[Transition], State] = {
     ToReplaced: "replaced",
 }
 _NEVER = {"submission": ("passed",), "check": ("landing", "landed")}
+
+
+def adding_nothing(submission: Submission, tip: str) -> Outcome:
+    """The outcome of one whose work the target has already."""
+    if submission.is_check:
+        return ToPassed(why="nothing was run: the target has all of this branch's work")
+    return ToLanded(tip)
 
 
 def state_of(move: Transition) -> State:

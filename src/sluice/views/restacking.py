@@ -20,7 +20,7 @@ def advice(repo: Repository, db: Database, s: Submission) -> tuple[list[str], st
         return [f"sluice status {newer.number}"], None
     old = submissions.among(db, s.parents).values()
     latest = sorted((_latest(db, parent) for parent in old), key=lambda each: each.number)
-    new = [each for each in latest if each.state != "withdrawn"]
+    new = [each for each in latest if each.shown_state != "withdrawn"]
     for each in new:
         if each.ended is not None and each.state != "landed":
             note = (

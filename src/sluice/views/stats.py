@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sluice import durations
 from sluice.store.database import Database
+from sluice.store.records import SHOWN_AS
 from sluice.text import one_line
 from sluice.views.wording import joined
 
@@ -54,7 +55,9 @@ def read(db: Database, period: float) -> Stats:
         )
     waits = [secs for _, secs, landed in ended if landed]
     median, p90 = median_and_p90(waits) if waits else (None, None)
-    counted = (state for state, _, moved in ended if moved or state != "landed")
+    counted = (
+        SHOWN_AS.get(state, state) for state, _, moved in ended if moved or state != "landed"
+    )
     return Stats(
         period_secs=period,
         outcomes=dict(Counter(counted).most_common()),
