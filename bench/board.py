@@ -12,9 +12,9 @@ from rig import quiet, scratch, timed
 from status import logging, used
 
 from sluice.git import repository
+from sluice.model.records import Submission
 from sluice.store import opening, submissions, targets
-from sluice.store.records import Submission
-from tests.board.rig import Server, Session, Terminal, chromium
+from tests.frontends.board.rig import Server, Session, Terminal, chromium
 from tests.project import processes_under
 
 ROUNDS = 9

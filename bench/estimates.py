@@ -8,7 +8,7 @@ from rig import Project, scratch
 
 from sluice.git import repository
 from sluice.store import opening, runs, submissions
-from sluice.views.branch import Reader
+from sluice.views.reader import QueueReader
 from tests.policies import policy
 from tests.project import eventually
 
@@ -37,7 +37,7 @@ def main(seed=1, learning=5, measured=15):
             }
             project.branch(f"b{number}", lengths).sluice("submit", "--no-wait")
             with opening.for_reading(repo) as db:
-                reader = Reader(repo, db)
+                reader = QueueReader(repo, db)
                 [seen] = eventually(lambda r=reader: r.branch("main").combinations)
                 looked = time.time()
                 project.sluice("wait", number)

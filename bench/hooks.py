@@ -18,9 +18,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from sluice.frontends.agents import ledger
+from sluice.frontends.agents.events import Event, SessionRow
 from sluice.git import repository
-from sluice.sessions import ledger
-from sluice.sessions.events import Event, Owner
 
 SLUICE = str(Path(sys.executable).with_name("sluice"))
 TARGETS = {"prompt hook": 3.5, "tool hook": None, "Stop hook": 5, "box": 5, "statusline": 5}
@@ -74,7 +74,7 @@ def fill(repo, events):
     with ledger.writing(repo) as book:
         book.append("bench", *turns(events // 2))
         for _ in range(events // 200):
-            owner = Owner(os.urandom(18).hex(), "claude", repo.worktree, past, past, "ended")
+            owner = SessionRow(os.urandom(18).hex(), "claude", repo.worktree, past, past, "ended")
             book.set_owner(owner)
             book.append(owner.id, *turns(100))
 

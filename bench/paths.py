@@ -8,10 +8,10 @@ import json
 import tempfile
 import time
 
-from sluice import policy
+from sluice.config import policy
 from sluice.git import repository
 from sluice.git.process import git
-from sluice.rounds.inputs import Inputs
+from sluice.queue.rounds.inputs import Inputs
 from sluice.store import opening
 
 SIZES = ((100, 10_000), (1000, 10_000), (100, 100_000), (1000, 100_000))

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import median
 
 from sluice.decide.plan import plan
-from sluice.rounds import lane
+from sluice.queue.rounds import round
 
 sys.path.insert(0, str(Path(__file__).parent.parent))
 from tests.decide.world import Change, Check, World
@@ -33,7 +33,7 @@ def measure(queued: int, tasks: int, slots: int) -> tuple[list[float], int]:
 
     rng = random.Random(1)
     checks = {f"task{n}": Check(rng.uniform(1, 30)) for n in range(tasks)}
-    world, lane.plan = World(checks, slots=slots), timed
+    world, round.plan = World(checks, slots=slots), timed
     while len(times) < ROUNDS:
         for _ in range(queued - len(world.queue)):
             world.submit(Change(rng.choice(list(checks)) if rng.random() < 0.05 else None))

@@ -13,7 +13,15 @@ import simulator
 from full_rules import GATE, STARTUP, Change, Check, World, replay, time_to_land
 from simulator import Members, State
 
-from sluice.decide.model import Active, Combination, Entry, Facts, Result, Run, Task
+from sluice.decide.model import (
+    ActiveRun,
+    Combination,
+    Entry,
+    Facts,
+    Observation,
+    RunFacts,
+    TaskProfile,
+)
 from sluice.decide.schedule.chooser import Reserved, choose
 from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.verdicts.evidence import Evidence
@@ -64,21 +72,25 @@ def sluice(state: State) -> dict[Members, tuple[int, ...]]:
 def facts(state: State) -> Facts:
     landed, queued = set(state.landed), set(state.queue)
 
-    def run(id: int, members: Members, started: float = 0.0) -> Run:
+    def run(id: int, members: Members, started: float = 0.0) -> RunFacts:
         combination = Combination("older", tuple(n for n in members if n not in landed))
         if members[: len(landed)] == state.landed:
             combination = Combination("tip", members[len(landed) :])
         is_gate = id < 0 or len(state.running[members].tasks) > 1
-        return Run(id, combination, "gate" if is_gate else "probe", None, started, "going")
+        return RunFacts(id, combination, "gate" if is_gate else "probe", None, started, "going")
 
-    tasks = {str(n): Task(length * GATE) for n, length in enumerate(simulator.TASK_LENGTHS)}
+    tasks = {str(n): TaskProfile(length * GATE) for n, length in enumerate(simulator.TASK_LENGTHS)}
     results = [
-        Result(run(-1, members), TaskResult(str(task), "passed" if passed else "failed", 0.0), 0.0)
+        Observation(
+            run(-1, members), TaskResult(str(task), "passed" if passed else "failed", 0.0), 0.0
+        )
         for (members, task), passed in state.results.items()
         if members[-1] in queued
     ]
     going = [
-        Active(run(n, members, r.started * GATE), tuple(map(str, r.tasks)), r.task_started * GATE)
+        ActiveRun(
+            run(n, members, r.started * GATE), tuple(map(str, r.tasks)), r.task_started * GATE
+        )
         for n, (members, r) in enumerate(state.running.items())
     ]
     plans = {r.combination: frozenset(tasks) for r in results}

@@ -13,9 +13,9 @@ import sys
 
 from rig import Project, quiet, scratch, timed
 
-from sluice import policy
+from sluice.config import policy
+from sluice.executors.folder import RunFolder
 from sluice.git import repository
-from sluice.runs.folder import RunFolder
 from tests.policies import policy as policy_text
 from tests.project import POLICY
 

@@ -7,12 +7,12 @@ import argparse
 import statistics
 import time
 
-from sluice import slips
-from sluice.errors import SluiceError
+from sluice.config.policy import parse
 from sluice.git import name_clashes, refs, repository, trees
 from sluice.git.process import git
-from sluice.policy import parse
-from sluice.targets import Tip
+from sluice.git.targets import Tip
+from sluice.model.errors import SluiceError
+from sluice.queue.slips import checks as slips
 
 POLICY = parse(b'[tests]\ncommand = "true"\n')
 

@@ -8,8 +8,8 @@ import time
 from rig import Project, medians, quiet, scratch
 
 from sluice.git import repository
+from sluice.model.records import Submission
 from sluice.store import opening, submissions
-from sluice.store.records import Submission
 from tests.policies import policy
 from tests.project import SLUICE, Barrier
 

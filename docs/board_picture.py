@@ -11,7 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from tests.board.rig import Server, Session, chromium
+from tests.frontends.board.rig import Server, Session, chromium
 from tests.project import Project, isolate, stop_processes_under
 
 PICTURE = Path(__file__).with_name("board.png")

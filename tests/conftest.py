@@ -13,7 +13,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-ON_BOTH_GITS = ("tests/git", "tests/runs/test_checkout.py")
+ON_BOTH_GITS = ("tests/git",)
 
 
 def pytest_generate_tests(metafunc):

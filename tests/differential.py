@@ -12,7 +12,7 @@ import tarfile
 import zipfile
 from dataclasses import dataclass, field, replace
 
-from sluice import policy
+from sluice.config import policy
 from tests.project import POLICY, Project
 
 NAMES, VERSIONS = ("alpha", "beta"), (1, 2)

@@ -7,9 +7,9 @@ import time
 import psutil
 
 from sluice.git import repository
-from sluice.runs import heartbeat
+from sluice.model.records import Hang
 from sluice.store import opening, runs
-from sluice.store.records import Hang
+from sluice.system import heartbeat
 from tests.project import eventually, processes_under
 
 SANDBOXED = {"SANDBOX_RUNTIME": "1"}

@@ -3,29 +3,29 @@
 from itertools import count
 
 from sluice.decide.model import (
-    Active,
+    ActiveRun,
     Combination,
     Entry,
     Facts,
     FlakeRecord,
-    Landed,
+    LandingStep,
     Lesson,
+    Observation,
     PassedTogether,
-    Result,
-    Run,
+    RunFacts,
     Sharing,
     Start,
     Strike,
-    Task,
+    TaskProfile,
 )
 from sluice.decide.plan import plan
 from sluice.model.results import TaskResult
 
 TIP = "tip"
 UNIT = frozenset({"unit"})
-STEADY = Task(10.0, record=FlakeRecord(passes=50))
+STEADY = TaskProfile(10.0, record=FlakeRecord(passes=50))
 SAFE = STEADY._replace(sharing={"": Sharing(safe=True)})
-PAST = {"landings": [Landed(9, "older", TIP)]}
+PAST = {"landings": [LandingStep(9, "older", TIP)]}
 """#9 has landed past those in the queue."""
 _ids = count(100)
 
@@ -44,10 +44,10 @@ def facts(queue, *results, going=(), plans=(), task=STEADY, now=None, slots=4, *
 def passed(*members, at=1.0, task="unit", base=TIP, host="", tasks=None, policy="old", **more):
     purpose = more.pop("purpose", "gate" if members else "control")
     combination = Combination(base, members, policy)
-    run = Run(next(_ids), combination, purpose, tasks or (task,), at, "finished", host)
+    run = RunFacts(next(_ids), combination, purpose, tasks or (task,), at, "finished", host)
     state = more.pop("state", "passed")
     overlapped = more.pop("overlapped", False)
-    return Result(run, TaskResult(task, state, at, 10.0, **more), at + 10, overlapped)
+    return Observation(run, TaskResult(task, state, at, 10.0, **more), at + 10, overlapped)
 
 
 def failed(*members, **options):
@@ -55,8 +55,8 @@ def failed(*members, **options):
 
 
 def running(run, *members, at=1.0, tasks=("unit",), purpose="gate", **more):
-    return Active(
-        Run(run, Combination(TIP, members), purpose, tasks, at, "going", **more), tasks, at
+    return ActiveRun(
+        RunFacts(run, Combination(TIP, members), purpose, tasks, at, "going", **more), tasks, at
     )
 
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 from math import inf
 
 from sluice.executors.protocol import RunReport
+from sluice.model.jobs import Ending, Job
+from sluice.model.records import Run
 from sluice.model.results import TaskResult
-from sluice.rounds.harvest import Harvester
-from sluice.runs.model import Ending, Job
-from sluice.store.records import Run
+from sluice.queue.driver.collector import Collector
 from tests.decide.truth import SETUP
 
 _INSTANT = 1e-7
@@ -62,7 +62,7 @@ class Hosts:
         for other in self.on(run.worker):
             other.overlapped = process.overlapped = True
         self.processes[run.id] = process
-        self._collectors[run.id] = Harvester(self.world.db, run, order)
+        self._collectors[run.id] = Collector(self.world.db, run, order)
         self._start_tasks(process)
 
     def end(self, id, how, reason=""):

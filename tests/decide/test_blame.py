@@ -2,7 +2,7 @@
 
 import pytest
 
-from sluice.decide.model import Blame, Entry, Flaked, FlakeRecord, Land, Start, Strike, Task
+from sluice.decide.model import Blame, Entry, Flaked, FlakeRecord, Land, Start, Strike, TaskProfile
 from sluice.decide.verdicts.chance import MOST_IN_A_ROW
 from tests.decide.facts import (
     PAST,
@@ -176,11 +176,11 @@ def failures_to_blame(task):
     ],
 )
 def test_the_more_a_task_has_flaked_the_more_failures_it_takes(record, expected):
-    assert failures_to_blame(Task(10.0, record=record)) == expected
+    assert failures_to_blame(TaskProfile(10.0, record=record)) == expected
 
 
 def test_a_queue_with_one_run_at_a_time_makes_do_with_two_failures():
-    results, options = (FIRST, CONTROL, REPEAT), {"task": Task(10.0)}
+    results, options = (FIRST, CONTROL, REPEAT), {"task": TaskProfile(10.0)}
     assert cause(facts(1, *results, **options)) == []
     assert cause(facts(1, *results, **options, parallel=1)) == ["submission"]
 

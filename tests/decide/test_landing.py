@@ -2,7 +2,7 @@
 
 import pytest
 
-from sluice.decide.model import Entry, Land, Start, Task
+from sluice.decide.model import Entry, Land, Start, TaskProfile
 from tests.decide.facts import PAST, decide, facts, failed, of_kind, passed
 
 
@@ -21,7 +21,7 @@ def test_passes_without_a_plan_only_call_for_a_gate():
 
 
 def test_a_gate_runs_only_what_has_not_passed():
-    tasks = {"unit": Task(10.0), "e2e": Task(10.0)}
+    tasks = {"unit": TaskProfile(10.0), "e2e": TaskProfile(10.0)}
     state = facts(1, passed(1), plans={(1,): tasks}, tasks=tasks)
     assert decide(state) == [Start((1,), ("e2e",), "gate", passed={"unit"})]
 
@@ -58,6 +58,6 @@ def test_those_behind_suspects_land_past_them():
 
 
 def test_a_probe_that_fails_a_task_outside_the_plan_holds_nothing_up():
-    tasks = {"unit": Task(10.0), "docs": Task(1.0)}
+    tasks = {"unit": TaskProfile(10.0), "docs": TaskProfile(1.0)}
     state = facts(1, failed(1, purpose="probe"), plans={(1,): ["docs"]}, tasks=tasks)
     assert decide(state) == [Start((1,), ("docs",), "gate")]

@@ -19,7 +19,6 @@ from hypothesis.stateful import (
 
 from sluice.decide.model import Blame, Cancel, Land, Start
 from sluice.decide.plan import plan
-from sluice.rounds import lane
 from tests.decide.oracle import JudgedWorld
 from tests.decide.world import EXTRA, SETUP, Change, Check
 
@@ -289,7 +288,7 @@ def test_a_broken_core_is_caught(broken, complaint, monkeypatch):
             assume(re.search(complaint, str(error)))
             raise
 
-    monkeypatch.setattr(lane, "plan", broken)
+    monkeypatch.setattr(round, "plan", broken)
     monkeypatch.setattr(JudgedWorld, "round", round)
     plain = {"flaky": None, "crowded": None, "opaque": False, "hosts": 1, "history": True}
     with pytest.raises(AssertionError, match=complaint):

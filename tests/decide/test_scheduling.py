@@ -2,13 +2,13 @@
 
 import pytest
 
-from sluice.decide.model import Cancel, Entry, Sharing, Start, Task
+from sluice.decide.model import Cancel, Entry, Sharing, Start, TaskProfile
 from sluice.decide.prestart import meanwhile
 from tests.decide.facts import decide, facts, failed, of_kind, passed, running
 from tests.decide.oracle import JudgedWorld
 from tests.decide.world import Change, Check
 
-THREE_TASKS = {"e2e": Task(40.0), "unit": Task(15.0), "lint": Task(3.0)}
+THREE_TASKS = {"e2e": TaskProfile(40.0), "unit": TaskProfile(15.0), "lint": TaskProfile(3.0)}
 
 
 def test_a_gate_starts_with_the_cheap_tasks():
@@ -30,7 +30,7 @@ def test_a_group_that_lost_a_member_does_not_hide_a_later_failure():
 
 
 def test_testing_goes_past_a_culprit_before_it_is_settled():
-    tasks = {"unit": Task(10.0), "e2e": Task(10.0)}
+    tasks = {"unit": TaskProfile(10.0), "e2e": TaskProfile(10.0)}
     state = facts(4, passed(1), failed(1, 2), plans={(1,): tasks}, tasks=tasks)
     assert {(1,), (1, 3, 4)} <= {start.members for start in decide(state)}
 
@@ -61,7 +61,7 @@ def test_a_batch_of_one_tests_each_commit_several_at_once():
 
 
 def test_a_colliding_task_runs_one_at_a_time():
-    assert len(decide(facts(9, task=Task(10.0, sharing={"": Sharing(collisions=2)})))) == 1
+    assert len(decide(facts(9, task=TaskProfile(10.0, sharing={"": Sharing(collisions=2)})))) == 1
 
 
 def test_what_does_not_merge_is_not_asked_for_again():

@@ -2,8 +2,8 @@
 
 import pytest
 
-from sluice.rounds import lane
-from sluice.store import history, targets
+from sluice.queue.rounds import round
+from sluice.store import targets, task_stats
 from tests.decide.oracle import JudgedWorld
 from tests.decide.world import SETUP, Change, Check, World
 
@@ -158,7 +158,7 @@ def test_a_broken_branch_and_an_outage_leave_no_flake_on_record():
     world.outage = None
 
     assert settle(world, Change()) == ["landed"]
-    assert history.flake_record(world.db, "main", "unit")[1] == 0
+    assert task_stats.flake_record(world.db, "main", "unit")[1] == 0
 
 
 def test_a_red_target_is_established_once_and_each_branch_is_run_once():
@@ -223,7 +223,7 @@ def test_a_bug_in_a_round_holds_the_queue_and_turns_nobody_away(monkeypatch):
     world.fault = faults.append
     world.restart_driver()
     with monkeypatch.context() as patch:
-        patch.setattr(lane, "plan", lambda facts: 1 / 0)
+        patch.setattr(round, "plan", lambda facts: 1 / 0)
         for _ in range(3):
             world.submit()
         world.advance(world.now + 300)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cache
 
-from sluice import policy
+from sluice.config import policy
 from sluice.git.combine import Combined
-from sluice.rounds.background import InProgress
-from sluice.rounds.mover import Mover
-from sluice.targets import Tip
+from sluice.git.targets import Tip
+from sluice.queue.rounds.background import InProgress
+from sluice.queue.rounds.lander import Lander
 from tests import policies
 
 SETUP = policy.SETUP
@@ -137,7 +137,7 @@ class Truth:
         return str(self.changes[number].same_as or number)
 
 
-class SimulatedMover(Mover):
+class SimulatedMover(Lander):
     """Stores and records a landing as the real one does."""
 
     def __init__(self, world, *arguments):

@@ -6,10 +6,10 @@ The world carries out whatever it is told to; `oracle.py` judges whether it shou
 import random
 import sqlite3
 
-from sluice.rounds.leader import Leader
-from sluice.store import history, runs, schema, submissions, targets
+from sluice.model.records import Submission, Worker
+from sluice.queue.rounds.leader import Leader
+from sluice.store import runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
-from sluice.store.records import Submission, Worker
 from sluice.store.transitions import (
     ToWithdrawn,
     transition,
@@ -78,7 +78,7 @@ class World:
 
     def _give_history(self, checks):
         for name, check in checks.items():
-            history.add_length(self.db, "main", name, check.length)
+            task_stats.add_length(self.db, "main", name, check.length)
 
     def restart_driver(self):
         self.leader = _Leader(self)

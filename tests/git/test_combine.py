@@ -1,8 +1,8 @@
 import pytest
 
-from sluice.errors import SluiceError
 from sluice.git import commits
-from sluice.git.combine import Combined, Conflict, combine
+from sluice.git.combine import Combined, MergeConflict, combine
+from sluice.model.errors import SluiceError
 from tests.git.rig import FILE_CLONES, LINES, aside, clone, on_disk, put, repo, script, wrap_git
 from tests.project import Project, eventually, processes_under
 
@@ -46,13 +46,13 @@ def test_a_conflict_names_its_paths(project, method):
     names = ["-rf", "a b\n\udcff", "dir/é"]
     work = aside(project, dict.fromkeys(names, "theirs") | {"fine": ""})
     onto = aside(project, dict.fromkeys(names, "ours"))
-    assert put(project, onto, work, method) == Conflict(tuple(names))
+    assert put(project, onto, work, method) == MergeConflict(tuple(names))
 
 
 def test_a_conflict_with_no_conflicted_file_still_names_a_path(project):
     project.commit({"d/a": LINES, "d/b": LINES * 9})
     onto = aside(project, {"d": None, "x/a": LINES, "y/b": LINES * 9})
-    assert put(project, onto, aside(project, {"d/c": "new"})) == Conflict(("d",))
+    assert put(project, onto, aside(project, {"d/c": "new"})) == MergeConflict(("d",))
 
 
 @pytest.mark.parametrize("method", ["squash", "rebase"])
@@ -119,7 +119,7 @@ def test_a_branch_stacked_on_a_rewritten_one_merges_cleanly(project, method):
     parent = aside(project, {"f": "parent\n"}, message="Parent")
     child = aside(project, {"f": "child\n"}, parent, "Child")
     onto = put(project, aside(project, {"other": ""}), parent, "squash").commit
-    assert put(project, onto, child, "squash") == Conflict(("f",))
+    assert put(project, onto, child, "squash") == MergeConflict(("f",))
     made = put(project, onto, child, method, stacked_on=[parent])
     assert project.git("show", f"{made.commit}:f") == "child"
     assert project.tip(f"{made.commit}^") == onto
@@ -157,7 +157,7 @@ def test_attributes_are_the_targets_and_no_worktrees(project):
     plain = aside(project, {"doc/log": "start\nours\n"})
     project.commit({".gitattributes": "* merge=union"})
     project.git("config", "core.worktree", str(project.path))
-    assert put(project, plain, work) == Conflict(("doc/log",))
+    assert put(project, plain, work) == MergeConflict(("doc/log",))
 
     project.git("reset", "--hard", base)
     project.git("sparse-checkout", "set", "elsewhere")
@@ -191,7 +191,7 @@ def test_submodule_pointers_merge_when_one_contains_the_other(project, tmp_path)
     project.commit({})
     at = {commit: aside(project, {"lib": ("160000", commit)}) for commit in (second, third, fork)}
     assert project.tip(f"{put(project, at[second], at[third]).commit}:lib") == third
-    assert put(project, at[second], at[fork]) == Conflict(("lib",))
+    assert put(project, at[second], at[fork]) == MergeConflict(("lib",))
 
 
 @every_method

@@ -1,8 +1,8 @@
 import pytest
 
-from sluice.errors import SluiceError
 from sluice.git import protect, remote
 from sluice.git.landing import land
+from sluice.model.errors import SluiceError
 from tests.git.rig import aside, attempt, clone, hook, on_disk, repo, script
 from tests.project import Project
 

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from sluice.errors import SluiceError
 from sluice.git import config, refs, repository, trees
 from sluice.git.landing import land
 from sluice.git.process import GitError, require_version
+from sluice.model.errors import SluiceError
 from tests.git.rig import LINES, aside, clone, on_disk, put, repo, wrap_git
 from tests.project import Project
 

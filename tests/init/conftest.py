@@ -5,8 +5,8 @@ from importlib import metadata
 
 import pytest
 
+from tests.executors.local.rig import Rig
 from tests.project import POLICY, TOOLS
-from tests.runs.rig import Rig
 
 PACKED = "pytest pluggy iniconfig packaging pygments django asgiref sqlparse ruff"
 

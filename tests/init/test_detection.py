@@ -8,15 +8,16 @@ import sys
 
 import pytest
 
-from sluice import init, policy
+from sluice.config import policy
 from sluice.git import repository
+from sluice.init import detection
 from tests.project import POLICY
 from tests.runners.harness import Monorepo
 
 
 def policy_for(project, files):
     project.commit(files)
-    return policy.parse(init.propose(repository.find(str(project.path))).text.encode())
+    return policy.parse(detection.propose(repository.find(str(project.path))).text.encode())
 
 
 def commands(found):
@@ -122,7 +123,7 @@ def test_a_linter_that_is_run_needs_no_settings(project, name, text, tasks):
 
 def test_nothing_is_installed_for_a_task_that_is_left_out(project):
     project.commit(PIP | {"mypy.ini": "", "ruff.toml": "", "requirements-types.txt": "mypy"})
-    draft = init.propose(repository.find(str(project.path)))
+    draft = detection.propose(repository.find(str(project.path)))
     for task, sign in (("mypy", "requirements-types.txt"), ("ruff", ".venv/tools")):
         assert sign in policy.parse(draft.text.encode()).install
         draft = draft.with_checks({task: draft.checks[task].without("it fails")})

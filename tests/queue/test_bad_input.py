@@ -5,9 +5,9 @@ import shutil
 import pytest
 
 from sluice.git import repository
-from sluice.rounds import admission
+from sluice.model.records import Submission
+from sluice.queue import admission
 from sluice.store import opening, submissions
-from sluice.store.records import Submission
 from tests.policies import policy
 from tests.project import POLICY, Project
 

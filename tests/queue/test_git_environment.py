@@ -4,10 +4,10 @@ import os
 import shlex
 
 from sluice.git import shell_overrides
+from tests.executors.local.rig import command
+from tests.frontends.agents.rig import play
 from tests.git.rig import clone, hook, script
 from tests.project import SLUICE
-from tests.runs.rig import command
-from tests.sessions.rig import play
 
 
 def test_a_driver_started_from_geminis_shell_has_the_users_git_settings(project, tmp_path):

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
+from sluice.frontends.agents.outcomes import telling
 from sluice.git import repository
-from sluice.sessions.outcomes import telling
 from sluice.store import opening, submissions
-from tests.history.moves import content, follow
 from tests.policies import NO_BAD_FILES, policy, states
+from tests.queue.history.moves import content, follow
 
 ADVICE = (
     "Whatever it holds of #1 would land with it. Its own commits belong on that branch's next"

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
+from tests.executors.local.rig import command
 from tests.git.rig import clone
-from tests.runs.rig import command
 
 
 @pytest.mark.parametrize(("fetch", "options"), [("", ""), ("", "--to trunk"), ("--prune", "")])

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from sluice import policy, runners
+from sluice.config import policy
 from sluice.runners import output, progress
-from sluice.runners.protocol import NoVerdict, Workspace
+from sluice.runners.protocol import NoVerdict, Workspace, load_runner
 from tests.project import TOOLS, Project
 
 WORKSPACES = Path(__file__).with_name("workspaces")
@@ -65,7 +65,7 @@ class Call:
         self.workspace = Workspace(str(root), base, rules, env, cache, **options)
         self.log_path = root.parent / "out.log"
         self.log_path.write_bytes(b"")
-        self._runner = runners.load(rules.runner)
+        self._runner = load_runner(rules.runner)
         with self._logging():
             self.plan = self._runner.plan(self.workspace)
         self.planned = {task.name for task in self.plan.tasks}
@@ -95,7 +95,7 @@ class Call:
 
     @property
     def marks(self):
-        marks = progress.advance(self.plan, self.log_path, progress.Bookmark()).marks
+        marks = progress.advance(self.plan, self.log_path, progress.LogCursor()).marks
         return {name: mark.state for name, mark in marks.items()}
 
     def tail(self, task):

@@ -172,4 +172,6 @@ def test_an_endless_line_is_folded_between_characters(call):
     done = call({"a": "yes é▮ | head -n 400000 | tr -d '\\n'"}).run()
     assert done.output("a").replace("\n", "") == "é▮" * 400_000
     assert max(map(len, done.log_path.read_bytes().split(b"\n"))) < 4 * relay.LONGEST_LINE
-    assert progress.advance(done.plan, done.log_path, progress.Bookmark()).marks["a"][0] == "passed"
+    assert (
+        progress.advance(done.plan, done.log_path, progress.LogCursor()).marks["a"][0] == "passed"
+    )

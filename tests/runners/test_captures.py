@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from sluice.runners.progress import Bookmark, advance
+from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import NoVerdict, Plan, PlannedTask
-from sluice.runners.tool import Exit
+from sluice.runners.tool import ToolExit
 
 CAPTURES = {
     f"{path.stem}/{capture['case']}": capture
@@ -38,7 +38,9 @@ def judge(case, report_path, interrupted=None):
     plan, results = plan_of(case), {}
     running = importlib.import_module(f"sluice.runners.{plan.runner}.running")
     try:
-        for result in running.judge(plan, report_path, Exit(CAPTURES[case]["exit"], interrupted)):
+        for result in running.judge(
+            plan, report_path, ToolExit(CAPTURES[case]["exit"], interrupted)
+        ):
             results[result.task] = result
     except NoVerdict as error:
         return "no-verdict", results, str(error)
@@ -73,11 +75,11 @@ def test_the_verdict(case, tmp_path):
 @pytest.mark.parametrize("case", CAPTURES)
 def test_progress_is_true_at_every_byte(case, tmp_path):
     plan, tasks = plan_of(case), CAPTURES[case]["expect"]["tasks"]
-    data, path, bookmark = CAPTURES[case]["log"].encode(), tmp_path / "out.log", Bookmark()
+    data, path, bookmark = CAPTURES[case]["log"].encode(), tmp_path / "out.log", LogCursor()
     with path.open("wb", buffering=0) as log:
         for length in range(1, len(data) + 1):
             log.write(data[length - 1 : length])
-            bookmark = Bookmark.from_json(advance(plan, path, bookmark).to_json())
+            bookmark = LogCursor.from_json(advance(plan, path, bookmark).to_json())
             assert bookmark.offset == data.rfind(b"\n", 0, length) + 1
             for name, task in tasks.items():
                 mark = bookmark.marks.get(name)
@@ -85,7 +87,7 @@ def test_progress_is_true_at_every_byte(case, tmp_path):
                 if "start_end" in task:
                     start = task["start_end"] if (task["start_end"] or 0) <= length else None
                     assert (mark and mark.start_end) == start, name
-    assert bookmark == advance(plan, path, Bookmark())
+    assert bookmark == advance(plan, path, LogCursor())
     for name, task in tasks.items():
         state = bookmark.marks[name].state if name in bookmark.marks else "waiting"
         if task["state"] == "replayed":

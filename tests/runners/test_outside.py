@@ -6,9 +6,9 @@ import shutil
 import psutil
 import pytest
 
+from sluice.model.text import plain
 from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.protocol import CannotPlan, NoVerdict
-from sluice.text import plain
 from tests.project import Barrier
 from tests.runners.harness import EVERY_RUNNER, append, edit_json, meanwhile, tools
 

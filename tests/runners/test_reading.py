@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sluice.runners.output import MOST_BYTES, tail, task_lines
-from sluice.runners.progress import Bookmark, advance
+from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import Mark, Plan, PlannedTask
 
 RUNNERS = ["tasks", "moon", "turbo", "nx"]
@@ -30,24 +30,24 @@ def log(tmp_path):
 def test_any_bytes_read_the_same_in_two_steps_as_in_one(log, runner, data, cut):
     plan = Plan(runner, TASKS, 2, "2.5.5")
     log.write_bytes(data[:cut])
-    halfway = advance(plan, log, Bookmark())
+    halfway = advance(plan, log, LogCursor())
     log.write_bytes(data)
-    assert advance(plan, log, halfway) == advance(plan, log, Bookmark())
+    assert advance(plan, log, halfway) == advance(plan, log, LogCursor())
     assert halfway.marks["b:z"] == Mark("replayed")
     assert tail(plan, log, "a:x").replace("\n", "").isprintable()
 
 
 def test_a_missing_log_reads_as_nothing(log):
-    plan, bookmark = Plan("tasks", TASKS, 2), Bookmark(7, {"a:x": Mark("running", 7)})
+    plan, bookmark = Plan("tasks", TASKS, 2), LogCursor(7, {"a:x": Mark("running", 7)})
     assert advance(plan, log, bookmark) == bookmark
     assert tail(plan, log, "a:x") == ""
 
 
 def test_bytes_before_the_bookmark_or_the_plan_are_not_read(log):
     log.write_text(line := "sluice: started a:x\n")
-    assert "a:x" in advance(Plan("tasks", TASKS, 2), log, Bookmark()).marks
-    assert "a:x" not in advance(Plan("tasks", TASKS, 2), log, Bookmark(len(line))).marks
-    assert "a:x" not in advance(Plan("tasks", TASKS, 2, "", len(line)), log, Bookmark()).marks
+    assert "a:x" in advance(Plan("tasks", TASKS, 2), log, LogCursor()).marks
+    assert "a:x" not in advance(Plan("tasks", TASKS, 2), log, LogCursor(len(line))).marks
+    assert "a:x" not in advance(Plan("tasks", TASKS, 2, "", len(line)), log, LogCursor()).marks
 
 
 def test_a_checkpoint_at_the_end_of_an_endless_line_is_found_in_bounded_memory(log):
@@ -55,7 +55,7 @@ def test_a_checkpoint_at_the_end_of_an_endless_line_is_found_in_bounded_memory(l
     log.write_bytes(start + b"a:x | " + b"." * 30_000_000 + "▮▮▮▮ a:x (1s, 0badc0de)\n".encode())
     plan = Plan("moon", TASKS, 2, "2.5.5")
     tracemalloc.start()
-    marks, end = advance(plan, log, Bookmark()).marks, tail(plan, log, "a:x")
+    marks, end = advance(plan, log, LogCursor()).marks, tail(plan, log, "a:x")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert marks["a:x"] == Mark("ended", len(start))
@@ -76,9 +76,10 @@ def test_the_tail_is_the_tasks_own_however_far_back(log):
 def test_views_import_nothing_heavy():
     code = f"""
 import sys
-from sluice import runners
 from sluice.runners import output, progress
+from sluice.runners.protocol import load_runner
 for name in {RUNNERS}:
-    runners.load(name)
-print(sorted(sys.modules.keys() & {{"subprocess", "pathspec", "sluice.policy", "psutil"}}))"""
+    load_runner(name)
+slow = {{"subprocess", "pathspec", "sluice.config.policy", "psutil"}}
+print(sorted(sys.modules.keys() & slow))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

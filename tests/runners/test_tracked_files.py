@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.executors.local.rig import Rig
 from tests.runners.harness import Monorepo
-from tests.runs.rig import Rig
 
 
 @pytest.mark.parametrize("tool", ["moon2", "turbo", "nx"])

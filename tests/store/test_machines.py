@@ -11,15 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from sluice.errors import SluiceError
 from sluice.git import repository
+from sluice.model.errors import SluiceError
 from sluice.store import machine, opening
+from tests.frontends.agents.agent import Agent
 from tests.project import Project
-from tests.sessions.agent import Agent
 
 ON_A_MACHINE = """
 import sys, time, types, psutil
-from sluice import host
+from sluice.system import host
 from sluice.cli.main import main
 kernel, system, mount, uptime = sys.argv[1:5]
 del sys.argv[1:5]

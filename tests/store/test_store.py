@@ -4,14 +4,10 @@ import threading
 
 import pytest
 
-from sluice.errors import SluiceError
-from sluice.model.results import TaskResult
-from sluice.runs.model import Job
-from sluice.store import history, opening, runs, schema, submissions, targets
-from sluice.store.local import Local
-from sluice.store.postgres import Postgres
-from sluice.store.records import (
-    Conflict,
+from sluice.model.errors import SluiceError
+from sluice.model.jobs import Job
+from sluice.model.records import (
+    ConflictReport,
     Failure,
     Landing,
     Link,
@@ -20,6 +16,10 @@ from sluice.store.records import (
     StoredResult,
     Submission,
 )
+from sluice.model.results import TaskResult
+from sluice.store import opening, runs, schema, submissions, targets, task_stats
+from sluice.store.local import Local
+from sluice.store.postgres import Postgres
 from sluice.store.transitions import (
     ToLanded,
     ToWithdrawn,
@@ -64,7 +64,7 @@ def start(db, *members, **fields):
 
 
 def test_records_come_back_as_they_went_in(db):
-    failure, conflict = Failure("target", NASTY, "tail\n", (1, 2)), Conflict((NASTY,), (3,))
+    failure, conflict = Failure("target", NASTY, "tail\n", (1, 2)), ConflictReport((NASTY,), (3,))
     submission = submit(db, branch=NASTY, first=True, failure=failure, conflict=conflict)
     run = start(db, 1, 2, tasks=(NASTY,))
     targets.add(db, NASTY)
@@ -158,10 +158,10 @@ def test_history_and_stats(db):
     runs.end(db, run.id, run.started + 10, "finished", cpu_secs=15.0)
     transition(db, 1, ToLanded("b", "a"))
     for secs in range(12):
-        history.add_length(db, "main", "unit", secs)
+        task_stats.add_length(db, "main", "unit", secs)
 
-    assert history.lengths(db, "main") == {"unit": list(range(3, 12))}
-    assert history.cores_per_run(db, "main") == pytest.approx(1.5)
+    assert task_stats.lengths(db, "main") == {"unit": list(range(3, 12))}
+    assert task_stats.cores_per_run(db, "main") == pytest.approx(1.5)
     found = stats.read(db, 60)
     assert (found.outcomes, found.tasks) == ({"landed": 1}, [("unit", 1, 4.0, 0, 1)])
     assert found.slot_secs == pytest.approx(10)

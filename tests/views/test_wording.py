@@ -2,13 +2,13 @@
 
 import pytest
 
-from sluice import forecast
+from sluice.model import forecast
+from sluice.model.records import Run, Submission, Target
 from sluice.runners.protocol import Plan, PlannedTask
-from sluice.store.records import Run, Submission, Target
 from sluice.views import estimates, wording
-from sluice.views.branch import Combination, Standing
 from sluice.views.estimates import Estimate
 from sluice.views.progress import Progress, TaskProgress
+from sluice.views.reader import RunView, SubmissionView
 
 NOW = 10_000.0
 RUN = Run(
@@ -25,7 +25,7 @@ def progress(*tasks, jobs=2, needs=None):
 
 
 def combination(shown, run_dir="here"):
-    return Combination(RUN, (5, 6, 7), run_dir, shown, Estimate(240), 1570, {})
+    return RunView(RUN, (5, 6, 7), run_dir, shown, Estimate(240), 1570, {})
 
 
 def test_the_two_lines():
@@ -33,7 +33,7 @@ def test_the_two_lines():
     going = [("site:prose", "running", 40), ("sluice:e2e", "running", 1503)]
     shown = combination(progress(*done, *going, *[(f"w{n}", "waiting", None) for n in range(3)]))
 
-    assert wording.report(Standing(SEVEN, 2, shown, shown.estimate)) == [
+    assert wording.report(SubmissionView(SEVEN, 2, shown, shown.estimate)) == [
         "#7 fix-login · testing with #5, #6 · about 4m left",
         "7/12 tasks · running sluice:e2e 25m03s, site:prose 40s · 26m10s of 45m",
     ]

@@ -1,1 +1,1 @@
-"""The commands: each parses its arguments, calls one function and prints."""
+"""The command line. It connects the other packages, and prints."""

@@ -4,14 +4,14 @@ import argparse
 from types import ModuleType
 from typing import NoReturn
 
-from sluice import durations
 from sluice.cli import output
-from sluice.errors import Exit, SluiceError
+from sluice.model import durations
+from sluice.model.errors import ExitCode, SluiceError
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise SluiceError("usage", message, [f"{self.prog} --help"], Exit.USAGE)
+        raise SluiceError("usage", message, [f"{self.prog} --help"], ExitCode.USAGE)
 
     def print_help(self, file: object = None) -> None:
         output.stop_when_lost(True)  # whatever the command, its help is a view

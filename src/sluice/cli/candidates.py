@@ -8,10 +8,10 @@ from contextlib import suppress
 
 from sluice.cli import main
 from sluice.cli.arguments import parser_for
-from sluice.errors import SluiceError
 from sluice.git import refs, repository
 from sluice.git.repository import Repository
-from sluice.text import one_line
+from sluice.model.errors import SluiceError
+from sluice.model.text import one_line
 
 Candidates = dict[str, str]
 """Each word, and what it means."""
@@ -76,7 +76,7 @@ def _branches(repo: Repository) -> Iterator[tuple[str, str]]:
 
 
 def _targets(repo: Repository) -> Iterator[tuple[str, str]]:
-    from sluice import targets
+    from sluice.git import targets
 
     return ((name, "") for name in targets.names(repo))
 

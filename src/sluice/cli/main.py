@@ -1,6 +1,6 @@
 """Finds the command, runs it, and turns whatever goes wrong into a message and an exit code.
 
-A command is a module of this package with `configure(parser)` and `run(args) -> int`. One that is
+A command is a module in `commands/` with `configure(parser)` and `run(args) -> int`. One that is
 too short of time for argparse has `main(argv) -> int` instead.
 """
 
@@ -11,7 +11,7 @@ import sys
 from contextlib import nullcontext, suppress
 from types import ModuleType
 
-from sluice.errors import Exit, SluiceError
+from sluice.model.errors import ExitCode, SluiceError
 
 COMMANDS = {
     "init": "find the project's checks and write the policy",
@@ -68,7 +68,7 @@ def _serve_client(name: str, argv: list[str]) -> int:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         load(name).main(argv)
-    return Exit.OK
+    return ExitCode.OK
 
 
 def _serve_user(name: str, argv: list[str]) -> int:
@@ -80,9 +80,9 @@ def _serve_user(name: str, argv: list[str]) -> int:
         code = _dispatch(name, argv)
         sys.stdout.flush()
     except output.Lost as lost:
-        code = Exit.OK if lost.reader_left else Exit.INTERNAL
+        code = ExitCode.OK if lost.reader_left else ExitCode.INTERNAL
     except KeyboardInterrupt:
-        code = Exit.INTERRUPTED
+        code = ExitCode.INTERRUPTED
     except Exception as error:
         output.stop_when_lost(False)  # the error's exit code says more than the stream's
         code = output.report(error, as_json="--json" in argv)
@@ -91,34 +91,34 @@ def _serve_user(name: str, argv: list[str]) -> int:
 
 
 def load(name: str) -> ModuleType:
-    __import__(f"sluice.cli.{name}")
-    return sys.modules[f"sluice.cli.{name}"]
+    __import__(module := f"sluice.cli.commands.{name}")
+    return sys.modules[module]
 
 
 def _start_driver_early() -> None:
     """A driver takes longer to start than a branch takes to queue, so do both at once."""
-    from sluice import sandbox
     from sluice.git import repository
-    from sluice.runs.wake import wake_driver
+    from sluice.system import client_sandbox
+    from sluice.system.driver_wakeup import wake_driver
 
     with suppress(SluiceError, OSError):  # the command itself will meet it, and say so
         if os.path.isdir((repo := repository.find()).state_dir):
-            wake_driver(repo.common_dir, start=not sandbox.inside(repo))
+            wake_driver(repo.common_dir, start=not client_sandbox.inside(repo.common_dir))
 
 
 def _dispatch(name: str, argv: list[str]) -> int:
     if name in _HELP:
         print("usage: sluice COMMAND [--help]\n\nA merge queue for coding agents.\n")
         print("\n".join(f"  {command:12}{summary}" for command, summary in COMMANDS.items()))
-        return Exit.OK
+        return ExitCode.OK
     if name == "--version":
         print("sluice", sys.modules["sluice"].__version__)
-        return Exit.OK
+        return ExitCode.OK
     if name not in COMMANDS and name not in INTERNAL:
-        from sluice.settings import nearest
+        from sluice.config.toml_table import nearest
 
         tries = [f"sluice {nearest(name, COMMANDS)}", "sluice --help"]
-        raise SluiceError("usage", f"{name!r} is not a command", tries, Exit.USAGE)
+        raise SluiceError("usage", f"{name!r} is not a command", tries, ExitCode.USAGE)
     if name in ("submit", "check") and not set(_HELP).intersection(argv):
         _start_driver_early()
     command = load(name)

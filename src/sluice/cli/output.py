@@ -7,8 +7,8 @@ import re
 import sys
 from typing import TYPE_CHECKING, TextIO
 
-from sluice.errors import Exit, SluiceError
-from sluice.text import plain
+from sluice.model.errors import ExitCode, SluiceError
+from sluice.model.text import plain
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -145,4 +145,4 @@ def _explain(error: Exception) -> SluiceError:
     else:
         kind = "internal"
         message = f"a bug in sluice: {error!r}; SLUICE_DEBUG=1 prints a traceback to report"
-    return SluiceError(kind, message, ["sluice doctor"], Exit.INTERNAL)
+    return SluiceError(kind, message, ["sluice doctor"], ExitCode.INTERNAL)

@@ -5,13 +5,13 @@ import time
 from typing import Protocol, TextIO
 
 from sluice.views import wording
-from sluice.views.branch import Standing
+from sluice.views.reader import SubmissionView
 
 _QUIET_SECS = 60.0
 
 
 class Ticker(Protocol):
-    def show(self, standing: Standing) -> None:
+    def show(self, standing: SubmissionView) -> None:
         """Called about once a second."""
 
     def close(self) -> None: ...
@@ -32,11 +32,11 @@ class LiveTicker:
         self._stream = stream
         self._display: Ticker | None = None
 
-    def show(self, standing: Standing) -> None:
+    def show(self, standing: SubmissionView) -> None:
         if not _in_foreground(self._stream):
             return  # after `sluice submit &`, it would draw over whatever the user does next
         if self._display is None:
-            from sluice.board.terminal.waiter import Display
+            from sluice.frontends.board.terminal.waiter import Display
 
             self._display = Display(self._stream)
         self._display.show(standing)
@@ -56,7 +56,7 @@ class LineTicker:
         self._printed_at = 0.0
         self._prints = 0
 
-    def show(self, standing: Standing) -> None:
+    def show(self, standing: SubmissionView) -> None:
         combination, why = standing.combination, wording.reason(standing)
         place = wording.state_phrase(standing), why, standing.estimate.overdue
         progress = combination and combination.progress

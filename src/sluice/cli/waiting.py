@@ -6,20 +6,21 @@ import sys
 import time
 from argparse import Namespace
 
-from sluice import sandbox
 from sluice.cli.output import delivered, print_json, print_lines
 from sluice.cli.ticker import ticker_for
-from sluice.errors import Exit, SluiceError
+from sluice.frontends.agents import caller, outcomes
 from sluice.git import refs, trees
 from sluice.git.repository import Repository
-from sluice.rounds import controls, post
-from sluice.sessions import caller, outcomes
+from sluice.model.errors import ExitCode, SluiceError
+from sluice.model.records import Submission
+from sluice.model.text import listing, one_line
+from sluice.queue import controls
+from sluice.queue.driver import lock
 from sluice.store import opening, schema, submissions, targets
 from sluice.store.database import Database, Unavailable
-from sluice.store.records import Submission
-from sluice.text import listing, one_line
+from sluice.system import client_sandbox
 from sluice.views import documents, wording
-from sluice.views.branch import Reader, Standing
+from sluice.views.reader import QueueReader, SubmissionView
 
 _FIRST_LOOK = 0.5  # what ends sooner than this needs no progress
 _OUTAGE_BORNE = 120.0
@@ -42,18 +43,18 @@ def wait_and_tell(
         with caller.waiting(repo, session):
             code = waiter.wait(args.timeout)
     except KeyboardInterrupt:
-        code = Exit.INTERRUPTED
+        code = ExitCode.INTERRUPTED
     finally:
         waiter.close()
     if waiter.standing.submission.ended is None:
-        how = "timed out" if code == Exit.TIMED_OUT else "was interrupted"
+        how = "timed out" if code == ExitCode.TIMED_OUT else "was interrupted"
         print(f"the wait {how}; the queue goes on with it", file=sys.stderr)
     tell(_with_local_target(repo, waiter.standing), args.json)
     note_told(repo, waiter.standing.submission, session)
     return code
 
 
-def _with_local_target(repo: Repository, standing: Standing) -> Standing:
+def _with_local_target(repo: Repository, standing: SubmissionView) -> SubmissionView:
     """An agent cuts its next branch from the local target at once, so that must have the work."""
     s = standing.submission
     ref = f"refs/heads/{s.target}"
@@ -70,10 +71,10 @@ def _with_local_target(repo: Repository, standing: Standing) -> Standing:
         time.sleep(0.002)
     if has_it():
         return standing
-    from sluice.rounds.local_branch import bring_local_branch
+    from sluice.queue.driver.local_branch import bring_local_branch
 
     why: str | None = "it cannot be moved from inside this sandbox, and the driver will see to it"
-    if not sandbox.inside(repo):
+    if not client_sandbox.inside(repo.common_dir):
         try:
             why = bring_local_branch(repo, s.target, fetch=not trees.exists(repo, s.landed_as))
         except SluiceError as error:
@@ -91,12 +92,12 @@ def note_told(repo: Repository, submission: Submission, session: str | None) -> 
 
 
 def tell_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
-    standing = Reader(repo, db).standing(submission)
+    standing = QueueReader(repo, db).standing(submission)
     # Exit code 0 says that it was queued, so leave any outcome for `wait` or a hook to tell.
-    tell(standing if standing.submission.ended is None else Standing(submission), as_json)
+    tell(standing if standing.submission.ended is None else SubmissionView(submission), as_json)
 
 
-def tell(standing: Standing, as_json: bool) -> None:
+def tell(standing: SubmissionView, as_json: bool) -> None:
     submission = standing.submission
     check = f"sluice check --to {shlex.quote(submission.target)}"
     again = check if submission.is_check else f"sluice wait {submission.number}"
@@ -111,18 +112,18 @@ def exit_code(submission: Submission) -> int:
     """Of one that has ended. A state that is not known to be good never gives 0."""
     if submission.failure:
         blamed = submission.failure.cause == "submission" and submission.failure.task
-        return Exit.BLAMED if blamed else Exit.REFUSED
+        return ExitCode.BLAMED if blamed else ExitCode.REFUSED
     if submission.state == ("passed" if submission.is_check else "landed"):
-        return Exit.OK
-    codes = {"conflict": Exit.REFUSED, "withdrawn": Exit.WITHDRAWN}
-    return codes.get(submission.shown_state, Exit.INTERNAL)
+        return ExitCode.OK
+    codes = {"conflict": ExitCode.REFUSED, "withdrawn": ExitCode.WITHDRAWN}
+    return codes.get(submission.shown_state, ExitCode.INTERNAL)
 
 
 class _Waiter:
     def __init__(self, repo: Repository, db: Database, submission: Submission) -> None:
-        self._repo, self._reader = repo, Reader(repo, db)
+        self._repo, self._reader = repo, QueueReader(repo, db)
         self._ticker = ticker_for(sys.stderr)
-        self.standing = Standing(submission)
+        self.standing = SubmissionView(submission)
 
     def wait(self, timeout: float | None) -> int:
         began = last_well = time.monotonic()
@@ -134,7 +135,7 @@ class _Waiter:
                 if self.standing.submission.ended is not None:
                     return exit_code(self.standing.submission)
                 if now >= deadline:
-                    return Exit.TIMED_OUT
+                    return ExitCode.TIMED_OUT
                 if now >= next_look:
                     next_look = now + 1
                     self._ticker.show(self.standing)
@@ -163,10 +164,10 @@ class _Waiter:
         if not (db.shared or os.path.isdir(repo.state_dir)):
             raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
         schema.version(db)  # raises if the queue has moved to another store
-        if not (post.is_running(repo) or sandbox.inside(repo)) and targets.need_driver(
-            db, [submission]
-        ):
-            controls.nudge(repo)
+        if not (
+            lock.is_running(repo) or client_sandbox.inside(repo.common_dir)
+        ) and targets.need_driver(db, [submission]):
+            controls.notify_driver(repo)
 
     def _reconnect(self) -> None:
         time.sleep(0.5)

@@ -2,10 +2,10 @@
 
 from collections.abc import Container, Iterable, Sequence
 
-from sluice.decide.model import Combination, Landed, PolicyVersion
+from sluice.decide.model import Combination, LandingStep, PolicyVersion
 
 
-def leading_to(tip: str, landings: Iterable[Landed]) -> list[Landed]:
+def leading_to(tip: str, landings: Iterable[LandingStep]) -> list[LandingStep]:
     """Those that the target went through on its way to `tip`, oldest first."""
     by_commit, path = {landed.commit: landed for landed in landings}, []
     while landed := by_commit.pop(tip, None):
@@ -25,7 +25,7 @@ def combination(
     return Combination(base, members, policy)
 
 
-def former_tips(landings: Sequence[Landed], behind: Container[int]) -> frozenset[str]:
+def former_tips(landings: Sequence[LandingStep], behind: Container[int]) -> frozenset[str]:
     """The tips since which only submissions that were `behind` have landed."""
     tips = set()
     for landed in reversed(landings):

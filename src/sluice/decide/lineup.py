@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.decide.model import Members, PolicyVersion
-from sluice.errors import SluiceError
-from sluice.text import listing
+from sluice.model.errors import SluiceError
+from sluice.model.text import listing
 
 SLOW_SECS = 1.0
 """A merge that takes longer than this no longer keeps those behind it waiting."""
@@ -38,7 +38,7 @@ class Conflicts(NamedTuple):
     """The submissions that changed those paths."""
 
 
-class Refused(NamedTuple):
+class Untestable(NamedTuple):
     error: SluiceError
     """No check could be started, for a reason that another try would not cure."""
 
@@ -59,8 +59,8 @@ class Orphaned(NamedTuple):
     parent: int
 
 
-Merge = Merged | AddsNothing | Conflicts | Refused | Faulted | Merging
-Ending = AddsNothing | Conflicts | Refused | Faulted | Orphaned
+Merge = Merged | AddsNothing | Conflicts | Untestable | Faulted | Merging
+Ending = AddsNothing | Conflicts | Untestable | Faulted | Orphaned
 
 
 class Ready(NamedTuple):
@@ -139,7 +139,7 @@ def _place(
         return alone
     if isinstance(merged, AddsNothing):
         return "adds nothing to those ahead, and waits for their outcome"
-    if isinstance(merged, Refused):
+    if isinstance(merged, Untestable):
         return f"waits for those ahead; with them, {merged.error.message}"
     who = listing([f"#{other}" for other in merged.others]) or "one ahead"
     reason = f"conflicts with {who} in {listing(list(merged.paths))}; waits for that outcome"

@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from sluice.graphs import SETUP as SETUP
+from sluice.model.graphs import SETUP as SETUP
+from sluice.model.records import Hang
 from sluice.model.results import TaskResult
 
 Members = tuple[int, ...]
@@ -26,7 +27,7 @@ class Combination(NamedTuple):
     policy: PolicyVersion = "old"
 
 
-class Landed(NamedTuple):
+class LandingStep(NamedTuple):
     """One step of the target, from `onto` to `commit`."""
 
     number: int
@@ -83,7 +84,7 @@ class FlakeRecord(NamedTuple):
     """How many of the flakes happened beside another run."""
 
 
-class Task(NamedTuple):
+class TaskProfile(NamedTuple):
     """What the policy and history say of a task."""
 
     length: float | None = None
@@ -102,14 +103,7 @@ class Task(NamedTuple):
     """By host."""
 
 
-class Hang(NamedTuple):
-    """A task that has taken so much longer than usual that it is probably hung."""
-
-    task: str
-    noticed: float
-
-
-class Run(NamedTuple):
+class RunFacts(NamedTuple):
     id: int
     combination: Combination
     purpose: Purpose
@@ -127,10 +121,10 @@ class Run(NamedTuple):
     hang: Hang | None = None
 
 
-class Result(NamedTuple):
+class Observation(NamedTuple):
     """A task's result, seen together with its run."""
 
-    run: Run
+    run: RunFacts
     report: TaskResult
     ended: float
     """When the store learnt of it. Some runners report only at the end of a run."""
@@ -164,10 +158,10 @@ class Result(NamedTuple):
         return "usual" if self.is_hang else None
 
 
-class Active(NamedTuple):
+class ActiveRun(NamedTuple):
     """One of this queue's runs that has not ended. Its finished tasks are among the results."""
 
-    run: Run
+    run: RunFacts
     left: tuple[str, ...] | None
     """The tasks that it has yet to finish, in order; None while its plan is unknown."""
     progressed: float
@@ -186,20 +180,20 @@ class Facts(NamedTuple):
     """In queue order. Those that keep the policy merge cleanly in that order."""
     checks: Sequence[str]
     """The tasks of the target's policy, in its order, as far as they are known."""
-    tasks: Mapping[str, Task]
+    tasks: Mapping[str, TaskProfile]
     """By name, with `setup` and the tasks of new policies. Results may name others."""
     plans: Mapping[Combination, frozenset[str]]
     """The tasks that a combination must pass, where known. Without a plan it cannot land."""
-    results: Sequence[Result]
+    results: Sequence[Observation]
     """Oldest first."""
-    going: Sequence[Active]
+    going: Sequence[ActiveRun]
     slots: int
     """How many runs may be going once the actions are carried out, not counting hung ones."""
-    runs: Sequence[Run] = ()
+    runs: Sequence[RunFacts] = ()
     """All that bear on this queue, ended or not, oldest first."""
     replays: Mapping[Combination, frozenset[str]] = {}
     """Tasks that have passed somewhere else on the very files that count for them."""
-    landings: Sequence[Landed] = ()
+    landings: Sequence[LandingStep] = ()
     """The latest that led to the tip under its present policy, oldest first."""
     hosts: frozenset[str] = frozenset({""})
     """Those that offer slots."""
@@ -229,9 +223,9 @@ class Blame(NamedTuple):
     cause: Literal["submission", "target", "setup", "flaky"]
     """`setup`: the checks cannot start on the tip either. `flaky`: the task fails too often
     without the submission for anything to be told."""
-    failure: Result
+    failure: Observation
     """The submission's own."""
-    control: Result | None
+    control: Observation | None
     """The tip's pass or failure. None where a new policy has nothing to be compared with."""
     failures: int
     tries: int
@@ -273,7 +267,7 @@ class Cancel(NamedTuple):
 class Flaked(NamedTuple):
     """This failure turned out to be nobody's fault."""
 
-    failure: Result
+    failure: Observation
     collided: bool
     """Another run beside it may have been the cause."""
 

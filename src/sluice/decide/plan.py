@@ -4,7 +4,7 @@ from sluice.decide.model import Action, Facts, Land
 from sluice.decide.schedule import hangs
 from sluice.decide.schedule.slots import share_slots
 from sluice.decide.verdicts import lessons, losses
-from sluice.decide.verdicts.blame import Finding, investigate
+from sluice.decide.verdicts.blame import BlameDecision, investigate
 from sluice.decide.verdicts.evidence import Evidence
 
 
@@ -21,7 +21,7 @@ def plan(facts: Facts) -> list[Action]:
         return learnt
     if landing:
         return [Land(landing)]
-    finding = investigate(evidence, evidence.suspects[0]) if evidence.suspects else Finding()
+    finding = investigate(evidence, evidence.suspects[0]) if evidence.suspects else BlameDecision()
     if verdict := finding.blame or losses.give_up(facts):
         return [verdict]
     if (fewer := losses.isolated(facts)) is not facts:

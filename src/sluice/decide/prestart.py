@@ -1,6 +1,6 @@
 """Lets the next runs start while a landing is still under way."""
 
-from sluice.decide.model import Cancel, Combination, Facts, Members, Run, Start
+from sluice.decide.model import Cancel, Combination, Facts, Members, RunFacts, Start
 from sluice.decide.plan import plan
 
 _NEXT_TIP = "the tip to come"
@@ -15,7 +15,7 @@ def meanwhile(facts: Facts, landing: Members) -> list[Cancel | Start]:
             return Combination(_NEXT_TIP, members[len(landing) :], policy)
         return combination
 
-    def moved(run: Run) -> Run:
+    def moved(run: RunFacts) -> RunFacts:
         return run._replace(combination=then(run.combination))
 
     numbers = tuple(entry.number for entry in facts.queue)

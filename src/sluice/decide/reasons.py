@@ -2,10 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from sluice.decide.model import Entry, Facts, Result, Run
+from sluice.decide.model import Entry, Facts, Observation, RunFacts
 from sluice.decide.verdicts.evidence import Evidence, Suspect
 from sluice.decide.verdicts.losses import losses
-from sluice.text import listing
+from sluice.model.text import listing
 
 _MOST_RESTARTS = 20
 
@@ -76,7 +76,7 @@ class Reasons:
             return f"a host that fails {sick[0].last.task} on {self._target} itself gets no runs"
         return None
 
-    def _hung(self, run: Run) -> str:
+    def _hung(self, run: RunFacts) -> str:
         task, members = run.hang.task if run.hang else "", run.combination.members
         tree = listing([f"#{number}" for number in members]) or f"{self._target} by itself"
         return (
@@ -91,7 +91,7 @@ class Reasons:
         full = len(holding) >= self._facts.slots
         return "waits for a free slot" if full else "waits for the runs ahead"
 
-    def _suspected(self, suspect: Suspect, own: list[Run]) -> str:
+    def _suspected(self, suspect: Suspect, own: list[RunFacts]) -> str:
         last, first = suspect.failures[-1], self._evidence.suspects[0]
         if last.is_hang or any(run.hang for run in own):
             return f"{last.task} is probably hung; others land past it, and only a timeout fails it"
@@ -108,7 +108,7 @@ class Reasons:
             return f"{failed}; checking that it passes without this branch"
         return f"{failed}; the verdict waits for a run that confirms it"
 
-    def _again(self, entry: Entry, failures: list[Result]) -> str | None:
+    def _again(self, entry: Entry, failures: list[Observation]) -> str | None:
         number, evidence = entry.number, self._evidence
         if owed := evidence.owed((number,)) | evidence.owed((number,), "new"):
             return f"this change has failed {min(owed)} before, so one pass is not enough"
@@ -125,6 +125,6 @@ class Reasons:
         return None
 
 
-def _went_wrong(failure: Result) -> str:
+def _went_wrong(failure: Observation) -> str:
     how = "hung" if failure.is_hang else "timed out" if failure.report.timed_out else "failed"
     return f"{failure.task} {how}"

@@ -7,8 +7,8 @@ never call an executor. They read the run's folder, so an executor keeps the log
 from collections.abc import Callable, Container
 from typing import NamedTuple, Protocol
 
+from sluice.model.jobs import Ending, Job
 from sluice.model.results import TaskResult
-from sluice.runs.model import Ending, Job
 
 
 class RunReport(NamedTuple):

@@ -9,9 +9,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
 
 _accepted: set[str] = set()
 """Common folders. A refusal is not remembered, since the user may then change the settings."""

@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.git.config import hook_names, settings_in
-from sluice.git.process import GitError, Reply, call, fields
+from sluice.git.process import GitError, GitOutput, call, fields
 from sluice.system.files import remove
 
 _FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
@@ -42,7 +42,7 @@ storage = lfs
 """
 
 
-class Lender(NamedTuple):
+class SourceRepo(NamedTuple):
     """The user's repository, or their copies of one submodule."""
 
     git_dirs: tuple[str, ...]
@@ -53,7 +53,7 @@ class Lender(NamedTuple):
     """Those that apply there and would not apply in a checkout, in git's order."""
 
     @classmethod
-    def read(cls, *git_dirs: str) -> "Lender":
+    def read(cls, *git_dirs: str) -> "SourceRepo":
         # Naming a worktree keeps git from looking for a submodule's, which may be gone.
         home, env = git_dirs[0], {"GIT_DIR": git_dirs[0], "GIT_WORK_TREE": git_dirs[0]}
         listed = fields(attempt(home, "config", "-z", "--list", "--show-origin", env=env).out)
@@ -74,9 +74,9 @@ class Lender(NamedTuple):
         return {k: v for k, v in self.settings.items() if re.fullmatch(_CONVERSIONS, k)}
 
     @property
-    def hooks_only(self) -> "Lender":
+    def hooks_only(self) -> "SourceRepo":
         """For a submodule that the user lacks, where their global hooks would still run."""
-        return Lender((), {k: v for k, v in self.settings.items() if k.startswith("hook.")})
+        return SourceRepo((), {k: v for k, v in self.settings.items() if k.startswith("hook.")})
 
     def read_file(self, name: str) -> str:
         for git_dir in self.git_dirs[:1]:
@@ -89,7 +89,7 @@ class Lender(NamedTuple):
         return os.path.join(self.git_dirs[0], self.settings.get("lfs.storage", "lfs"))
 
 
-def attempt(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = (0,)) -> Reply:
+def attempt(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = (0,)) -> GitOutput:
     """Like `call`, but a git that is killed from outside raises InterruptedError."""
     try:
         reply = call(cwd, *args, env=env, ok=(*ok, *(-number for number in _FROM_OUTSIDE)))
@@ -118,7 +118,7 @@ def _config_files(git_dir: str, origins: list[str], entries: list[str]) -> tuple
     return tuple(file for file in dict.fromkeys([*files, own]) if os.path.realpath(file) in wanted)
 
 
-def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -> None:
+def write_git_dir(git_dir: str, lender: SourceRepo, head: str, keep_objects: bool) -> None:
     """`keep_objects` spares what had to be fetched, because the lender lacks it."""
     # Each submodule's git folder, under `modules`, is written in its turn.
     spared = ("modules", "objects", "lfs") if keep_objects else ("modules",)
@@ -143,7 +143,7 @@ def write_git_dir(git_dir: str, lender: Lender, head: str, keep_objects: bool) -
                 file.write(os.fsencode(text))
 
 
-def _config(git_dir: str, lender: Lender, sha256: bool) -> str:
+def _config(git_dir: str, lender: SourceRepo, sha256: bool) -> str:
     # Git takes a repository's format and worktree from this file alone, never from an include.
     text = "[core]\nrepositoryFormatVersion = 1\n"
     if sha256:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.git.borrowing import Lender, attempt, write_git_dir
+from sluice.git.borrowing import SourceRepo, attempt, write_git_dir
 from sluice.git.config import settings_in
-from sluice.git.process import SKIP_SMUDGE, GitError, Reply, fields, with_settings
+from sluice.git.process import SKIP_SMUDGE, GitError, GitOutput, fields, with_settings
 from sluice.system.files import remove
 
 # In the output of `ls-tree -z`, with a NUL put before the first entry too.
@@ -51,11 +51,11 @@ class _Place(NamedTuple):
     git_dir: str
     state_dir: str
     """Holds the index as sluice left it, out of a check's reach."""
-    lender: Lender
+    lender: SourceRepo
     skip_smudge: str
     """The value for Git LFS's variable that leaves pointers in place of files."""
 
-    def git(self, *args: str, ok: Collection[int] = (0,)) -> Reply:
+    def git(self, *args: str, ok: Collection[int] = (0,)) -> GitOutput:
         # Spelled out, so that git can never go looking upward for a repository to clean.
         env = {"GIT_DIR": self.git_dir, "GIT_WORK_TREE": self.root, "LC_ALL": "C"}
         env[SKIP_SMUDGE] = self.skip_smudge
@@ -72,7 +72,7 @@ def check_out(
 ) -> list[Filled]:
     """Returns the checkout, and then its submodules."""
     place = _Place(
-        root, os.path.join(root, ".git"), state_dir, Lender.read(common_dir), skip_smudge
+        root, os.path.join(root, ".git"), state_dir, SourceRepo.read(common_dir), skip_smudge
     )
     reused = os.path.lexists(root)
     try:
@@ -207,6 +207,6 @@ def _fill_submodules(place: _Place, pinned: dict[str, str]) -> Iterator[Filled]:
         state_dir = os.path.join(place.state_dir, "modules", submodule.path)
         git_dir = os.path.join(place.git_dir, "modules", submodule.name.strip("/"))
         copies = list(submodule.copies())
-        lender = Lender.read(*copies) if copies else place.lender.hooks_only
+        lender = SourceRepo.read(*copies) if copies else place.lender.hooks_only
         inner = _Place(root, git_dir, state_dir, lender, place.skip_smudge)
         yield from _fill(inner, pinned[submodule.path], submodule)

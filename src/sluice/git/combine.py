@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from sluice.git import commits, fixups, messages, name_clashes
 from sluice.git.commits import Commit
-from sluice.git.merging import Conflict, merge
+from sluice.git.merging import MergeConflict, merge
 from sluice.git.process import is_ancestor
 from sluice.git.repository import Repository
 from sluice.git.trees import tree_of
 
-__all__ = ["Combined", "Conflict", "Restored", "combine"]
+__all__ = ["Combined", "MergeConflict", "Restored", "combine"]
 
 
 class Combined(NamedTuple):
@@ -28,7 +28,7 @@ class Restored(NamedTuple):
     """The commit that the first of them landed as, for its author and subject."""
 
 
-class _Step(NamedTuple):
+class _ReplayedCommit(NamedTuple):
     original: Commit
     tree: str
 
@@ -44,7 +44,7 @@ def combine(
     checkpoint: Callable[[], None] = lambda: None,
     restored: Restored | None = None,
     merged: str | None = None,
-) -> Combined | Conflict:
+) -> Combined | MergeConflict:
     """A descendant of `onto` that has the work of `commit`, or `onto` itself if that adds nothing.
 
     All three are full object ids. `stacked_on` are commits whose work `onto` has already, though
@@ -59,7 +59,7 @@ def combine(
     if isinstance(result, Combined) and (
         paths := name_clashes.clashing(repo, base.tree, result.tree)
     ):
-        return Conflict(paths)
+        return MergeConflict(paths)
     return result
 
 
@@ -75,8 +75,8 @@ class _Job(NamedTuple):
     restored: Restored | None
     merged: str | None
 
-    def merge(self) -> Combined | Conflict:
-        if isinstance(tree := self._merged_tree(), Conflict):
+    def merge(self) -> Combined | MergeConflict:
+        if isinstance(tree := self._merged_tree(), MergeConflict):
             return tree
         unchanged = tree == self.base.tree
         if unchanged and is_ancestor(self.repo.common_dir, self.commit, self.base.commit):
@@ -85,38 +85,40 @@ class _Job(NamedTuple):
         parents = (self.base.commit, self.commit)
         return Combined(commits.write(self.repo, tree, parents, message), tree)
 
-    def squash(self) -> Combined | Conflict:
-        if isinstance(tree := self._merged_tree(), Conflict):
+    def squash(self) -> Combined | MergeConflict:
+        if isinstance(tree := self._merged_tree(), MergeConflict):
             return tree
         return self._as_one(tree, self._work())
 
-    def rebase(self) -> Combined | Conflict:
+    def rebase(self) -> Combined | MergeConflict:
         work = self._work()
         plain = [commit for commit in work if len(commit.parents) == 1]
         groups = fixups.grouped(plain)
         if len(groups) == len(work):
             steps = self._replay(groups)
-            return steps if isinstance(steps, Conflict) else self._as_many(steps)
+            return steps if isinstance(steps, MergeConflict) else self._as_many(steps)
         # A merge commit cannot be replayed, and may hold a resolution or other work of its own. A
         # fixup may not apply where it belongs. So the result must be the tree that a merge gives.
-        if isinstance(tree := self._merged_tree(), Conflict):
+        if isinstance(tree := self._merged_tree(), MergeConflict):
             return tree
         steps = self._replay(groups)
-        if not isinstance(steps, Conflict) and steps and steps[-1].tree == tree:
+        if not isinstance(steps, MergeConflict) and steps and steps[-1].tree == tree:
             return self._as_many(steps)
         return self._as_one(tree, work)
 
     def _work(self) -> list[Commit]:
         return commits.between(self.repo, self.included, self.commit)
 
-    def _restoring(self) -> list[_Step]:
+    def _restoring(self) -> list[_ReplayedCommit]:
         if not self.restored:
             return []
         tree, numbers, landed_as = self.restored
         (original,) = commits.between(self.repo, [f"{landed_as}^@"], landed_as)
-        return [_Step(original._replace(message=messages.restored(original, numbers)), tree)]
+        return [
+            _ReplayedCommit(original._replace(message=messages.restored(original, numbers)), tree)
+        ]
 
-    def _merged_tree(self) -> str | Conflict:
+    def _merged_tree(self) -> str | MergeConflict:
         if self.merged:
             return self.merged
         ours = self.base.commit
@@ -125,7 +127,7 @@ class _Job(NamedTuple):
             ours = commits.scaffold(self.repo, (self.restored or self.base).tree, self.included)
         return merge(self.repo, ours, self.commit)
 
-    def _replay(self, groups: Sequence[Sequence[Commit]]) -> list[_Step] | Conflict:
+    def _replay(self, groups: Sequence[Sequence[Commit]]) -> list[_ReplayedCommit] | MergeConflict:
         trees = {commit.id: commit.tree for group in groups for commit in group}
         trees[self.base.commit] = self.base.tree
         steps, tree = self._restoring(), (self.restored or self.base).tree
@@ -135,16 +137,16 @@ class _Job(NamedTuple):
                 self.checkpoint()
                 (parent,) = commit.parents
                 before = trees.get(parent) or tree_of(self.repo, parent)
-                after: str | Conflict = commit.tree
+                after: str | MergeConflict = commit.tree
                 if before != tree:
                     # Before 2.40 there is no --merge-base, so our side is made a child of the base.
                     after = merge(self.repo, commits.scaffold(self.repo, tree, [parent]), commit.id)
-                if isinstance(after, Conflict):
+                if isinstance(after, MergeConflict):
                     return after
                 tree, began_empty = after, began_empty and commit.tree == before
             # As in git rebase, a commit that began empty stays, and one that became empty goes.
             if tree != start or began_empty:
-                steps.append(_Step(fixups.folded(group), tree))
+                steps.append(_ReplayedCommit(fixups.folded(group), tree))
         return steps
 
     def _as_one(self, tree: str, work: Sequence[Commit]) -> Combined:
@@ -157,7 +159,7 @@ class _Job(NamedTuple):
         made = commits.write(self.repo, tree, [self.base.commit], message, work[0].author)
         return Combined(made, tree)
 
-    def _as_many(self, steps: Sequence[_Step]) -> Combined:
+    def _as_many(self, steps: Sequence[_ReplayedCommit]) -> Combined:
         if not steps or steps[-1].tree == self.base.tree:
             return self.base
         tip = self.base.commit

@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice.errors import SluiceError
 from sluice.git import config
 from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
 
 SIGNING_TIMEOUT = 30
 _NOBODY = {"name": "sluice", "email": "sluice@localhost"}

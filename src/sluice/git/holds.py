@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
 
 
 class Moved(SluiceError):

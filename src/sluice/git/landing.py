@@ -20,7 +20,7 @@ from sluice.git import (
 )
 from sluice.git.holds import Held, Moved
 from sluice.git.intent import Intent
-from sluice.git.obstacles import Change, Edits, Move
+from sluice.git.obstacles import Edits, FileChange, Move
 from sluice.git.process import GitError
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
@@ -43,7 +43,7 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
     ref = worktrees.resolve(repo, f"refs/heads/{branch}")
     with _alone(repo):
         _recover(repo, orphans=True)
-        attempt = _Attempt(repo, ref, old, new)
+        attempt = _LandingAttempt(repo, ref, old, new)
         try:
             attempt.run()
         except (Held, GitError, OSError) as error:
@@ -68,13 +68,13 @@ def repair(repo: Repository) -> None:
             _recover(repo, orphans=True)
 
 
-class _Attempt:
+class _LandingAttempt:
     def __init__(self, repo: Repository, ref: str, old: str, new: str) -> None:
         self.repo = repo
         self.intent = Intent(ref, old, new, f"sluice.landing={os.urandom(8).hex()}", "", {}, [])
         self.committing = False
         self.followers: list[Worktree] = []
-        self.changed: dict[str, Change] = {}
+        self.changed: dict[str, FileChange] = {}
 
     def run(self) -> None:
         repo, (ref, old, new, *_) = self.repo, self.intent

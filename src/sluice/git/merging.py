@@ -10,25 +10,25 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sluice.errors import SluiceError
 from sluice.git import config
 from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
 
 TIMEOUT = 300  # a merge driver is anybody's program, and a partial clone may fetch
 
 
-class Conflict(NamedTuple):
+class MergeConflict(NamedTuple):
     paths: tuple[str, ...]
 
 
-class _Attempt(NamedTuple):
-    result: str | Conflict
+class _MergeAttempt(NamedTuple):
+    result: str | MergeConflict
     rule_files: set[str]
     """The files that might have changed the result, had git seen them."""
 
 
-def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
+def merge(repo: Repository, ours: str, theirs: str) -> str | MergeConflict:
     """The merged tree."""
     empty = os.path.join(repo.make_state_dir(), "merge")
     os.makedirs(empty, exist_ok=True)
@@ -48,7 +48,7 @@ def merge(repo: Repository, ours: str, theirs: str) -> str | Conflict:
         return _attempt(repo, folder, ours, theirs).result
 
 
-def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _Attempt:
+def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _MergeAttempt:
     command = ("merge-tree", "--write-tree", "-z", "--name-only", "--messages", ours, theirs)
     env = _inside(repo, folder)
     reply = call(folder, *command, env=env, ok=(0, 1, 128), timeout=TIMEOUT)
@@ -67,8 +67,8 @@ def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _Attempt:
         rule_files |= {".gitmodules"} if "submodule" in kind else _attribute_files(paths)
         disputed += paths if kind.startswith("CONFLICT") else []
     # Some conflicts, such as a folder renamed two ways, leave no file conflicted.
-    conflict = Conflict(tuple(dict.fromkeys(conflicted or disputed)))
-    return _Attempt(conflict if reply.code else tree, rule_files)
+    conflict = MergeConflict(tuple(dict.fromkeys(conflicted or disputed)))
+    return _MergeAttempt(conflict if reply.code else tree, rule_files)
 
 
 def _inside(repo: Repository, folder: str) -> dict[str, str]:

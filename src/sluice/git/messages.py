@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from sluice.git.commits import Commit
-from sluice.text import one_line
+from sluice.model.text import one_line
 
 _TRAILER = re.compile(r"[A-Za-z0-9-]+: |\(cherry picked from commit ")
 _FROM_GIT = ("Signed-off-by: ", "(cherry picked from commit ")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sluice.git import objects
 from sluice.git.repository import Repository
-from sluice.text import one_line
+from sluice.model.text import one_line
 
 # HFS+ leaves these out when it compares names. Git's own list is in `next_hfs_char`.
 _IGNORED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")

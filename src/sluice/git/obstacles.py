@@ -10,15 +10,15 @@ from sluice.git import unedited
 from sluice.git.holds import Held
 from sluice.git.process import NO_PROMPTS, call, fields, git
 from sluice.git.worktrees import Worktree
+from sluice.model.text import listing, one_line
 from sluice.system.files import stamp
-from sluice.text import listing, one_line
 
 ABSENT, SUBMODULE = "000000", "160000"
 FILTER_TIMEOUT = 600  # a smudge filter may be downloading
 _MOST_PATHSPECS = 100  # git matches each against every file, so past this it is faster to ask all
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
     old_mode: str
     mode: str
     blob: str
@@ -43,22 +43,22 @@ class Move(NamedTuple):
     """The stamp of each of `paths` that is on disk beforehand."""
 
 
-def changes(cwd: str, old: str, new: str) -> dict[str, Change]:
+def changes(cwd: str, old: str, new: str) -> dict[str, FileChange]:
     raw = fields(git(cwd, "diff-tree", "-r", "-z", "--ignore-submodules=none", old, new, "--"))
     found = {}
     for header, path in zip(raw[::2], raw[1::2], strict=True):
         old_mode, mode, _, blob, _ = header.removeprefix(":").split()
-        found[path] = Change(old_mode, mode, blob)
+        found[path] = FileChange(old_mode, mode, blob)
     return found
 
 
-def index_entries(changed: Mapping[str, Change]) -> str:
+def index_entries(changed: Mapping[str, FileChange]) -> str:
     """The input for `git update-index -z --index-info`."""
     return "".join(f"{change.mode} {change.blob}\t{path}\0" for path, change in changed.items())
 
 
 def plan(
-    worktree: Worktree, changed: Mapping[str, Change], edits: Edits, ignore_case: bool
+    worktree: Worktree, changed: Mapping[str, FileChange], edits: Edits, ignore_case: bool
 ) -> Move:
     """Raises Held if local files are in the way. It starts no git, so it is cheap to repeat."""
     paths = [path for path in changed if path not in edits.staged_alike]
@@ -93,7 +93,7 @@ def inside(worktree: Worktree) -> dict[str, str]:
     return {"GIT_DIR": worktree.git_dir, "GIT_WORK_TREE": worktree.root}
 
 
-def local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> Edits:
+def local_edits(worktree: Worktree, changed: Mapping[str, FileChange]) -> Edits:
     status = git(
         worktree.root,
         *("--literal-pathspecs", "status", "--porcelain=v2", "-z", "--untracked-files=no"),
@@ -126,7 +126,7 @@ def local_edits(worktree: Worktree, changed: Mapping[str, Change]) -> Edits:
     return Edits(edited - same.keys(), alike, same)
 
 
-def occupants(root: str, path: str, change: Change) -> Iterator[str]:
+def occupants(root: str, path: str, change: FileChange) -> Iterator[str]:
     """The files that must go for `path` to be written. Git spares no ignored one."""
     if change.mode == ABSENT:
         return

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sluice.git import commits, trees
-from sluice.git.merging import Conflict, merge
+from sluice.git.merging import MergeConflict, merge
 from sluice.git.process import GitError, git
 from sluice.git.repository import Repository
 
 
-def apply(repo: Repository, tree: str, old: str, new: str) -> str | Conflict:
+def apply(repo: Repository, tree: str, old: str, new: str) -> str | MergeConflict:
     """`tree` with the change from the commit `old` to the commit `new`."""
     # Before 2.40 there is no --merge-base, so both sides are made children of the base.
     ours = commits.scaffold(repo, tree, [old])

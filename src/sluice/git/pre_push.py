@@ -9,10 +9,10 @@ import shlex
 import sys
 from contextlib import suppress
 
-from sluice.errors import SluiceError
 from sluice.git import process, refs
 from sluice.git.repository import Repository
-from sluice.text import one_line
+from sluice.model.errors import SluiceError
+from sluice.model.text import one_line
 
 _HOOKS_IN_CONFIG = (2, 54)
 _RUNNING = "SLUICE_PRE_PUSH"

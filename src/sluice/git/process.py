@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice.errors import SluiceError
 from sluice.git import access, shell_overrides
 from sluice.git.repository import read
+from sluice.model.errors import SluiceError
 from sluice.system.files import stamp
 
 if TYPE_CHECKING:
@@ -59,7 +59,9 @@ NO_PROMPTS = {
 
 class GitError(SluiceError):
     def __init__(self, command: str, said: str) -> None:
-        from sluice.text import joined_lines  # hooks import this module, and seldom meet an error
+        from sluice.model.text import (
+            joined_lines,  # hooks import this module, and seldom meet an error
+        )
 
         self.said = joined_lines(said)
         super().__init__("git", f"git {command} failed: {self.said}", ["sluice doctor"])
@@ -69,7 +71,7 @@ class TimedOut(GitError):
     pass
 
 
-class Reply(NamedTuple):
+class GitOutput(NamedTuple):
     code: int
     out: str
     err: str
@@ -95,7 +97,7 @@ def call(
     env: Mapping[str, str] | None = None,
     ok: Collection[int] = (0,),
     timeout: float | None = None,
-) -> Reply:
+) -> GitOutput:
     """Run git in `cwd`, and raise GitError unless it exits with one of `ok`.
 
     With a `timeout`, git has no terminal to prompt on, and all that it started ends with it.
@@ -108,7 +110,7 @@ def call(
             out, err = output
         else:
             raise TimedOut(command, f"no answer after {timeout:.0f}s")
-    reply = Reply(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
+    reply = GitOutput(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
     if reply.code not in ok:
         raise GitError(command, reply.err or f"exit {reply.code}")
     return reply

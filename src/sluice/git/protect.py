@@ -12,11 +12,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from sluice import host
-from sluice.errors import SluiceError
 from sluice.git import config, worktrees
 from sluice.git.process import call, git, version
 from sluice.git.repository import Repository, read
+from sluice.model.errors import SluiceError
+from sluice.system import host
 
 HOOK = "reference-transaction"
 _SIGNATURE = b"# Installed by `sluice protect`"

@@ -12,7 +12,15 @@ import time
 from sluice.git import index, intent, refs, unedited, worktrees
 from sluice.git.holds import Held
 from sluice.git.intent import Intent
-from sluice.git.obstacles import ABSENT, SUBMODULE, Change, Move, changes, index_entries, is_file
+from sluice.git.obstacles import (
+    ABSENT,
+    SUBMODULE,
+    FileChange,
+    Move,
+    changes,
+    index_entries,
+    is_file,
+)
 from sluice.git.process import GitError, fields, is_ancestor
 from sluice.git.repository import Repository, read
 from sluice.system.files import stamp
@@ -95,7 +103,7 @@ def _undo(repo: Repository, cut_short: Intent) -> None:
             raise Held(f"cannot undo an unfinished landing in {root}: {error.said}") from None
 
 
-def _put_back(move: Move, written: dict[str, Change], now: str, cut_short: Intent) -> None:
+def _put_back(move: Move, written: dict[str, FileChange], now: str, cut_short: Intent) -> None:
     worktree, mark = move.worktree, cut_short.mark
     for path in _untouched_since(move, mark, written):
         os.unlink(os.path.join(worktree.root, path))
@@ -115,7 +123,7 @@ def _put_back(move: Move, written: dict[str, Change], now: str, cut_short: Inten
     index.install(worktree.git_dir)
 
 
-def _untouched_since(move: Move, mark: str, written: dict[str, Change]) -> list[str]:
+def _untouched_since(move: Move, mark: str, written: dict[str, FileChange]) -> list[str]:
     """The files that hold what the landing wrote, or as much as it had got to."""
     worktree = move.worktree
     files = {

@@ -5,14 +5,14 @@ import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
 
-from sluice.errors import SluiceError
 from sluice.git import addresses, config, landing, refs, transport
 from sluice.git.commits import scaffold
 from sluice.git.holds import Held, Moved
-from sluice.git.process import Reply, git, is_ancestor
+from sluice.git.process import GitOutput, git, is_ancestor
 from sluice.git.repository import Repository
 from sluice.git.transport import Refused, Rejected, Unreachable, failure, talk
-from sluice.text import listing
+from sluice.model.errors import SluiceError
+from sluice.model.text import listing
 
 __all__ = [
     "Fenced",
@@ -174,7 +174,9 @@ def _fetch(repo: Repository, remote: str, refspecs: Sequence[str]) -> str | None
     raise failure(remote, reply)
 
 
-def _push(repo: Repository, remote: str, options: Sequence[str], refspecs: Sequence[str]) -> Reply:
+def _push(
+    repo: Repository, remote: str, options: Sequence[str], refspecs: Sequence[str]
+) -> GitOutput:
     # `submit` has run the pre-push hook. Now it would judge, and may stash, unrelated edits.
     only = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
     command = ("-c", f"remote.{remote}.mirror=false", "push", "--porcelain", *only, *options)

@@ -7,7 +7,7 @@ starting git would take a third of their time.
 import os
 from typing import NamedTuple
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
 
 
 class Repository(NamedTuple):

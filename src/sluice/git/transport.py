@@ -3,11 +3,11 @@
 import re
 import shlex
 
-from sluice.errors import SluiceError
 from sluice.git import config
-from sluice.git.process import NO_PROMPTS, Reply, TimedOut, call
+from sluice.git.process import NO_PROMPTS, GitOutput, TimedOut, call
 from sluice.git.repository import Repository
-from sluice.text import joined_lines, plain
+from sluice.model.errors import SluiceError
+from sluice.model.text import joined_lines, plain
 
 TIMEOUT = 120
 _ANY = range(-64, 256)  # every exit code, and every signal
@@ -58,7 +58,7 @@ def home(repo: Repository) -> str:
     return repo.main_worktree() or repo.common_dir
 
 
-def talk(repo: Repository, remote: str, *args: str, input: str = "") -> Reply:
+def talk(repo: Repository, remote: str, *args: str, input: str = "") -> GitOutput:
     """Git's reply, whatever its exit code. Raises Unreachable if there is none in time."""
     address = url(repo, remote)
     limit = config.read(repo).get("sluice.remotetimeout", str(TIMEOUT))
@@ -72,10 +72,10 @@ def talk(repo: Repository, remote: str, *args: str, input: str = "") -> Reply:
         reply = call(cwd, *options, *args, input=input, env=NO_PROMPTS, ok=_ANY, timeout=seconds)
     except TimedOut as error:
         raise Unreachable(remote, error.said) from None
-    return Reply(reply.code, _redact(reply.out, address), _redact(reply.err, address))
+    return GitOutput(reply.code, _redact(reply.out, address), _redact(reply.err, address))
 
 
-def failure(remote: str, reply: Reply) -> Unreachable | Refused:
+def failure(remote: str, reply: GitOutput) -> Unreachable | Refused:
     """What a failed fetch or push amounts to."""
     # `push --porcelain` gives each ref a line: a flag, the refspec, and a summary.
     rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] \((.*)\)", reply.out)
@@ -89,7 +89,7 @@ def failure(remote: str, reply: Reply) -> Unreachable | Refused:
     return Refused(remote, said) if is_for_all else Rejected(remote, said)
 
 
-def is_race(reply: Reply) -> bool:
+def is_race(reply: GitOutput) -> bool:
     """Whether git failed because another git was changing the same ref, here or on the remote."""
     signs = (
         r"cannot lock ref|unable to update local ref|incorrect old value|reference already exists"

@@ -18,7 +18,7 @@ EXECUTABLE, LINK, SUBMODULE = "100755", "120000", "160000"
 _FILTER_PATIENCE = 5.0  # a smudge filter may be downloading, and only a remark depends on it
 
 
-class Change(NamedTuple):
+class TreeChange(NamedTuple):
     """One path. Each side is a mode and an object, or None where the path is absent."""
 
     path: str
@@ -44,7 +44,7 @@ def blob_at(repo: Repository, commit: str, path: str) -> objects.GitObject | Non
     return found if found and found.kind == "blob" else None
 
 
-def changes(repo: Repository, old: str, new: str) -> list[Change]:
+def changes(repo: Repository, old: str, new: str) -> list[TreeChange]:
     """A rename is its two sides."""
     options = ("-r", "-z", "--no-renames", "--ignore-submodules=none")
     fields = git(repo.common_dir, "diff-tree", *options, old, new).split("\0")[:-1]
@@ -52,7 +52,7 @@ def changes(repo: Repository, old: str, new: str) -> list[Change]:
     for summary, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_id, new_id, status = summary[1:].split(" ")
         before = None if status == "A" else f"{old_mode} {old_id}"
-        found.append(Change(path, before, None if status == "D" else f"{new_mode} {new_id}"))
+        found.append(TreeChange(path, before, None if status == "D" else f"{new_mode} {new_id}"))
     return found
 
 

@@ -8,11 +8,11 @@ from contextlib import suppress
 
 from sluice.git import config
 from sluice.git.holds import Unwritable
-from sluice.git.obstacles import ABSENT, Change, index_entries, inside, occupants
+from sluice.git.obstacles import ABSENT, FileChange, index_entries, inside, occupants
 from sluice.git.process import GitError, call, fields, git
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
-from sluice.text import listing, one_line
+from sluice.model.text import listing, one_line
 
 _LINK = "120000"
 _PLAIN_NAME = r"(?ai)(?!\.git|\.*$)[\w.-]{1,100}"  # which git and every file system take
@@ -27,14 +27,16 @@ _FOR_FOLDER = (
 )
 
 
-def check_lengths(worktree: Worktree, changed: Mapping[str, Change]) -> None:
+def check_lengths(worktree: Worktree, changed: Mapping[str, FileChange]) -> None:
     """Raises Unwritable beforehand, since git would leave folders that are too deep to remove."""
     room = os.pathconf(worktree.root, "PC_PATH_MAX") - len(os.fsencode(f"{worktree.root}/"))
     added = (path for path, change in changed.items() if change.old_mode == ABSENT)
     _refuse((path for path in added if len(os.fsencode(path)) >= room), _FOR_DISK)
 
 
-def explain_failure(repo: Repository, worktree: Worktree, changed: Mapping[str, Change]) -> None:
+def explain_failure(
+    repo: Repository, worktree: Worktree, changed: Mapping[str, FileChange]
+) -> None:
     """Raises Unwritable if paths are at fault. It starts git, so a sound landing goes without."""
     doubtful = {
         path: change
@@ -57,7 +59,7 @@ def _odd_names(path: str) -> list[str]:
     return [name for name in path.split("/") if not re.fullmatch(_PLAIN_NAME, name)]
 
 
-def _try_out(repo: Repository, worktree: Worktree, doubtful: Mapping[str, Change]) -> None:
+def _try_out(repo: Repository, worktree: Worktree, doubtful: Mapping[str, FileChange]) -> None:
     import tempfile
 
     # It must be on the worktree's file system, and is out of the user's sight if it can be.
@@ -74,7 +76,7 @@ def _try_out(repo: Repository, worktree: Worktree, doubtful: Mapping[str, Change
 
 
 def _refused_by_file_system(
-    repo: Repository, doubtful: Mapping[str, Change], scratch: str
+    repo: Repository, doubtful: Mapping[str, FileChange], scratch: str
 ) -> Iterator[str]:
     for path, change in doubtful.items():
         links = [(name, "anywhere") for name in _odd_names(path)]
@@ -90,7 +92,7 @@ def _refused_by_file_system(
                 yield path
 
 
-def _over_ignored_folders(worktree: Worktree, changed: Mapping[str, Change]) -> Iterator[str]:
+def _over_ignored_folders(worktree: Worktree, changed: Mapping[str, FileChange]) -> Iterator[str]:
     for path, change in changed.items():
         untracked = [file for file in occupants(worktree.root, path, change) if file not in changed]
         if untracked and untracked[0].startswith(f"{path}/"):

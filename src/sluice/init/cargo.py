@@ -1,7 +1,7 @@
 """Rust projects."""
 
 from sluice.init.files import Files
-from sluice.init.recipe import Check, Installation, Recipe
+from sluice.init.recipe import Check, InstallSteps, Recipe
 
 
 def recipe(files: Files) -> Recipe | None:
@@ -15,4 +15,4 @@ def recipe(files: Files) -> Recipe | None:
     if files.among("clippy.toml", ".clippy.toml") or "clippy" in mentions:
         checks["clippy"] = Check(f"cargo clippy {options} -- -D warnings", optional=True)
     checks["test"] = Check(f"cargo test {options}")
-    return Recipe("cargo", checks, Installation(("cargo",), keep=("/target",)))
+    return Recipe("cargo", checks, InstallSteps(("cargo",), keep=("/target",)))

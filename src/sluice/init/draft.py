@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
-from sluice import policy
+from sluice.config import policy
 from sluice.init.recipe import Check, Recipe
-from sluice.text import one_line
+from sluice.model.text import one_line
 
 _HEADING = "# The checks that sluice runs, each time in a clean checkout, before a branch lands."
 
 
-class Draft(NamedTuple):
+class PolicyDraft(NamedTuple):
     path: str
     recipes: tuple[Recipe, ...]
     target: str
@@ -34,7 +34,7 @@ class Draft(NamedTuple):
     def used(self) -> list[Recipe]:
         return [recipe for recipe in self.recipes if recipe.is_used]
 
-    def with_checks(self, changed: dict[str, Check]) -> "Draft":
+    def with_checks(self, changed: dict[str, Check]) -> "PolicyDraft":
         return self._replace(recipes=tuple(recipe.with_checks(changed) for recipe in self.recipes))
 
     @property

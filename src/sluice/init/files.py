@@ -9,9 +9,9 @@ import tomllib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from sluice import host
-from sluice.errors import SluiceError
+from sluice.config import host_settings
 from sluice.git.process import git
+from sluice.model.errors import SluiceError
 
 _AUTOMATION = r"""(?x)
     \.github/workflows/[^/]* | \.circleci/config\.yml | \.gitlab-ci\.yml | \.travis\.yml
@@ -76,7 +76,7 @@ class Files(NamedTuple):
 def search_path(root: str) -> str:
     """The PATH of a check, which has no entry that is inside the project."""
     inside = os.path.join(root, "")
-    folders = (host.settings().env.get("PATH") or os.environ.get("PATH", "")).split(os.pathsep)
+    folders = (host_settings.read().env.get("PATH") or os.environ.get("PATH", "")).split(os.pathsep)
     return os.pathsep.join(f for f in folders if not os.path.realpath(f).startswith(inside))
 
 

@@ -1,7 +1,7 @@
 """Go modules and workspaces."""
 
 from sluice.init.files import Files, can_run
-from sluice.init.recipe import Check, Installation, Recipe
+from sluice.init.recipe import Check, InstallSteps, Recipe
 
 
 def recipe(files: Files) -> Recipe | None:
@@ -17,4 +17,4 @@ def recipe(files: Files) -> Recipe | None:
         checks["lint"] = Check(f"golangci-lint run {options}", optional=True)
         if not can_run(files.root, "golangci-lint"):
             checks["lint"] = checks["lint"].without("golangci-lint is not on PATH")
-    return Recipe("go", checks | {"test": Check(f"go test {packages}")}, Installation(("go",)))
+    return Recipe("go", checks | {"test": Check(f"go test {packages}")}, InstallSteps(("go",)))

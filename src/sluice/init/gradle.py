@@ -1,7 +1,7 @@
 """Gradle projects."""
 
 from sluice.init.files import Files
-from sluice.init.recipe import Check, Installation, Recipe
+from sluice.init.recipe import Check, InstallSteps, Recipe
 
 
 def recipe(files: Files) -> Recipe | None:
@@ -12,4 +12,4 @@ def recipe(files: Files) -> Recipe | None:
     # A daemon would be shared between runs, and is ended with the run that started it.
     gradle = f"{wrapper or 'gradle'} --no-daemon"
     test = Check(f"{gradle} check", narrower=f"{gradle} test")
-    return Recipe("gradle", {"test": test}, Installation(() if wrapper else ("gradle",)))
+    return Recipe("gradle", {"test": test}, InstallSteps(() if wrapper else ("gradle",)))

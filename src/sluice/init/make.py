@@ -3,7 +3,7 @@
 import re
 
 from sluice.init.files import Files
-from sluice.init.recipe import Check, Installation, Recipe
+from sluice.init.recipe import Check, InstallSteps, Recipe
 
 
 def recipe(files: Files) -> Recipe | None:
@@ -11,5 +11,5 @@ def recipe(files: Files) -> Recipe | None:
         rules = re.findall(r"^([^\s#:=][^\n#:=]*):(?!:?=)", files.text(name), re.MULTILINE)
         for goal in ("test", "check", "tests"):
             if any(goal in rule.split() for rule in rules):
-                return Recipe("make", {"test": Check(f"make {goal}")}, Installation(("make",)))
+                return Recipe("make", {"test": Check(f"make {goal}")}, InstallSteps(("make",)))
     return None

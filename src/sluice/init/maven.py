@@ -1,7 +1,7 @@
 """Maven projects."""
 
 from sluice.init.files import Files
-from sluice.init.recipe import Check, Installation, Recipe
+from sluice.init.recipe import Check, InstallSteps, Recipe
 
 
 def recipe(files: Files) -> Recipe | None:
@@ -11,4 +11,4 @@ def recipe(files: Files) -> Recipe | None:
     maven = f"{wrapper or 'mvn'} --batch-mode"
     # `verify` also runs the integration tests, and the linters that the project has bound to it.
     test = Check(f"{maven} verify", narrower=f"{maven} test")
-    return Recipe("maven", {"test": test}, Installation(() if wrapper else ("mvn",)))
+    return Recipe("maven", {"test": test}, InstallSteps(() if wrapper else ("mvn",)))

@@ -24,7 +24,7 @@ class Check(NamedTuple):
         return self._replace(left_out=True, note=f"Left out: {reason}.")
 
 
-class Installation(NamedTuple):
+class InstallSteps(NamedTuple):
     """Lines of shell for the policy's `install` and `setup`."""
 
     programs: tuple[str, ...]
@@ -40,11 +40,11 @@ class Recipe(NamedTuple):
     kind: str
     checks: Mapping[str, Check]
     """Empty where a task runner describes them."""
-    installation: Installation
+    installation: InstallSteps
     runner: str | None = None
     fallback: "Recipe | None" = None
     """The same checks, installed in another way, to try if set-up fails on the target."""
-    install_with: Callable[[list[str]], Installation] | None = None
+    install_with: Callable[[list[str]], InstallSteps] | None = None
     """The installation for only these of the checks' tools."""
 
     def with_checks(self, changed: Mapping[str, Check]) -> "Recipe":

@@ -2,7 +2,7 @@
 
 from sluice.init.files import Files
 from sluice.init.node import managers
-from sluice.init.recipe import Installation, Recipe
+from sluice.init.recipe import InstallSteps, Recipe
 
 _SETTINGS = {
     "moon": r"(\.moon|\.config/moon)/workspace\..*",
@@ -17,5 +17,5 @@ def recipe(files: Files) -> Recipe | None:
             continue
         if files.among("package.json"):
             return Recipe(runner, {}, managers.installed(files).installation, runner)
-        return Recipe(runner, {}, Installation((runner,)), runner)
+        return Recipe(runner, {}, InstallSteps((runner,)), runner)
     return None

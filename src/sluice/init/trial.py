@@ -3,22 +3,23 @@
 import re
 from typing import Literal, NamedTuple
 
-from sluice import host, policy, sandbox
+from sluice.config import host_settings, policy
+from sluice.executors.folder import RunFolder
 from sluice.executors.local.executor import with_output
 from sluice.git import commits, refs, trees
 from sluice.git.repository import Repository
 from sluice.init import empty_runs, trial_runs
-from sluice.init.draft import Draft
+from sluice.init.draft import PolicyDraft
 from sluice.init.files import can_run
+from sluice.model.jobs import Job
 from sluice.runners import output
-from sluice.runs.folder import RunFolder
-from sluice.runs.model import Job
+from sluice.system import client_sandbox
 
 # An installer that distrusts a download must not be got round by fetching it another way.
 _DISTRUST = r"(?i)signature|tamper|EINTEGRITY|integrity check(sum)? failed|checksum|hash mismatch"
 
 
-class Failure(NamedTuple):
+class TrialFailure(NamedTuple):
     task: str
     tail: str
     action: Literal["kept", "left-out", "narrowed", "other-installer", "no-tests"] = "kept"
@@ -31,7 +32,7 @@ class Trial(NamedTuple):
     """Why it was skipped, or why a run gave no result."""
     commit: str | None = None
     passed: tuple[str, ...] = ()
-    failures: tuple[Failure, ...] = ()
+    failures: tuple[TrialFailure, ...] = ()
     log: str | None = None
 
 
@@ -39,18 +40,20 @@ class _NoResult(Exception):
     pass
 
 
-def missing_programs(root: str, draft: Draft) -> list[str]:
+def missing_programs(root: str, draft: PolicyDraft) -> list[str]:
     programs = (program for recipe in draft.used for program in recipe.installation.programs)
     return [program for program in dict.fromkeys(programs) if not can_run(root, program)]
 
 
-def try_out(repo: Repository, draft: Draft, show: trial_runs.Show) -> tuple[Draft, Trial]:
+def try_out(
+    repo: Repository, draft: PolicyDraft, show: trial_runs.Show
+) -> tuple[PolicyDraft, Trial]:
     tips = (refs.resolve(repo, f"refs/{at}/{draft.target}") for at in ("heads", "remotes/origin"))
     if not (commit := next(filter(None, tips), None)):
         return draft, Trial("skipped", f"{draft.target} has no commit yet")
-    if sandbox.inside(repo):
+    if client_sandbox.inside(repo.common_dir):
         return draft, Trial("skipped", "checks cannot run inside a client's sandbox")
-    if not host.settings().max_runs:
+    if not host_settings.read().max_runs:
         return draft, Trial("skipped", "[runs] max is 0, so this host runs no checks")
     with trial_runs.runs(repo, draft.target, show) as runs:
         attempts, reason = _Attempts(repo, commit, draft, runs), None
@@ -69,13 +72,15 @@ def try_out(repo: Repository, draft: Draft, show: trial_runs.Show) -> tuple[Draf
 class _Attempts:
     """A run ends at its first failure, so each failure takes another run for the other tasks."""
 
-    def __init__(self, repo: Repository, tip: str, draft: Draft, runs: trial_runs.Runs) -> None:
+    def __init__(
+        self, repo: Repository, tip: str, draft: PolicyDraft, runs: trial_runs.Runs
+    ) -> None:
         self._repo, self._tip, self._runs = repo, tip, runs
         # Only on a commit other than the tip does a task fail for changing tracked files.
         self._commit = commits.scaffold(repo, trees.tree_of(repo, tip), [tip], "Try the policy")
         self.draft = draft
         self.passed: list[str] = []
-        self.failures: list[Failure] = []
+        self.failures: list[TrialFailure] = []
 
     def try_every_task(self) -> None:
         only = None
@@ -87,7 +92,7 @@ class _Attempts:
             if not (only := tuple(name for name in self.draft.tasks if name not in settled)):
                 return
 
-    def _answer(self, failure: Failure) -> Failure:
+    def _answer(self, failure: TrialFailure) -> TrialFailure:
         draft, name = self.draft, failure.task
         if failure.action == "no-tests":
             note = f"This ran no test on {draft.target}. Name the command that runs the tests."
@@ -129,9 +134,9 @@ class _Attempts:
             self.passed = [name for name in self.passed if name not in stale]
         return possible
 
-    def _run(self, draft: Draft, only: tuple[str, ...] | None) -> Failure | None:
+    def _run(self, draft: PolicyDraft, only: tuple[str, ...] | None) -> TrialFailure | None:
         """Runs every task if `only` is None, and just the set-up if it is empty."""
-        commit, timeout = self._commit, policy.Branch().timeout
+        commit, timeout = self._commit, policy.TargetPolicy().timeout
         job = Job(commit, None, draft.text, timeout, only, fresh=True)
         # Linters come first in a draft. They are quick, and a failure cuts the tests short.
         job = job._replace(order=(*draft.tasks,), target=draft.target, tip=self._tip)
@@ -145,15 +150,15 @@ class _Attempts:
             elif result.task not in (policy.SETUP, *self.passed):
                 self.passed.append(result.task)
         if failed:
-            return Failure(failed[0].task, with_output(folder, failed[0]).output)
+            return TrialFailure(failed[0].task, with_output(folder, failed[0]).output)
         if empty:
-            return Failure(empty[0].task, with_output(folder, empty[0]).output, "no-tests")
+            return TrialFailure(empty[0].task, with_output(folder, empty[0]).output, "no-tests")
         if (ending := folder.ending()) and ending.how == "finished":
             return None
         raise _NoResult(ending.reason if ending else "the run left no result")
 
 
-def _ran_no_test(draft: Draft, folder: RunFolder, task: str) -> bool:
+def _ran_no_test(draft: PolicyDraft, folder: RunFolder, task: str) -> bool:
     check, plan = draft.tasks.get(task), folder.plan()
     if not check or check.optional or not plan:
         return False

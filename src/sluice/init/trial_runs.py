@@ -7,19 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from tempfile import TemporaryDirectory
 
-from sluice import host, targets
+from sluice.config import host_settings
+from sluice.executors.folder import RunFolder
 from sluice.executors.local.executor import LocalExecutor
+from sluice.executors.local.launcher import Launcher
+from sluice.git import targets
 from sluice.git.repository import Repository
-from sluice.runs import bell, wake
-from sluice.runs.folder import RunFolder
-from sluice.runs.launch import Launcher
-from sluice.runs.model import Job
-from sluice.store.records import Run, Submission
-from sluice.views.branch import Combination, Standing
+from sluice.model.jobs import Job
+from sluice.model.records import Run, Submission
+from sluice.system import driver_wakeup, host, wakeup
 from sluice.views.estimates import Estimate
 from sluice.views.progress import Follower
+from sluice.views.reader import RunView, SubmissionView
 
-Show = Callable[[Standing], None]
+Show = Callable[[SubmissionView], None]
 _POLL_SECS = 0.05
 
 
@@ -40,8 +41,10 @@ class Runs:
         """Waits for the run's end. If the wait is interrupted, it stops the run first."""
         self._count += 1
         executor, run, folder = self._executor, self._count, RunFolder(self._run_dir(self._count))
-        waiting = Standing(self._check._replace(why="other runs hold all of this host's slots"))
-        follower, limit = Follower(folder.path), host.settings().max_runs
+        waiting = SubmissionView(
+            self._check._replace(why="other runs hold all of this host's slots")
+        )
+        follower, limit = Follower(folder.path), host_settings.read().max_runs
         with closing(executor):
             while not (
                 executor.free_slots(limit, True) and executor.start(run, job, False, lambda: None)
@@ -65,13 +68,13 @@ class Runs:
     def _run_dir(self, run: int) -> str:
         return os.path.join(self._scratch, str(run))
 
-    def _pause(self, standing: Callable[[], Standing]) -> None:
+    def _pause(self, standing: Callable[[], SubmissionView]) -> None:
         time.sleep(_POLL_SECS)
         if (now := time.monotonic()) >= self._next_look:
             self._next_look = now + 1
             self._show(standing())
 
-    def _testing(self, job: Job, follower: Follower, age: float) -> Standing:
+    def _testing(self, job: Job, follower: Follower, age: float) -> SubmissionView:
         check = self._check._replace(state="testing")
         run = Run(
             id=self._count,
@@ -91,8 +94,8 @@ class Runs:
             assigned=time.time() - age,
             started=time.time() - age,
         )
-        going = Combination(run, (), follower.folder.path, follower.look(), Estimate(), age, {})
-        return Standing(check, combination=going)
+        going = RunView(run, (), follower.folder.path, follower.look(), Estimate(), age, {})
+        return SubmissionView(check, combination=going)
 
 
 @contextmanager
@@ -100,9 +103,9 @@ def runs(repo: Repository, target: str, show: Show) -> Iterator[Runs]:
     repo.make_state_dir()
     with ExitStack() as stack:
         # A run that ends starts a driver unless someone is listening, and there is no queue yet.
-        news = wake.bell_of(repo.common_dir)
-        if targets.trouble(repo, target) and not bell.ring(news, b""):
-            stack.callback(os.close, bell.install(news))
+        news = driver_wakeup.address_of(repo.common_dir)
+        if targets.trouble(repo, target) and not wakeup.wake(news, b""):
+            stack.callback(os.close, wakeup.listen(news))
         stack.callback((launcher := Launcher(repo.common_dir)).close)
         scratch = stack.enter_context(TemporaryDirectory(prefix="trial-", dir=repo.state_dir))
         yield Runs(repo, target, launcher, scratch, show)

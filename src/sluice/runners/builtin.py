@@ -3,7 +3,7 @@
 import re
 from collections.abc import Generator
 
-from sluice import durations
+from sluice.model import durations
 from sluice.model.results import TaskResult
 from sluice.runners import relay
 from sluice.runners.protocol import (

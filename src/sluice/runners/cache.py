@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from sluice import host
+from sluice.config import host_settings
 from sluice.git import repository, trees
 from sluice.model.results import TaskResult
 from sluice.runners.protocol import Plan, Workspace
@@ -33,7 +33,7 @@ def key(workspace: Workspace, version: str, hashed: Callable[[str], bool]) -> st
     executables = [path for path, entry in tree.items() if entry.startswith(trees.EXECUTABLE)]
     pointers = [(path, entry) for path, entry in tree.items() if trees.may_hold_files(entry)]
     policy = workspace.policy
-    values = [(name, workspace.env.get(name)) for name in (*policy.env, *host.settings().env)]
+    values = [(name, workspace.env.get(name)) for name in (*policy.env, *host_settings.read().env)]
     copied = [(path, Path(workspace.root, path).read_bytes()) for path in workspace.copied]
     week = time.time() // _WEEK  # so that no folder grows for ever
     return _digest((version, policy.source, values, copied, files, executables, pointers, week))

@@ -7,11 +7,11 @@ much in all of them.
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from sluice.git.trees import Change
-from sluice.patterns import Matcher
+from sluice.git.trees import TreeChange
+from sluice.model.patterns import Matcher
 
 
-def readers(inputs: Mapping[str, Iterable[str]], changes: Collection[Change]) -> set[str]:
+def readers(inputs: Mapping[str, Iterable[str]], changes: Collection[TreeChange]) -> set[str]:
     """`inputs` has each task's globs, from the root. One that names a folder covers all in it."""
     if not changes:
         return set()

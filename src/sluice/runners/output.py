@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 
-from sluice import runners, text
+from sluice.model import text
 from sluice.runners import relay
 from sluice.runners.lines import uncoloured
-from sluice.runners.protocol import Plan
+from sluice.runners.protocol import Plan, load_runner
 
 MOST_BYTES = 4096
 _BLOCK = 256 * 1024
@@ -22,7 +22,7 @@ def tail(plan: Plan | None, log_path: str, task: str | None, lines: int = 30) ->
 
 def task_lines(plan: Plan, task: str, lines: Iterable[str]) -> Iterator[str]:
     """What `task` printed, from a log's lines in order. Colours and line ends are kept."""
-    runner = runners.load(plan.runner)
+    runner = load_runner(plan.runner)
     _, opener, closers = runner.section(plan, task)
     inside = not opener
     for line in lines:
@@ -35,7 +35,7 @@ def task_lines(plan: Plan, task: str, lines: Iterable[str]) -> Iterator[str]:
 
 
 def _output_backwards(plan: Plan, log_path: str, task: str) -> Iterator[str]:
-    runner = runners.load(plan.runner)
+    runner = load_runner(plan.runner)
     needle, opener, _ = runner.section(plan, task)
     # Where its own prefix is not enough, a runner repeats a failed task's output under sluice's.
     if opener:

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Collection, Iterable, Mapping
 
-from sluice import graphs, host
-from sluice.graphs import closure
+from sluice.model import graphs
+from sluice.model.graphs import closure
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.relay import say
+from sluice.system import host
 
 Graph = Mapping[str, PlannedTask]
 

@@ -18,7 +18,7 @@ _PIPE_BYTES = 1024 * 1024  # the most that a pipe can be made to hold
 _LONGEST_WAIT = 3600.0  # epoll refuses a timeout of more than 24 days
 
 
-class Exit(NamedTuple):
+class TaskExit(NamedTuple):
     name: str
     code: int
     started: float
@@ -49,7 +49,7 @@ class Processes:
         self._root, self._env, self._log = root, env, log
         self.running: dict[str, _Child] = {}
         self._relays: dict[int, Relay] = {}
-        self._exits: list[Exit] = []
+        self._exits: list[TaskExit] = []
         self._selector = selectors.DefaultSelector()
         self._woken, self._wake = os.pipe()
         self._selector.register(self._woken, selectors.EVENT_READ)
@@ -78,18 +78,18 @@ class Processes:
 
         # The end of its output is not the end of a command: a daemon may keep the pipe.
         def await_exit() -> None:
-            self._exits.append(Exit(name, process.wait(), started, time.monotonic() - began))
+            self._exits.append(TaskExit(name, process.wait(), started, time.monotonic() - began))
             os.write(self._wake, b".")
 
         threading.Thread(target=await_exit, daemon=True).start()
 
-    def wait(self) -> Exit | Overdue:
+    def wait(self) -> TaskExit | Overdue:
         """Relay output until a command ends, or goes past its timeout."""
         name, child = min(self.running.items(), key=lambda item: item[1].began + item[1].timeout)
         ended = self._next_exit(child.began + child.timeout)
         return ended or Overdue(name, child.started, child.timeout)
 
-    def _next_exit(self, deadline: float) -> Exit | None:
+    def _next_exit(self, deadline: float) -> TaskExit | None:
         """None once the monotonic clock reaches `deadline`."""
         # A command may have ended in time while the caller was busy.
         while self._exits or time.monotonic() < deadline:

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from sluice import runners
-from sluice.runners.protocol import Mark, Plan
+from sluice.runners.protocol import Mark, Plan, load_runner
 
 _BLOCK = 256 * 1024
 _LINE_END = 4096
@@ -13,7 +12,7 @@ _LINE_END = 4096
 _WAITING = Mark("waiting")
 
 
-class Bookmark(NamedTuple):
+class LogCursor(NamedTuple):
     offset: int = 0
     marks: Mapping[str, Mark] = MappingProxyType({})
     """A task with no mark is waiting."""
@@ -22,13 +21,13 @@ class Bookmark(NamedTuple):
         return {"offset": self.offset, "marks": {name: [*m] for name, m in self.marks.items()}}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> "Bookmark":
+    def from_json(cls, data: Mapping[str, Any]) -> "LogCursor":
         return cls(int(data["offset"]), {name: Mark(*m) for name, m in data["marks"].items()})
 
 
-def advance(plan: Plan, log_path: str, bookmark: Bookmark) -> Bookmark:
+def advance(plan: Plan, log_path: str, bookmark: LogCursor) -> LogCursor:
     """The bookmark after every whole line that the log now has."""
-    runner = runners.load(plan.runner)
+    runner = load_runner(plan.runner)
     needles = runner.needles(plan)
     marks = {t.name: bookmark.marks.get(t.name, _WAITING) for t in plan.tasks if not t.replayed}
     offset = max(bookmark.offset, plan.log_start)
@@ -48,7 +47,7 @@ def advance(plan: Plan, log_path: str, bookmark: Bookmark) -> Bookmark:
     except OSError:
         return bookmark
     marks |= {task.name: Mark("replayed") for task in plan.tasks if task.replayed}
-    return Bookmark(offset, {name: mark for name, mark in marks.items() if mark != _WAITING})
+    return LogCursor(offset, {name: mark for name, mark in marks.items() if mark != _WAITING})
 
 
 def _lines_with(needles: tuple[bytes, ...], block: bytes, length: int) -> list[tuple[int, int]]:

@@ -5,13 +5,14 @@ log for views, which are short of time: a runner imports what only a run needs w
 """
 
 from collections.abc import Callable, Generator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast
 
 from sluice.model.codec import decode
 from sluice.model.results import TaskResult
+from sluice.model.runner_names import RUNNERS
 
 if TYPE_CHECKING:
-    from sluice.policy import Policy
+    from sluice.config.policy import Policy
 
 TaskState = Literal["waiting", "running", "passed", "failed", "replayed"]
 
@@ -131,3 +132,9 @@ class Runner(Protocol):
 
     def output_of(self, plan: Plan, task: str, line: str) -> str | None:
         """The line without its prefix, if it is `task`'s output."""
+
+
+def load_runner(name: str) -> Runner:
+    import importlib
+
+    return cast(Runner, importlib.import_module(RUNNERS[name]))

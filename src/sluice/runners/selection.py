@@ -9,10 +9,10 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from sluice import text
 from sluice.git import repository, trees
-from sluice.git.trees import Change
-from sluice.patterns import Ignore, owner
+from sluice.git.trees import TreeChange
+from sluice.model import text
+from sluice.model.patterns import Ignore, owner
 from sluice.runners.declared import readers
 from sluice.runners.planning import Graph, with_dependents, with_needs
 from sluice.runners.protocol import CannotPlan, Workspace
@@ -36,7 +36,7 @@ class Claims(NamedTuple):
 
     covers: Callable[[str], bool]
     """Whether it can tell every task that a file matters to."""
-    affected: Callable[[list[Change]], Iterable[str]]
+    affected: Callable[[list[TreeChange]], Iterable[str]]
     """The tasks that these changes matter to. Their dependents may be left out."""
     inputs: Mapping[str, Iterable[str]]
     """Each task's globs, from the root. sluice matches them against what a runner may overlook."""
@@ -93,7 +93,7 @@ def wanted(workspace: Workspace, graph: Graph, tested: set[str], claims: Claims)
     return tested & with_dependents(graph, overlooked.union(claims.affected(changes)))
 
 
-def _may_be_overlooked(change: Change) -> bool:
+def _may_be_overlooked(change: TreeChange) -> bool:
     """Runners go by the plain files that exist, and some misread a name that git would quote."""
     is_plain_file = change.after is not None and not change.may_hold_files
     return not (is_plain_file and re.fullmatch(r"[\w./@+-]+", change.path, re.ASCII))
@@ -120,7 +120,7 @@ def unclaimed(
     return sorted({path for path, entry in entries if not is_claimed(path, entry)})
 
 
-def touched(changes: Collection[Change], folders: Collection[str]) -> set[str]:
+def touched(changes: Collection[TreeChange], folders: Collection[str]) -> set[str]:
     """Those of the projects' `folders` that own a change, or lie inside a changed submodule."""
     found = {owner(change.path, folders) for change in changes}
     holders = {change.path for change in changes if change.may_hold_files}

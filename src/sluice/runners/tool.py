@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sluice import text
+from sluice.model import text
 from sluice.runners.interruption import FROM_OUTSIDE, Interruption, killer
 from sluice.runners.protocol import CannotPlan, NoVerdict, Workspace
 from sluice.runners.relay import say
@@ -20,7 +20,7 @@ _REPORT_GRACE = 1.5
 """Seconds that a runner which was told to stop gets for writing its report."""
 
 
-class Exit(NamedTuple):
+class ToolExit(NamedTuple):
     code: int
     interrupted: float | None = None
     """When the run was told to stop, if it was."""
@@ -91,7 +91,7 @@ class Tool:
                 f"({error!r}); use another version, or [tests] command"
             ) from None
 
-    def execute(self, args: Sequence[str]) -> Exit:
+    def execute(self, args: Sequence[str]) -> ToolExit:
         """Run it with its output going to the log."""
         with Interruption() as interruption:
             process = self._start(args, stdin=subprocess.DEVNULL, stdout=1, stderr=1)
@@ -102,7 +102,7 @@ class Tool:
                     _signal_until_gone(process.pid, signal.SIGTERM, _REPORT_GRACE)
             finally:
                 _signal_until_gone(process.pid, signal.SIGKILL, 0)
-        return Exit(code, interruption.happened)
+        return ToolExit(code, interruption.happened)
 
     def _ask(
         self, args: Sequence[str], input: str = "", env: Mapping[str, str] | None = None

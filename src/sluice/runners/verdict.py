@@ -7,32 +7,32 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from sluice import text
+from sluice.model import text
 from sluice.model.results import TaskResult
 from sluice.runners.protocol import NoVerdict, Plan
-from sluice.runners.tool import Exit
+from sluice.runners.tool import ToolExit
 
 _SIGNAL_SPREAD = 0.5
 """Seconds by which SIGTERM may reach a task before it reaches the job."""
 
 
-class Report(NamedTuple):
+class RunnerReport(NamedTuple):
     results: tuple[TaskResult, ...] = ()
     problem: str = ""
     """Why it may lack results, to follow the runner's name."""
 
 
-def read_report(path: str, parse: Callable[[Any], Report]) -> Report:
+def read_report(path: str, parse: Callable[[Any], RunnerReport]) -> RunnerReport:
     try:
         with open(path, "rb") as file:
             return parse(json.load(file))
     except FileNotFoundError:
-        return Report(problem="left no report")
+        return RunnerReport(problem="left no report")
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        return Report(problem=f"left a report that is cut short or damaged ({error})")
+        return RunnerReport(problem=f"left a report that is cut short or damaged ({error})")
 
 
-def settle(plan: Plan, report: Report, exit: Exit) -> Iterator[TaskResult]:
+def settle(plan: Plan, report: RunnerReport, exit: ToolExit) -> Iterator[TaskResult]:
     """The results that stand. See `Runner.run`."""
     expected = [task.name for task in plan.tasks if not task.replayed]
     standing: dict[str, TaskResult] = {}

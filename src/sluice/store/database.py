@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, Self, cast
 
-from sluice.errors import SluiceError
 from sluice.model.codec import Record, decode
+from sluice.model.errors import SluiceError
 
 
 class Unavailable(SluiceError):
@@ -114,7 +114,7 @@ class Database:
         self.close()
 
 
-class Table(Generic[Record]):
+class SqlTable(Generic[Record]):
     """Reads and writes one kind of record. `decoders` restore what SQL has no type for."""
 
     def __init__(

@@ -6,9 +6,9 @@ folder, so it outlasts a change of the host's name or of the clone's path.
 
 import os
 
-from sluice import host
 from sluice.git.repository import Repository
-from sluice.store.records import Submission
+from sluice.model.records import Submission
+from sluice.system import host
 
 FILE = "host-id"
 

@@ -3,15 +3,15 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from sluice.model.records import Submission
 from sluice.store.database import Database, marks
-from sluice.store.records import Submission
 from sluice.store.submissions import TABLE
 
 _COLUMNS = 'number, "commit", landed_on, landed_as'
 _MOST_PARAMETERS = 500
 
 
-class Landed(NamedTuple):
+class PastLanding(NamedTuple):
     """The target went from `before` to `after`, for the submitted `commit`."""
 
     number: int
@@ -20,23 +20,23 @@ class Landed(NamedTuple):
     after: str
 
     @classmethod
-    def of(cls, submission: Submission) -> "Landed | None":
+    def of(cls, submission: Submission) -> "PastLanding | None":
         s = submission
         return cls(s.number, s.commit, s.landed_on, s.landed_as or "") if s.landed_on else None
 
 
-def newest(db: Database, target: str, most: int) -> list[Landed]:
+def newest(db: Database, target: str, most: int) -> list[PastLanding]:
     where = "target = ? AND ended IS NOT NULL AND landed_on IS NOT NULL"
     sql = f"SELECT {_COLUMNS} FROM submissions WHERE {where} ORDER BY ended DESC LIMIT ?"
-    return [Landed(*row) for row in db.rows(sql, target, most)]
+    return [PastLanding(*row) for row in db.rows(sql, target, most)]
 
 
-def of_branch(db: Database, target: str, branch: str, most: int) -> list[Landed]:
+def of_branch(db: Database, target: str, branch: str, most: int) -> list[PastLanding]:
     """The latest, oldest first."""
     # The `||` keeps SQLite from choosing the index of the whole target.
     where = "branch = ? AND target || '' = ? AND landed_on IS NOT NULL"
     sql = f"SELECT {_COLUMNS} FROM submissions WHERE {where} ORDER BY number DESC LIMIT ?"
-    return [Landed(*row) for row in db.rows(sql, branch, target, most)][::-1]
+    return [PastLanding(*row) for row in db.rows(sql, branch, target, most)][::-1]
 
 
 def of_commits(db: Database, target: str, commits: Collection[str]) -> list[Submission]:

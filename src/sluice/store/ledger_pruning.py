@@ -5,7 +5,7 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
 from sluice.store import sqlite
 
 FILE = "ledger.db"

@@ -12,8 +12,8 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice import host
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
+from sluice.system import host
 
 FILE = "machine.json"
 _WRITING_TAKES = 2.0  # and some file systems keep only whole seconds

@@ -2,7 +2,7 @@
 
 import os
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
 from sluice.store.database import Database, marks
 
 _TABLES = (

@@ -2,7 +2,7 @@
 
 import os
 
-from sluice import host
+from sluice.config import host_settings
 from sluice.git.repository import Repository
 from sluice.store import identity, schema
 from sluice.store.database import Database
@@ -12,7 +12,7 @@ from sluice.store.local import FILE, Local
 def for_reading(repo: Repository, timeout: float = 30) -> Database:
     """Writes nothing. A store that does not exist yet reads as empty, and stays so: reopen it."""
     db: Database | None = None
-    if url := host.settings().store_url:
+    if url := host_settings.read().store_url:
         db = _shared(repo, url, timeout, check_pooler=False)
     elif _exists(os.path.join(repo.state_dir, FILE)):
         db = Local.open(repo.state_dir, write=False, timeout=timeout)
@@ -25,7 +25,7 @@ def for_reading(repo: Repository, timeout: float = 30) -> Database:
 
 
 def for_writing(repo: Repository, timeout: float = 60) -> Database:
-    if url := host.settings().store_url:
+    if url := host_settings.read().store_url:
         db = _shared(repo, url, timeout, check_pooler=True)
     else:
         db = Local.open(repo.make_state_dir(), write=True, timeout=timeout)

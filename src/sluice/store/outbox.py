@@ -6,9 +6,9 @@ killed loses nothing, but a consumer may be given a submission twice.
 
 from collections.abc import Callable
 
+from sluice.model.records import Submission
 from sluice.store import submissions
 from sluice.store.database import Database
-from sluice.store.records import Submission
 
 _PAGE = 500
 

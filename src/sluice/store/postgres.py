@@ -14,10 +14,10 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
+from sluice.model.urls import address, without_password
 from sluice.store import identity, pooling
 from sluice.store.database import Database, Unavailable
-from sluice.store.shared import address, without_password
 
 _NOW = "EXTRACT(EPOCH FROM clock_timestamp())::float8"
 _OLDEST_SERVER = 14  # the first with idle_session_timeout

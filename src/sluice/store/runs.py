@@ -3,12 +3,12 @@
 import json
 from collections.abc import Collection
 
+from sluice.model.jobs import Job
+from sluice.model.records import Hang, Link, Order, Run, StoredResult
 from sluice.model.results import TaskResult
-from sluice.runs.model import Job
-from sluice.store.database import Database, Table, json_record, json_tuple, marks
-from sluice.store.records import Hang, Link, Order, Run, StoredResult
+from sluice.store.database import Database, SqlTable, json_record, json_tuple, marks
 
-TABLE = Table(
+TABLE = SqlTable(
     "runs",
     Run,
     {"hang": 2},
@@ -20,7 +20,7 @@ TABLE = Table(
     cancelled=bool,
     cleared=bool,
 )
-ORDERS = Table("orders", Order, job=json_record(Job), keys=json.loads, flaky=json_tuple)
+ORDERS = SqlTable("orders", Order, job=json_record(Job), keys=json.loads, flaky=json_tuple)
 _RESULT_COLUMNS = (
     "run, key, ended, overlapped, task, state, started, secs, exit_code, flaked, timed_out, tail"
 )

@@ -5,7 +5,7 @@ A released step never changes: a change to the schema is one more step at the en
 
 from typing import TYPE_CHECKING
 
-from sluice.errors import SluiceError
+from sluice.model.errors import SluiceError
 
 if TYPE_CHECKING:
     from sluice.store.database import Database

@@ -1,12 +1,11 @@
-"""Finds a repository's place in a shared database, and keeps the URL's password out of sight."""
+"""Finds a repository's place in a shared database."""
 
 import re
-from urllib.parse import unquote
 
-from sluice import host, targets
-from sluice.errors import SluiceError
-from sluice.git import remote
+from sluice.config import host_settings
+from sluice.git import remote, targets
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
 from sluice.store import identity
 from sluice.store.database import Database
 
@@ -31,7 +30,7 @@ def connect(repo: Repository, url: str, timeout: float, check_pooler: bool = Tru
     if tip.remote is None:
         raise no_remote(tip.target)
     room = "sluice_" + identity.short_hash(remote.identity(repo, tip.remote))
-    return Postgres(url, room, identity.of(repo), host.settings().lease, timeout, check_pooler)
+    return Postgres(url, room, identity.of(repo), host_settings.read().lease, timeout, check_pooler)
 
 
 def no_remote(target: str) -> SluiceError:
@@ -40,15 +39,3 @@ def no_remote(target: str) -> SluiceError:
         "hosts that share a store exchange commits through a remote;"
         f' commit and push remote = "origin" under [branches.{target}] in the policy',
     )
-
-
-def address(url: str) -> str:
-    """The URL without its password or options."""
-    return re.sub(r"(://[^:@/]*):[^@]*@", r"\1@", url).partition("?")[0]
-
-
-def without_password(text: str, url: str) -> str:
-    found = re.findall(r"://[^:@/]*:([^@]+)@|[?&](?:ssl)?password=([^&]+)", url)
-    for secret in {form for pair in found for raw in pair for form in (raw, unquote(raw)) if form}:
-        text = text.replace(secret, "***")
-    return text

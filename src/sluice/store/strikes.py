@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 
-from sluice.store.database import Database, Table, marks
-from sluice.store.records import StrikeRow
+from sluice.model.records import StrikeRow
+from sluice.store.database import Database, SqlTable, marks
 
-TABLE = Table("strikes", StrikeRow, blamed=bool)
+TABLE = SqlTable("strikes", StrikeRow, blamed=bool)
 
 
 def are_any(db: Database) -> bool:

@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Sequence
 
+from sluice.model.records import ConflictReport, Failure, Kind, Submission
 from sluice.store import identity
-from sluice.store.database import Database, Table, json_record, json_tuple, marks
-from sluice.store.records import Conflict, Failure, Kind, Submission
+from sluice.store.database import Database, SqlTable, json_record, json_tuple, marks
 
-TABLE = Table(
+TABLE = SqlTable(
     "submissions",
     Submission,
     added={"host_id": 3, "allowed": 3, "also_after": 3},
@@ -16,7 +16,7 @@ TABLE = Table(
     first=bool,
     new_policy=bool,
     failure=json_record(Failure),
-    conflict=json_record(Conflict),
+    conflict=json_record(ConflictReport),
 )
 # `+number` keeps SQLite from choosing the primary key, and so a scan, over the better index.
 _NOT_CHECKS = "+number > 0"

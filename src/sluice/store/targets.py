@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
-from sluice.store.database import Database, Table, json_record, json_tuple
-from sluice.store.records import Landing, Link, Submission, Target
+from sluice.model.records import Landing, Link, Submission, Target
+from sluice.store.database import Database, SqlTable, json_record, json_tuple
 
 
 def _landing(text: str) -> Landing:
@@ -11,7 +11,7 @@ def _landing(text: str) -> Landing:
     return landing._replace(chain=tuple(map(Link._make, landing.chain)))
 
 
-TABLE = Table(
+TABLE = SqlTable(
     "targets", Target, {"stall": 2, "note": 2}, paused=bool, serial=json_tuple, landing=_landing
 )
 

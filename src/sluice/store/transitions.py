@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
+from sluice.model.records import ConflictReport, Failure, State, Submission
 from sluice.store import outbox, submissions
 from sluice.store.database import Database
-from sluice.store.records import Conflict, Failure, State, Submission
 
 
 class ToQueued(NamedTuple):
@@ -43,7 +43,7 @@ class ToFailed(NamedTuple):
 
 
 class ToConflict(NamedTuple):
-    conflict: Conflict
+    conflict: ConflictReport
 
 
 class ToError(NamedTuple):

@@ -1,10 +1,10 @@
 """Queries on the hosts that serve a shared queue. Each holds a lease, by the database's clock."""
 
+from sluice.model.records import Worker
 from sluice.store import runs
-from sluice.store.database import Database, Table
-from sluice.store.records import Worker
+from sluice.store.database import Database, SqlTable
 
-TABLE = Table("workers", Worker)
+TABLE = SqlTable("workers", Worker)
 
 
 def offer(db: Database, worker: Worker) -> None:

@@ -1,15 +1,15 @@
 """The JSON that scripts read. Within a schema's version, fields are only ever added."""
 
-from sluice.durations import rfc3339
-from sluice.store.records import Worker
+from sluice.model.durations import rfc3339
+from sluice.model.records import Worker
 from sluice.views import wording
-from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
+from sluice.views.reader import RunView, SubmissionView, TargetView
 
 Document = dict[str, object]
 
 
-def submission(standing: Standing) -> Document:
+def submission(standing: SubmissionView) -> Document:
     s = standing.submission
     conflict = s.conflict and {"paths": s.conflict.paths, "with": s.conflict.others}
     failure = s.failure and s.failure._asdict()
@@ -38,16 +38,16 @@ def submission(standing: Standing) -> Document:
     }
 
 
-def branch(view: Branch) -> Document:
+def branch(view: TargetView) -> Document:
     return {"schema": "sluice/branch@1", **_queue(view)}
 
 
-def overview(views: list[Branch], hosts: list[Worker]) -> Document:
+def overview(views: list[TargetView], hosts: list[Worker]) -> Document:
     branches = [
         {
             **_queue(view),
             "combinations": [combination(each) for each in view.combinations],
-            "outcomes": [submission(Standing(each)) for each in view.outcomes],
+            "outcomes": [submission(SubmissionView(each)) for each in view.outcomes],
         }
         for view in views
     ]
@@ -55,7 +55,7 @@ def overview(views: list[Branch], hosts: list[Worker]) -> Document:
     return {"schema": "sluice/overview@1", "branches": branches, "hosts": offers}
 
 
-def combination(view: Combination) -> Document:
+def combination(view: RunView) -> Document:
     progress = view.progress and {
         "schema": "sluice/progress@1",
         "tasks": [
@@ -78,7 +78,7 @@ def combination(view: Combination) -> Document:
     }
 
 
-def _queue(view: Branch) -> Document:
+def _queue(view: TargetView) -> Document:
     return {
         "branch": view.target.name,
         "tip": view.target.tip,

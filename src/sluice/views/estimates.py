@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice import forecast
-from sluice.store.records import Run, Submission, Target
+from sluice.model import forecast
+from sluice.model.records import Run, Submission, Target
 
 if TYPE_CHECKING:
     from sluice.views.progress import Progress

@@ -1,7 +1,7 @@
 """The words for a failed submission: what failed, whose fault it is, and on what evidence."""
 
-from sluice.store.records import Failure, Submission
-from sluice.text import listing, one_line
+from sluice.model.records import Failure, Submission
+from sluice.model.text import listing, one_line
 
 _TARGET_LINES = 10
 

@@ -4,9 +4,9 @@ import os
 import time
 from collections.abc import Sequence
 
-from sluice.runs import alive
-from sluice.runs.folder import ENDING, RunFolder
-from sluice.store.records import Run, Worker
+from sluice.executors.folder import ENDING, RunFolder
+from sluice.executors.local import alive
+from sluice.model.records import Run, Worker
 
 _HANDOVER = 2.0
 """Seconds for a driver to launch a run that it has stored, or to collect one that has finished."""

@@ -3,19 +3,19 @@
 import os
 from collections.abc import Callable, Iterator
 
-from sluice import policy
-from sluice.errors import SluiceError
+from sluice.config import policy
+from sluice.config.toml_table import nearest
+from sluice.executors.folder import RunFolder
+from sluice.model.errors import SluiceError
+from sluice.model.records import Run
 from sluice.runners.output import task_lines
 from sluice.runners.protocol import Plan
-from sluice.runs.folder import RunFolder
-from sluice.settings import nearest
-from sluice.store.records import Run
-from sluice.views.branch import Reader
+from sluice.views.reader import QueueReader
 
 _LONGEST_LINE = 64 * 1024
 
 
-def folder_of(reader: Reader, run: Run) -> RunFolder:
+def folder_of(reader: QueueReader, run: Run) -> RunFolder:
     if (run_dir := reader.run_dir(run)) is None:
         raise SluiceError("log-elsewhere", f"that run's log is on {run.host}; ask there")
     if run.ended is not None and not os.path.exists(RunFolder(run_dir).log):

@@ -6,27 +6,27 @@ work whatever branches exist. `refs/heads/NAME` is always a branch.
 
 import shlex
 
-from sluice.errors import SluiceError
 from sluice.git import refs
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
+from sluice.model.records import Run, Submission
+from sluice.model.text import one_line
 from sluice.store import runs, submissions, targets
 from sluice.store.database import Database
-from sluice.store.records import Run, Submission
-from sluice.text import one_line
 
 _HEADS = "refs/heads/"
 
 
 def target_names(repo: Repository, db: Database) -> list[str]:
     """Those that the policy names, and any other that has had a submission."""
-    from sluice import targets as configured  # slow, and most views get by on the store
+    from sluice.git import targets as configured  # slow, and most views get by on the store
 
     return list(dict.fromkeys([*configured.names(repo), *targets.every(db)]))
 
 
 def trouble(repo: Repository, target: str) -> list[str]:
     """Lines on why a target can take no submission, if so."""
-    from sluice import targets as configured
+    from sluice.git import targets as configured
 
     error = configured.trouble(repo, target)
     said = [error.message, *(f"next: {step}" for step in error.next)] if error else []
@@ -43,7 +43,7 @@ def submission(repo: Repository, db: Database, name: str | None) -> Submission:
     if refs.resolve(repo, _HEADS + branch) is None:
         if name and (number := _number(name)) is not None:
             raise SluiceError("unknown-submission", f"there is no #{number}", ["sluice overview"])
-        from sluice.targets import unknown_branch
+        from sluice.git.targets import unknown_branch
 
         raise unknown_branch(repo, branch)
     step = f"sluice submit {shlex.quote(branch)}"

@@ -3,11 +3,11 @@
 import time
 from typing import Literal, NamedTuple
 
+from sluice.executors import log_times
+from sluice.executors.folder import RunFolder
 from sluice.model.results import TaskResult
-from sluice.runners.progress import Bookmark, advance
+from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import Mark, Plan, TaskState
-from sluice.runs import notes
-from sluice.runs.folder import RunFolder
 
 _WAITING = Mark("waiting")
 
@@ -38,7 +38,7 @@ class Follower:
     def __init__(self, run_dir: str) -> None:
         self.folder = RunFolder(run_dir)
         self._plan: Plan | None = None
-        self._bookmark = Bookmark()
+        self._bookmark = LogCursor()
 
     def look(self) -> Progress | None:
         """None until the run has its plan."""
@@ -49,7 +49,7 @@ class Follower:
         self._bookmark = advance(plan, self.folder.log, furthest)
         marks = {task.name: self._bookmark.marks.get(task.name, _WAITING) for task in plan.tasks}
         offsets = [mark.start_end for mark in marks.values() if mark.start_end is not None]
-        times = notes.times_at(self.folder.path, offsets)
+        times = log_times.times_at(self.folder.path, offsets)
         results = tuple(self.folder.results())
         reported = {result.task: result.state for result in results}
         tasks = (

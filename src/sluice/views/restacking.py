@@ -7,10 +7,10 @@ import shlex
 
 from sluice.git import refs, trees
 from sluice.git.repository import Repository
+from sluice.model.records import Submission
+from sluice.model.text import one_line
 from sluice.store import submissions
 from sluice.store.database import Database
-from sluice.store.records import Submission
-from sluice.text import one_line
 from sluice.views import steps
 
 

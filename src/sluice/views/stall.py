@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice import sandbox
 from sluice.git.repository import Repository
-from sluice.runs import heartbeat
-from sluice.runs.heartbeat import Problem
+from sluice.model.records import Run, Submission, Target, Worker
 from sluice.store.database import Database
-from sluice.store.records import Run, Submission, Target, Worker
+from sluice.system import client_sandbox, heartbeat
+from sluice.system.heartbeat import Problem
 
 GRACE = 5.0
 """Seconds for a driver or a run to start, before anything is said of it."""
@@ -42,7 +41,7 @@ class Survey:
         self._silence = heartbeat.age(repo.state_dir, heartbeat.REPORT)
         self._since_start = heartbeat.age(repo.state_dir, heartbeat.STARTED)
         is_fresh = self._silence < SILENCE
-        self._report = heartbeat.read(repo.state_dir) if is_fresh else heartbeat.Report()
+        self._report = heartbeat.read(repo.state_dir) if is_fresh else heartbeat.DriverReport()
 
     def pace(self, target: Target, work: Sequence[Submission]) -> Pace:
         """`work` is the target's queue, or one check."""
@@ -78,7 +77,7 @@ class Survey:
 
     def _no_driver(self) -> Problem:
         said = "no driver is running on any host" if self._db.shared else "no driver is running"
-        if sandbox.inside(self._repo):
+        if client_sandbox.inside(self._repo.common_dir):
             how = "none can start inside a client's sandbox; run `sluice run` outside it"
             return Problem("no-driver", f"{said}, and {how}")
         if self._since_start < self._silence:

@@ -4,10 +4,10 @@ import statistics
 from collections import Counter
 from typing import NamedTuple
 
-from sluice import durations
+from sluice.model import durations
+from sluice.model.records import SHOWN_AS
+from sluice.model.text import one_line
 from sluice.store.database import Database
-from sluice.store.records import SHOWN_AS
-from sluice.text import one_line
 from sluice.views.wording import joined
 
 _SHOWN = 5

@@ -4,10 +4,10 @@ import shlex
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.errors import SluiceError
 from sluice.git import repository
 from sluice.git.repository import Repository
-from sluice.store.records import Submission
+from sluice.model.errors import SluiceError
+from sluice.model.records import Submission
 
 
 class Place(NamedTuple):

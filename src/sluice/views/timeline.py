@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from sluice.model.records import Run
 from sluice.store import runs
 from sluice.store.database import Database
-from sluice.store.records import Run
 from sluice.views.waterfall import Archive, Waterfall
 
 MOST_RUNS = 60

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from sluice import forecast, policy
+from sluice.config import policy
+from sluice.model import forecast
+from sluice.model.records import StoredResult, Submission
 from sluice.store import runs, submissions
 from sluice.store.database import Database
-from sluice.store.records import StoredResult, Submission
 from sluice.views import stats
 
 _LANDINGS, _RESULTS = 100, 3000

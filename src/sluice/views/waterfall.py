@@ -3,15 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sluice import durations, forecast, policy
+from sluice.config import policy
+from sluice.model import durations, forecast
+from sluice.model.records import Run, Submission
 from sluice.model.results import TaskResult
-from sluice.store import history, runs, submissions
+from sluice.model.text import listing, one_line
+from sluice.store import runs, submissions, task_stats
 from sluice.store.database import Database
-from sluice.store.records import Run, Submission
-from sluice.text import listing, one_line
 from sluice.views import estimates, wording
-from sluice.views.branch import Combination
 from sluice.views.progress import Progress
+from sluice.views.reader import RunView
 
 _GOING = ("running", "started")
 _NOTICE = {"failed": 0, "running": 1, "started": 1, "passed": 2, "ended": 2, "waiting": 3}
@@ -45,7 +46,7 @@ class Waterfall(NamedTuple):
     """`testing`, or how it ended: `passed`, `failed`, `cancelled`, `lost` or `stopped`."""
     secs: float
     bars: tuple[Bar, ...]
-    combination: Combination | None = None
+    combination: RunView | None = None
     """Only while it is going."""
     check: Submission | None = None
     """The `sluice check` that it serves."""
@@ -72,7 +73,7 @@ class Waterfall(NamedTuple):
         return [bar for bar in self.bars if bar.name in chosen]
 
 
-def going(combination: Combination, check: Submission | None = None) -> Waterfall:
+def going(combination: RunView, check: Submission | None = None) -> Waterfall:
     progress, age = combination.progress, combination.age
     bars = _live_bars(progress, age, combination.lengths) if progress else []
     return Waterfall(combination.run, "testing", age, _in_order(bars), combination, check)
@@ -88,7 +89,7 @@ class Archive:
     def of(self, run: Run) -> Waterfall:
         if known := self._ended.get(run.id):
             return known
-        lengths = history.lengths(self._db, run.target)
+        lengths = task_stats.lengths(self._db, run.target)
         stored = runs.results_of(self._db, [run.id])
         every = [each.result for each in stored]
         results = [result for result in every if result.state != "absent"]

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from sluice import policy, runners
+from sluice.config import policy
+from sluice.executors.folder import RunFolder
 from sluice.runners.lines import uncoloured
-from sluice.runners.protocol import Plan, Section
-from sluice.runs.folder import RunFolder
+from sluice.runners.protocol import Plan, Section, load_runner
 from sluice.views import logs
 
 _BLOCK = 64 * 1024
@@ -83,7 +83,7 @@ class Pager:
         text = line.decode(errors="replace").removesuffix("\n")
         if self._plan is None or self._task is None:
             return text
-        return runners.load(self._plan.runner).output_of(self._plan, self._task, text)
+        return load_runner(self._plan.runner).output_of(self._plan, self._task, text)
 
     def _bounds(self, log: BinaryIO) -> tuple[int, int]:
         size = os.fstat(log.fileno()).st_size
@@ -97,7 +97,7 @@ class Pager:
         if self._plan is None:
             logs.require_task(plan, self._task)
             self._plan, self._searched = plan, plan.log_start
-            self._section = runners.load(plan.runner).section(plan, self._task)
+            self._section = load_runner(plan.runner).section(plan, self._task)
         if not self._section.opener:
             return plan.log_start, size
         self._find_section(log, _whole_lines_end(log, self._searched, size)[0])

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sluice import durations
-from sluice.store.records import Conflict, Submission, Worker
-from sluice.text import listing, one_line
+from sluice.model import durations
+from sluice.model.records import ConflictReport, Submission, Worker
+from sluice.model.text import listing, one_line
 from sluice.views import failures, steps
-from sluice.views.branch import Branch, Combination, Standing
 from sluice.views.estimates import Estimate
+from sluice.views.reader import RunView, SubmissionView, TargetView
 
 if TYPE_CHECKING:
     from sluice.views.progress import Progress
@@ -27,7 +27,7 @@ def label(submission: Submission) -> str:
     return f"{name} {one_line(submission.branch)}"
 
 
-def progress_line(combination: Combination) -> str:
+def progress_line(combination: RunView) -> str:
     """`7/12 tasks · running sluice:e2e 25m03s, site:prose 40s · 26m10s of 45m`."""
     run, progress = combination.run, combination.progress
     clock = f"{durations.elapsed(combination.age)} of {durations.limit(run.timeout)}"
@@ -38,7 +38,7 @@ def progress_line(combination: Combination) -> str:
     return joined(count, _tasks(progress, "running"), _tasks(progress, "started"), hang, clock)
 
 
-def hang_phrase(combination: Combination) -> str | None:
+def hang_phrase(combination: RunView) -> str | None:
     hang = combination.run.hang
     return f"{one_line(hang.task)} is probably hung" if hang else None
 
@@ -63,7 +63,7 @@ def time_left(estimate: Estimate) -> str | None:
     return f"about {durations.rough(left)} left"
 
 
-def state_phrase(standing: Standing) -> str:
+def state_phrase(standing: SubmissionView) -> str:
     """`testing with #5, #6`, `queued, 2 ahead`, `failed unit`."""
     submission, combination = standing.submission, standing.combination
     if submission.ended is not None:
@@ -92,7 +92,7 @@ def outcome_phrase(submission: Submission) -> str:
     return f"passed on {target}" if submission.state == "passed" else submission.shown_state
 
 
-def headline(standing: Standing) -> str:
+def headline(standing: SubmissionView) -> str:
     """`#7 fix-login · testing with #5, #6 · about 4m left`."""
     submission = standing.submission
     timing = time_left(standing.estimate)
@@ -101,7 +101,7 @@ def headline(standing: Standing) -> str:
     return joined(label(submission), state_phrase(standing), timing)
 
 
-def reason(standing: Standing) -> str | None:
+def reason(standing: SubmissionView) -> str | None:
     """Why it waits, or is being tested again."""
     why, combination = standing.submission.why, standing.combination
     if standing.stall:
@@ -113,7 +113,7 @@ def reason(standing: Standing) -> str | None:
     return one_line(joined(standing.held, why, standing.note)) or None
 
 
-def report(standing: Standing) -> list[str]:
+def report(standing: SubmissionView) -> list[str]:
     """All that there is to say of one submission."""
     submission = standing.submission
     lines = [headline(standing)]
@@ -136,7 +136,7 @@ def report(standing: Standing) -> list[str]:
     return lines + [f"next: {one_line(step)}" for step in steps_for(standing)]
 
 
-def steps_for(standing: Standing) -> list[str]:
+def steps_for(standing: SubmissionView) -> list[str]:
     """A stall's remedy is for an operator, and `doctor` gives it."""
     if standing.stall:
         return ["sluice doctor"]
@@ -148,7 +148,7 @@ def next_steps(submission: Submission) -> list[str]:
     return steps.after(submission, None)
 
 
-def branch_report(branch: Branch) -> list[str]:
+def branch_report(branch: TargetView) -> list[str]:
     target = branch.target
     paused = "paused" if target.paused else None
     lines = [joined(one_line(target.name), (target.tip or "")[:10], queue_size(branch), paused)]
@@ -172,13 +172,13 @@ def branch_report(branch: Branch) -> list[str]:
     return lines
 
 
-def remarks(branch: Branch) -> list[str]:
+def remarks(branch: TargetView) -> list[str]:
     """What slows a target down and needs nobody to act."""
     serial = serial_phrase(branch.target.serial) if branch.target.serial else None
     return [one_line(remark) for remark in (serial, branch.note) if remark]
 
 
-def queue_size(branch: Branch) -> str:
+def queue_size(branch: TargetView) -> str:
     return f"{len(branch.queue)} in the queue" if branch.queue else "the queue is empty"
 
 
@@ -194,15 +194,15 @@ def serial_phrase(tasks: Iterable[str]) -> str:
     return f"one at a time, because overlapping runs collide: {listing([*map(one_line, tasks)])}"
 
 
-def combination_phrase(combination: Combination) -> str:
+def combination_phrase(combination: RunView) -> str:
     verbs = {"gate": "testing", "probe": "probing", "repeat": "repeating", "control": "checking"}
     who = numbers(combination.submissions) or f"{one_line(combination.run.target)} by itself"
     return f"{verbs[combination.run.purpose]} {who}{_where(combination)}"
 
 
-def _where(combination: Combination) -> str:
+def _where(combination: RunView) -> str:
     return "" if combination.run_dir else f" on {one_line(combination.run.host)}"
 
 
-def _paths(conflict: Conflict, most: int) -> str:
+def _paths(conflict: ConflictReport, most: int) -> str:
     return listing([one_line(path) for path in conflict.paths], most)

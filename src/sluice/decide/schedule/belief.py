@@ -8,7 +8,7 @@ next result corrects it. Sets of submissions are bit masks over their places in 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sluice.decide.model import Result
+from sluice.decide.model import Observation
 from sluice.decide.verdicts.evidence import Evidence
 
 FIRST_FAILURE_RATE = 0.07
@@ -120,13 +120,13 @@ class Belief:
         groups += [{s.entry.number} for s in self._evidence.suspects if s.failures[-1].task == task]
         return any(not outsiders.isdisjoint(group) for group in groups)
 
-    def _noise(self, failure: Result) -> float:
+    def _noise(self, failure: Observation) -> float:
         """The chance of such a failure with no culprit behind it. Allowing for flakes here too
         was slower in bench/flakes.py: a hunt for the culprit gets past a flake just as soon."""
         is_crowded = failure.report.timed_out and not self._evidence.results.is_fair(failure)
         return OVERLOAD if is_crowded else 0.0
 
-    def _in_doubt(self, failure: Result) -> set[int]:
+    def _in_doubt(self, failure: Observation) -> set[int]:
         evidence, (base, members, _) = self._evidence, failure.combination
         on_tip = base == evidence.facts.tip
         if on_tip and failure not in evidence.failures(members):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice.decide.model import SETUP, Active, Members, Start
+from sluice.decide.model import SETUP, ActiveRun, Members, Start
 from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.schedule.options import LOOKAHEAD, Options
 from sluice.decide.schedule.worth import Option, Portfolio, Stake
@@ -19,7 +19,7 @@ LAG = 0.5
 
 
 class Choice(NamedTuple):
-    cancels: list[Active]
+    cancels: list[ActiveRun]
     starts: list[Start]
     """Most valuable first."""
 
@@ -36,7 +36,7 @@ def choose(
     lengths: Lengths,
     waiting: Sequence[int],
     colliding: frozenset[str],
-    going: Sequence[Active],
+    going: Sequence[ActiveRun],
     slots: int,
     reserved: Reserved,
 ) -> Choice:
@@ -63,13 +63,13 @@ def choose(
     return Choice([run for run in going if run not in runs], starts)
 
 
-def _does_as_much(active: Active, going: Option, other: Option) -> bool:
+def _does_as_much(active: ActiveRun, going: Option, other: Option) -> bool:
     """However the two are priced, a run is never cancelled for one that would do no more."""
     is_gate = active.run.purpose == "gate"
     return going.members == other.members and (is_gate or going.tasks >= other.tasks)
 
 
-def _chosen_since_the_news(evidence: Evidence, going: Sequence[Active]) -> list[Active]:
+def _chosen_since_the_news(evidence: Evidence, going: Sequence[ActiveRun]) -> list[ActiveRun]:
     """The runs not to swap: with nothing new, a better one could only be a misjudged one."""
     facts = evidence.facts
     times = [r.ended for r in evidence.results.all if r.task != SETUP or not r.passed]
@@ -90,7 +90,7 @@ class _Search:
     """
 
     def __init__(
-        self, candidates: list[Option], settled: list[Stake], loyalty: float, fixed: list[Active]
+        self, candidates: list[Option], settled: list[Stake], loyalty: float, fixed: list[ActiveRun]
     ) -> None:
         self.settled, self.loyalty, self.fixed = settled, loyalty, fixed
         self.nothing = Portfolio(settled)
@@ -125,7 +125,7 @@ class _Search:
     def _worth(self, option: Option, rest: list[Option]) -> float:
         gain = self._portfolio(rest).gain(option)
         is_useful = option.stakes or option.bonus > 0
-        return gain + self.loyalty if is_useful and isinstance(option.run, Active) else gain
+        return gain + self.loyalty if is_useful and isinstance(option.run, ActiveRun) else gain
 
     def last_resort(self, under_way: list[Option], slots: int) -> list[Option]:
         """Belief may see no worth in any run. The shortest gate always gets the queue somewhere."""

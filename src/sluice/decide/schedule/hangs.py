@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from sluice.decide.model import SETUP, Active, Facts, Hang, SetHang, Task
+from sluice.decide.model import SETUP, ActiveRun, Facts, SetHang, TaskProfile
+from sluice.model.records import Hang
 
 TIMES_USUAL = 10
 LEAST_SECS = 10.0
@@ -18,7 +19,7 @@ def changes(facts: Facts) -> Iterator[SetHang]:
             yield SetHang(run.id, None)
 
 
-def _hung_task(facts: Facts, active: Active) -> str | None:
+def _hung_task(facts: Facts, active: ActiveRun) -> str | None:
     silence = facts.now - active.progressed
     if silence < LEAST_SECS:
         return None
@@ -26,13 +27,13 @@ def _hung_task(facts: Facts, active: Active) -> str | None:
     return next((task for task in lengths if silence >= TIMES_USUAL * lengths[task]), None)
 
 
-def _expected(facts: Facts, active: Active) -> dict[str, float]:
+def _expected(facts: Facts, active: ActiveRun) -> dict[str, float]:
     """For the tasks that must be going, the time in which a result would usually come."""
     if not active.is_set_up:
         # It is quick in a warm checkout and slow in a new one, and both are usual.
-        recent = facts.tasks.get(SETUP, Task()).recent
+        recent = facts.tasks.get(SETUP, TaskProfile()).recent
         return {SETUP: max(recent)} if recent else {}
-    left = {name: facts.tasks.get(name, Task()) for name in active.left or ()}
+    left = {name: facts.tasks.get(name, TaskProfile()) for name in active.left or ()}
     # A task that has just become slower is judged by that, before its mean has caught up.
     known = {n: max([t.length, *t.recent[-1:]]) for n, t in left.items() if t.length is not None}
     if facts.declared:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from sluice.decide.model import Active, Facts
+from sluice.decide.model import ActiveRun, Facts
 
 FIRST_GUESS = 10.0
 SHORTEST = 0.001
@@ -31,7 +31,7 @@ class Lengths:
         lengths = [self.task(name) for name in names]
         return max(sum(lengths) / self._facts.jobs, *lengths, SHORTEST)
 
-    def elapsed(self, active: Active, tasks: Sequence[str]) -> float:
+    def elapsed(self, active: ActiveRun, tasks: Sequence[str]) -> float:
         """How far a run has got with the `tasks` that it has left."""
         facts, run = self._facts, active.run
         since_last = facts.now - active.progressed

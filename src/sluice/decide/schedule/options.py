@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import exp, prod
 from typing import TypeVar
 
-from sluice.decide.model import SETUP, Active, Members, Start
+from sluice.decide.model import SETUP, ActiveRun, Members, Start
 from sluice.decide.schedule.belief import Belief, Pool
 from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.schedule.line import lay_line
@@ -62,7 +62,7 @@ class Options:
             if self.evidence.has_passed(members)
         ]
 
-    def going(self, run: Active) -> Option:
+    def going(self, run: ActiveRun) -> Option:
         base, members, _ = run.combination
         if run.left is None:
             tasks = self.evidence.results.with_needs(self._gate(members).tasks)
@@ -120,7 +120,7 @@ class Options:
 
     def _price(
         self,
-        run: Active | Start,
+        run: ActiveRun | Start,
         members: Members,
         tasks: Sequence[str],
         elapsed: float = 0.0,
@@ -154,7 +154,7 @@ class Options:
             # With nothing left to pass ahead of it, it alone holds up the queue.
             weight = UNBLOCKS if urgency == 1 else CONVICTS * urgency
             bonus += promptness * weight * guilty * (behind + 1)
-        is_set_up = isinstance(run, Active) and run.is_set_up
+        is_set_up = isinstance(run, ActiveRun) and run.is_set_up
         colliding = self._colliding.intersection(tasks if is_set_up else (SETUP, *tasks))
         decisive = exact and (position is not None or members in self.convictions)
         return Option(run, members, frozenset(tasks), stakes, bonus, colliding, decisive)

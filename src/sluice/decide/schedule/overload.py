@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from sluice.decide.model import Result, Run
+from sluice.decide.model import Observation, RunFacts
 from sluice.decide.verdicts.results import was_outrun
 
 _HEADROOM = 0.8
 _PASSES_WEIGHED = 3
 
 
-def limits(runs: Sequence[Run], results: Sequence[Result], now: float) -> dict[str, int]:
+def limits(runs: Sequence[RunFacts], results: Sequence[Observation], now: float) -> dict[str, int]:
     """For each overloaded host. `results` are the recent ones of tasks that have timed out."""
     found = {}
     for timeout in (result for result in results if result.report.timed_out):
@@ -24,14 +24,14 @@ def limits(runs: Sequence[Run], results: Sequence[Result], now: float) -> dict[s
     return found
 
 
-def _load(result: Result, runs: Sequence[Run], now: float) -> float:
+def _load(result: Observation, runs: Sequence[RunFacts], now: float) -> float:
     """The mean number of runs on the host from the start of a result's run until it came."""
     start, end = result.run.started, result.ended
     overlaps = (min(end, run.ended or now) - max(start, run.started) for run in runs)
     return sum(overlap for overlap in overlaps if overlap > 0) / max(end - start, 0.001)
 
 
-def _room(timeout: Result, passed: Result, runs: Sequence[Run], now: float) -> int:
+def _room(timeout: Observation, passed: Observation, runs: Sequence[RunFacts], now: float) -> int:
     """How many runs would still end in time, if each slowed the others down in full."""
     if timeout.limit == "run":
         allowed = timeout.ended - timeout.run.started

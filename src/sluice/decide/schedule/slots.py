@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
-from sluice.decide.model import SETUP, Active, Cancel, Members, PolicyVersion, Start
+from sluice.decide.model import SETUP, ActiveRun, Cancel, Members, PolicyVersion, Start
 from sluice.decide.schedule.chooser import Reserved, choose
 from sluice.decide.schedule.lengths import Lengths
 from sluice.decide.verdicts import red_target, sharing
-from sluice.decide.verdicts.blame import Finding, investigate
+from sluice.decide.verdicts.blame import BlameDecision, investigate
 from sluice.decide.verdicts.evidence import Evidence
 
 PATIENCE = 4.0
@@ -18,7 +18,7 @@ SPARE_SLOTS = 3
 _Key = tuple[Members, PolicyVersion]
 
 
-def share_slots(evidence: Evidence, finding: Finding) -> list[Cancel | Start]:
+def share_slots(evidence: Evidence, finding: BlameDecision) -> list[Cancel | Start]:
     """`finding` is what the first suspect's verdict needs."""
     slots = _Slots(evidence, finding)
     slots.fill()
@@ -35,7 +35,7 @@ def _completed(evidence: Evidence, start: Start) -> Start:
 
 
 class _Slots:
-    def __init__(self, evidence: Evidence, finding: Finding) -> None:
+    def __init__(self, evidence: Evidence, finding: BlameDecision) -> None:
         self.evidence, self.finding, self.facts = evidence, finding, evidence.facts
         self.lengths = Lengths(self.facts)
         self.colliding = frozenset(
@@ -130,13 +130,13 @@ class _Slots:
             elif self.batched and active.run.purpose in ("gate", "probe") and self._holds(active):
                 self._cancel(active, "it is hung, and others need its turn at a colliding task")
 
-    def _rank(self, active: Active) -> tuple[bool, int]:
+    def _rank(self, active: ActiveRun) -> tuple[bool, int]:
         """The tip's runs first, then the suspects' in their order."""
         members = active.combination.members
         place = self.evidence.places.get(members[-1], len(self.facts.queue)) if members else -1
         return not self._serves_a_suspect(active), place
 
-    def _serves_a_suspect(self, active: Active) -> bool:
+    def _serves_a_suspect(self, active: ActiveRun) -> bool:
         base, members, _ = active.combination
         return any(
             base in suspect.bases and members in ((), (suspect.entry.number,))
@@ -147,7 +147,7 @@ class _Slots:
         behind = tuple(self.evidence.places)[len(self.evidence.suspects) :]
         return bool(members) and members == behind[: len(members)]
 
-    def _is_needed(self, active: Active) -> bool:
+    def _is_needed(self, active: ActiveRun) -> bool:
         base, members, policy = active.combination
         required = any((members, policy) == _key(start) for start in self.required)
         required |= self.doubt is not None and not members
@@ -193,7 +193,7 @@ class _Slots:
         if dropped:
             self._start(self.required)
 
-    def _why_dropped(self, active: Active) -> str:
+    def _why_dropped(self, active: ActiveRun) -> str:
         base, members, _ = active.combination
         if self._is_ending(active):
             return "it has its result"
@@ -218,11 +218,11 @@ class _Slots:
             ):
                 self.starts.append(start)
 
-    def _is_ending(self, active: Active) -> bool:
+    def _is_ending(self, active: ActiveRun) -> bool:
         failed = (result.run.id for result in self.facts.results if not result.passed)
         return active.left == () or active.run.id in failed
 
-    def _is_on_tip(self, active: Active) -> bool:
+    def _is_on_tip(self, active: ActiveRun) -> bool:
         return active.combination.base == self.facts.tip
 
     def _can_wait(self, run: Start) -> bool:
@@ -247,29 +247,29 @@ class _Slots:
             for members, tasks in coming
         )
 
-    def _cancel(self, active: Active, reason: str) -> None:
+    def _cancel(self, active: ActiveRun, reason: str) -> None:
         self.going.remove(active)
         self.cancels.append(Cancel(active.run.id, reason))
 
-    def _holding_slots(self) -> list[Active]:
+    def _holding_slots(self) -> list[ActiveRun]:
         return [active for active in self.going if not active.run.hang]
 
-    def _taken(self, going: list[Active]) -> set[_Key]:
+    def _taken(self, going: list[ActiveRun]) -> set[_Key]:
         return {*(active.combination[1:] for active in going), *map(_key, self.starts)}
 
     def _tasks(self, start: Start) -> list[str]:
         return [SETUP, *self.evidence.results.with_needs(start.tasks)]
 
-    def _tasks_left(self, active: Active) -> list[str]:
+    def _tasks_left(self, active: ActiveRun) -> list[str]:
         left = active.left
         if left is None:
             left = self.evidence.lacking(*active.combination[1:])
         return [*[SETUP] * (not active.is_set_up), *left]
 
-    def _holds(self, active: Active) -> frozenset[str]:
+    def _holds(self, active: ActiveRun) -> frozenset[str]:
         return self.colliding.intersection(self._tasks_left(active))
 
-    def _busy(self, going: list[Active]) -> frozenset[str]:
+    def _busy(self, going: list[ActiveRun]) -> frozenset[str]:
         """The colliding tasks that these runs and the new starts have yet to finish."""
         if not self.colliding:
             return self.colliding

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from math import log2
 from typing import NamedTuple
 
-from sluice.decide.model import Active, Members, Start
+from sluice.decide.model import ActiveRun, Members, Start
 from sluice.decide.schedule.belief import Pool
 
 
@@ -28,7 +28,7 @@ class Stake(NamedTuple):
 class Option(NamedTuple):
     """A run that is going, or one that could be."""
 
-    run: Active | Start
+    run: ActiveRun | Start
     members: Members
     tasks: frozenset[str]
     stakes: list[Stake]

@@ -10,7 +10,7 @@ A blame takes all of this, on one host:
 
 from typing import Literal, NamedTuple
 
-from sluice.decide.model import SETUP, Blame, Result, Start
+from sluice.decide.model import SETUP, Blame, Observation, Start
 from sluice.decide.verdicts import red_target, sharing
 from sluice.decide.verdicts.chance import MOST_IN_A_ROW, is_out_of_tries
 from sluice.decide.verdicts.evidence import Evidence, Suspect
@@ -22,7 +22,7 @@ _SIDE_BY_SIDE = 0.1
 """The share of its length by which a control may start later than the repeat beside it."""
 
 
-class Finding(NamedTuple):
+class BlameDecision(NamedTuple):
     blame: Blame | None = None
     runs: tuple[Start, ...] = ()
     """Those that stand between the suspect and a verdict."""
@@ -30,19 +30,19 @@ class Finding(NamedTuple):
     """The tip has failed too, so the whole queue waits on these runs."""
 
 
-def investigate(evidence: Evidence, suspect: Suspect) -> Finding:
-    by_task: dict[tuple[str, str], list[Result]] = {}
+def investigate(evidence: Evidence, suspect: Suspect) -> BlameDecision:
+    by_task: dict[tuple[str, str], list[Observation]] = {}
     for failure in suspect.failures:
         if not failure.is_hang:
             by_task.setdefault((failure.task, failure.combination.policy), []).append(failure)
     if not by_task:
         hang = suspect.failures[-1]
         members, policy = hang.combination[1:]
-        return Finding(runs=(Start(members, evidence.results.work(hang), "repeat", policy),))
+        return BlameDecision(runs=(Start(members, evidence.results.work(hang), "repeat", policy),))
     cases = [_Case(evidence, suspect, failures) for failures in by_task.values()]
     for case in cases:
         if blame := case.against_submission():
-            return Finding(blame)
+            return BlameDecision(blame)
     # Follow the latest failure: a repeat may have been stopped by an earlier task.
     latest = max(cases, key=lambda case: case.last.ended)
     return latest.against_target() or latest.next_step()
@@ -51,7 +51,7 @@ def investigate(evidence: Evidence, suspect: Suspect) -> Finding:
 class _Case:
     """One suspect, and one task that it has failed by itself under one policy."""
 
-    def __init__(self, evidence: Evidence, suspect: Suspect, standing: list[Result]) -> None:
+    def __init__(self, evidence: Evidence, suspect: Suspect, standing: list[Observation]) -> None:
         self.evidence, self.results, self.facts = evidence, evidence.results, evidence.facts
         self.suspect, self.standing, self.last = suspect, standing, standing[-1]
         self.name, self.policy = self.last.task, self.last.combination.policy
@@ -84,7 +84,7 @@ class _Case:
                         return self._verdict("submission", repeat, control)
         return None
 
-    def against_target(self) -> Finding | None:
+    def against_target(self) -> BlameDecision | None:
         """What follows if the tip's latest word keeps a control from passing."""
         streak = next(filter(self._blocks, self.streaks), None)
         if streak is None:
@@ -94,20 +94,24 @@ class _Case:
             return None
         # An outage may be over by now, so a submission is not told of one from before it came.
         if not streak.is_certain or theirs.ended < self.suspect.entry.submitted:
-            return Finding(runs=(red_target.control_for(self.evidence, theirs),), doubts_tip=True)
+            return BlameDecision(
+                runs=(red_target.control_for(self.evidence, theirs),), doubts_tip=True
+            )
         if not self._fails_too(streak):
-            return Finding(runs=(self._repeat(self.work),), doubts_tip=True)
+            return BlameDecision(runs=(self._repeat(self.work),), doubts_tip=True)
         if red_target.trials(self.evidence).may_mend:
-            return Finding()
+            return BlameDecision()
         cannot_start = theirs.task == SETUP or theirs.report.exit_code in _CANNOT_START
-        return Finding(self._verdict("setup" if cannot_start else "target", self.last, theirs))
+        return BlameDecision(
+            self._verdict("setup" if cannot_start else "target", self.last, theirs)
+        )
 
-    def next_step(self) -> Finding:
+    def next_step(self) -> BlameDecision:
         tries, count = self.tally.tries, len(self.failures)
         if is_out_of_tries(count, self.passes, tries) and not self._beyond_chance(count, tries):
-            return Finding(self._verdict("flaky", self.last, None))
+            return BlameDecision(self._verdict("flaky", self.last, None))
         if not self.has_control or self.host not in self.facts.hosts:
-            return Finding(runs=(self._repeat(self.work),))
+            return BlameDecision(runs=(self._repeat(self.work),))
         failures = self.failures or self.standing
         latest = self._passes_since(failures)[:1]
         is_last = self._beyond_chance(count + 1, tries + 1)
@@ -115,7 +119,7 @@ class _Case:
         if is_enough and (usable := list(filter(self._is_worth_copying, self._controls(failures)))):
             # One that is slow to merge would never catch up with the newest.
             is_merged = self.evidence.can_build((self.suspect.entry.number,))
-            return Finding(runs=(self._repeat_of(usable[0 if is_merged else -1]),))
+            return BlameDecision(runs=(self._repeat_of(usable[0 if is_merged else -1]),))
         first = self._control(self.work if self.policy == "old" else (self.name,))
         repeat = self._repeat(self.work)
         task = self.results.task(self.name)
@@ -123,9 +127,9 @@ class _Case:
         # With failures enough already, a repeat that got ahead of its control would add nothing.
         is_spare = self._beyond_chance(count, tries)
         together = may_overlap and not (first.alone or repeat.alone or is_spare)
-        return Finding(runs=(first, repeat) if together else (first,))
+        return BlameDecision(runs=(first, repeat) if together else (first,))
 
-    def _passes_since(self, failures: list[Result]) -> list[Result]:
+    def _passes_since(self, failures: list[Observation]) -> list[Observation]:
         """Those without it on this host that began after one of `failures`, newest first."""
         since = min((failure.ended for failure in failures), default=float("inf"))
         return [
@@ -137,7 +141,7 @@ class _Case:
             and self._passed_in_time(result)
         ]
 
-    def _controls(self, failures: list[Result]) -> list[Result]:
+    def _controls(self, failures: list[Observation]) -> list[Observation]:
         """Those of a tip by itself. A landing's own run becomes one, unless it had kept files."""
         return [
             result
@@ -147,12 +151,12 @@ class _Case:
             and (result.run.purpose == "control" or not self.facts.keeps)
         ]
 
-    def _match(self, control: Result, repeat: Result) -> bool:
+    def _match(self, control: Observation, repeat: Observation) -> bool:
         """Whether the submission is all that tells the two apart."""
         same_work = self.policy == "new" or {*self._work_of(control)} == {*self._work_of(repeat)}
         return same_work and control.combination.base == repeat.combination.base
 
-    def _settles(self, passed: Result, failures: list[Result], runs_to_come: int) -> bool:
+    def _settles(self, passed: Observation, failures: list[Observation], runs_to_come: int) -> bool:
         """Whether `failures` and one more are enough. An outage after the pass might explain any
         number, so of those only the one is counted."""
         count = sum(failure.report.started < passed.ended for failure in failures)
@@ -162,17 +166,17 @@ class _Case:
         number = self.suspect.entry.number
         return self.results.beyond_chance(self.name, failures, self.passes, tries, number)
 
-    def _began(self, result: Result) -> float:
+    def _began(self, result: Observation) -> float:
         return result.run.started if self.last.limit == "run" else result.report.started
 
-    def _passed_in_time(self, control: Result) -> bool:
+    def _passed_in_time(self, control: Observation) -> bool:
         """A run's timeout is the answer to all of its tasks, so the control must pass them all."""
         return self.last.limit != "run" or all(
             any(result.run.id == control.run.id for result in self.results.real_passes(task))
             for task in control.run.tasks or ()
         )
 
-    def _work_of(self, result: Result) -> tuple[str, ...]:
+    def _work_of(self, result: Observation) -> tuple[str, ...]:
         whole = self.last.limit == "run" and self.name != SETUP
         return result.run.tasks or () if whole else self.results.work(result)
 
@@ -186,7 +190,7 @@ class _Case:
         asked = theirs.run.tasks or ()
         return self.name in asked and theirs.task not in asked
 
-    def _is_worth_copying(self, control: Result) -> bool:
+    def _is_worth_copying(self, control: Observation) -> bool:
         """Whether a repeat of its work would do, and cost less than a repeat and a new control."""
         if self.evidence.health.predates_a_fix(control) or self._stops_short(control):
             return False
@@ -199,7 +203,7 @@ class _Case:
         )
         return self.facts.declared and theirs > ours and more <= same
 
-    def _stops_short(self, control: Result) -> bool:
+    def _stops_short(self, control: Observation) -> bool:
         """Whether it fails another task on that former tip, and so would never reach this one."""
         there = control.combination._replace(members=(self.suspect.entry.number,))
         return there.base != self.facts.tip and any(
@@ -219,7 +223,7 @@ class _Case:
         # The tip's own failures are one sign against it, so it needs one fewer than a blame.
         return count >= MOST_IN_A_ROW or self.results.beyond_chance(self.name, count + 1)
 
-    def _repeat_of(self, control: Result) -> Start:
+    def _repeat_of(self, control: Observation) -> Start:
         repeat = self._repeat(self._work_of(control) if self.policy == "old" else self.work)
         base = control.combination.base
         return repeat if base == self.facts.tip else repeat._replace(former_tip=base)
@@ -237,8 +241,8 @@ class _Case:
     def _verdict(
         self,
         cause: Literal["submission", "target", "setup", "flaky"],
-        failure: Result,
-        control: Result | None,
+        failure: Observation,
+        control: Observation | None,
     ) -> Blame:
         failures = max(len(self.tally.failures), len(self.standing))
         tries = failures + len(self.tally.passes)

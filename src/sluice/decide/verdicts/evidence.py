@@ -9,8 +9,8 @@ from sluice.decide.model import (
     Entry,
     Facts,
     Members,
+    Observation,
     PolicyVersion,
-    Result,
     Start,
 )
 from sluice.decide.verdicts import tally
@@ -25,7 +25,7 @@ class Suspect(NamedTuple):
     entry: Entry
     bases: frozenset[str]
     """The tips on which its results count."""
-    failures: list[Result]
+    failures: list[Observation]
     """Those that no later pass has cleared, oldest first."""
 
 
@@ -39,7 +39,7 @@ class Evidence:
         self.parents = {number: parents for number, parents in stacks if parents}
         self.valid = [r for r in self.results.all if r.passed or not self.health.excuses(r)]
         """All but the failures that the target or a host answers for."""
-        self._by_members: dict[Members, list[Result]] = {}
+        self._by_members: dict[Members, list[Observation]] = {}
         for result in self.valid:
             self._by_members.setdefault(result.combination.members, []).append(result)
         self.tallies = {
@@ -62,13 +62,13 @@ class Evidence:
     def entry(self, number: int) -> Entry:
         return self.facts.queue[self.places[number]]
 
-    def tally(self, number: int, failure: Result) -> Tally:
+    def tally(self, number: int, failure: Observation) -> Tally:
         return self.tallies[number, failure.task, failure.combination.policy]
 
     def plan(self, members: Members, policy: PolicyVersion = "old") -> frozenset[str] | None:
         return self.facts.plans.get(Combination(self.facts.tip, members, policy))
 
-    def failures(self, members: Members, policy: PolicyVersion = "old") -> list[Result]:
+    def failures(self, members: Members, policy: PolicyVersion = "old") -> list[Observation]:
         """Those that stand in the way of its landing."""
         is_lone = len(members) == 1 and members[0] in self.places
         former_tips = self.entry(members[0]).former_tips if is_lone else ()
@@ -160,7 +160,7 @@ class Evidence:
 
     def _results_of(
         self, members: Members, policy: PolicyVersion, former_tips: Iterable[str] = ()
-    ) -> list[Result]:
+    ) -> list[Observation]:
         among = {self.facts.tip, *former_tips}
         return [
             result

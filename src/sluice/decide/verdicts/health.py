@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sluice.decide.model import Result
+from sluice.decide.model import Observation
 from sluice.decide.verdicts.chance import MOST_IN_A_ROW
 from sluice.decide.verdicts.results import Results
 
@@ -14,17 +14,17 @@ _ENOUGH_HOSTS = 2
 class Streak(NamedTuple):
     """Controls that failed one task on one host, with no pass between them."""
 
-    failures: list[Result]
+    failures: list[Observation]
     is_certain: bool
     """They are too many for chance."""
     may_be_red: bool
-    ended_by: Result | None = None
+    ended_by: Observation | None = None
     """The pass that followed, on the same tip and host or on a later tip."""
     was_mended: bool = False
     """It ended with a landing, which may have held the fix."""
 
     @property
-    def last(self) -> Result:
+    def last(self) -> Observation:
         return self.failures[-1]
 
 
@@ -53,7 +53,7 @@ class Health:
         self.sick_hosts = frozenset() if everywhere else failing
         """Where it fails, while other hosts have yet to be tried."""
 
-    def excuses(self, failure: Result) -> bool:
+    def excuses(self, failure: Observation) -> bool:
         """Whether it may be down to trouble that is now over, or that another host is free of."""
         host = failure.run.host
         if host in self.sick_hosts:
@@ -72,11 +72,11 @@ class Health:
                 return True
         return False
 
-    def predates_a_fix(self, result: Result) -> bool:
+    def predates_a_fix(self, result: Observation) -> bool:
         ends = (streak.ended_by for streak in self._streaks if streak.was_mended)
         return any(end and self._is_older(result, end) for end in ends)
 
-    def casts_doubt_on(self, failure: Result) -> bool:
+    def casts_doubt_on(self, failure: Observation) -> bool:
         """Whether the tip's latest word on the same task is a failure too."""
         return any(streak.last.task == failure.task for streak in self.on_host(failure.run.host))
 
@@ -88,7 +88,7 @@ class Health:
         own = [streak for streak in self.standing if streak.last.run.host == host]
         return self.red + [streak for streak in own if streak not in self.red]
 
-    def without_red(self, tasks: tuple[str, ...], failure: Result) -> tuple[str, ...]:
+    def without_red(self, tasks: tuple[str, ...], failure: Observation) -> tuple[str, ...]:
         """Less other tasks that the tip is known to fail, which would stop a run short."""
         with_needs = self._results.with_needs
         streaks = (s.last for s in self.on_host(failure.run.host) if s.is_certain)
@@ -96,20 +96,20 @@ class Health:
         red.difference_update(with_needs([failure.task]))
         return tuple(task for task in tasks if red.isdisjoint(with_needs([task])))
 
-    def flakes(self) -> Iterator[Result]:
+    def flakes(self) -> Iterator[Observation]:
         """Failures of a tip that then passed, and that were too few to have been an outage."""
         for streak in self._streaks:
             if streak.ended_by and not (streak.is_certain or streak.was_mended):
                 yield from streak.failures
 
-    def _is_older(self, result: Result, other: Result) -> bool:
+    def _is_older(self, result: Observation, other: Observation) -> bool:
         tips = self._results.tips
         return tips.get(result.combination.base, -1) < tips[other.combination.base]
 
-    def _is_control(self, result: Result) -> bool:
+    def _is_control(self, result: Observation) -> bool:
         return self._is_of_a_tip(result) and result.run.purpose == "control" and not result.is_hang
 
-    def _is_of_a_tip(self, result: Result) -> bool:
+    def _is_of_a_tip(self, result: Observation) -> bool:
         base, members, policy = result.combination
         return not members and policy == "old" and base in self._results.tips
 
@@ -121,7 +121,7 @@ class Health:
             for result in results.of_task(task)
             if not result.passed and result.run.host == host and self._is_control(result)
         ]
-        failures: list[Result] = []
+        failures: list[Observation] = []
         for event in sorted(events, key=lambda event: (tips[event.combination.base], event.ended)):
             if not event.passed:
                 failures.append(event)
@@ -133,7 +133,7 @@ class Health:
         if failures:
             yield self._streak(failures, None)
 
-    def _streak(self, failures: list[Result], ended_by: Result | None) -> Streak:
+    def _streak(self, failures: list[Observation], ended_by: Observation | None) -> Streak:
         results, last = self._results, failures[-1]
         count = len(results.counted(failures))
         is_certain = count >= MOST_IN_A_ROW or results.beyond_chance(last.task, count)

@@ -7,8 +7,8 @@ from sluice.decide.model import (
     Combination,
     Flaked,
     Members,
+    Observation,
     PassedTogether,
-    Result,
     Sharing,
     Strike,
 )
@@ -23,10 +23,10 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
     results, health = evidence.results, evidence.health
     sound = results.contents(Combination(evidence.facts.tip, landing)) or frozenset()
 
-    def may_have_collided(failure: Result) -> bool:
+    def may_have_collided(failure: Observation) -> bool:
         return not (results.is_fair(failure) or failure.report.timed_out)
 
-    def is_unfounded(failure: Result) -> bool:
+    def is_unfounded(failure: Observation) -> bool:
         if landing and (contents := results.contents(failure.combination)) and contents <= sound:
             return True
         if not failure.combination.members:
@@ -49,7 +49,7 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
 
 def passes_together(evidence: Evidence) -> Iterator[PassedTogether]:
     facts = evidence.facts
-    passes: dict[tuple[str, str], list[Result]] = {}
+    passes: dict[tuple[str, str], list[Observation]] = {}
     for result in evidence.valid:
         if result.passed and result.overlapped and not result.replayed:
             passes.setdefault((result.run.host, result.task), []).append(result)
@@ -71,7 +71,7 @@ def strikes(evidence: Evidence) -> Iterator[Strike]:
             yield Strike(number, task, policy, tally.strikes)
 
 
-def _overlap(first: Result, second: Result) -> float:
+def _overlap(first: Observation, second: Observation) -> float:
     """The share of the longer one's time in which both were going."""
     shared = (
         min(first.report.started + first.report.secs, second.report.started + second.report.secs)

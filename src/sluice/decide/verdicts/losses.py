@@ -1,15 +1,15 @@
 """A run that settles nothing is followed by another, but not for ever."""
 
-from sluice.decide.model import Entry, Facts, GiveUp, Run
+from sluice.decide.model import Entry, Facts, GiveUp, RunFacts
 
 MOST_LOSSES = 3
 MOST_RUNS = 60
 """With one submission by itself on one tip. The rules of blame need far fewer."""
 
 
-def losses(facts: Facts, entry: Entry) -> list[Run]:
+def losses(facts: Facts, entry: Entry) -> list[RunFacts]:
     """Its latest runs, if they were lost one after another. A reboot loses several as one."""
-    streak: list[Run] = []
+    streak: list[RunFacts] = []
     failed = {result.run.id for result in facts.results if not result.passed}
     for run in facts.runs:
         members = run.combination.members

@@ -7,7 +7,7 @@ The queue is also run once as a whole, for a fix that comes in several parts.
 from itertools import combinations
 from typing import NamedTuple
 
-from sluice.decide.model import Members, Result, Start
+from sluice.decide.model import Members, Observation, Start
 from sluice.decide.verdicts.evidence import Evidence
 
 _SIGNS = 2
@@ -20,7 +20,7 @@ class Doubt(NamedTuple):
     """Other runs would most likely be wasted until it has answered."""
 
 
-class Trials(NamedTuple):
+class FixTrials(NamedTuple):
     runs: list[Start]
     """Those still without an outcome, in the order to start them."""
     may_mend: bool
@@ -37,7 +37,7 @@ def doubt(evidence: Evidence) -> Doubt | None:
         is_open = not streak.is_certain and last.run.host in facts.hosts - health.sick_hosts
         if is_open and last.ended >= facts.queue[0].submitted:
             return Doubt(control_for(evidence, last), not results.flake_record(last.task).flakes)
-    failures: dict[str, list[Result]] = {}
+    failures: dict[str, list[Observation]] = {}
     for result in evidence.valid:
         if result.passed:
             failures.pop(result.task, None)
@@ -56,17 +56,17 @@ def doubt(evidence: Evidence) -> Doubt | None:
     return None
 
 
-def control_for(evidence: Evidence, failure: Result) -> Start:
+def control_for(evidence: Evidence, failure: Observation) -> Start:
     results = evidence.results
     tasks = evidence.health.without_red(results.to_redo(failure), failure)
     alone, hosts = results.calls_for_quiet(failure), results.host_of(failure)
     return Start((), tasks, "control", alone=alone, hosts=hosts)
 
 
-def trials(evidence: Evidence) -> Trials:
+def trials(evidence: Evidence) -> FixTrials:
     facts, red = evidence.facts, evidence.health.red
     if not (red and facts.queue):
-        return Trials([], may_mend=False)
+        return FixTrials([], may_mend=False)
     # Later arrivals are not waited for, or a steady stream would put off every verdict.
     until = max(facts.queue[0].submitted, *(streak.last.ended for streak in red))
     due = [entry.number for entry in facts.queue if entry.submitted <= until]
@@ -83,7 +83,7 @@ def trials(evidence: Evidence) -> Trials:
 
     near = due if holds_a_fix else due[: facts.slots]
     awaited = [whole, *(members for members in singles if members and members[-1] in near)]
-    return Trials(untried([whole, *singles]), may_mend=bool(untried(awaited)))
+    return FixTrials(untried([whole, *singles]), may_mend=bool(untried(awaited)))
 
 
 def _whole(evidence: Evidence, due: list[int]) -> tuple[Members, bool]:

@@ -3,14 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from sluice.decide.model import SETUP, Combination, Entry, Facts, FlakeRecord, Result, Task
+from sluice.decide.model import (
+    SETUP,
+    Combination,
+    Entry,
+    Facts,
+    FlakeRecord,
+    Observation,
+    TaskProfile,
+)
 from sluice.decide.verdicts import chance, sharing
-from sluice.graphs import closure
+from sluice.model.graphs import closure
 from sluice.model.results import TaskResult
 
 KILLED = 137
 """What a shell exits with when its child gets SIGKILL, as from the out-of-memory killer."""
-_UNKNOWN_TASK = Task()
+_UNKNOWN_TASK = TaskProfile()
 _NUMBER = re.compile(r"\b(0x)?[0-9a-f]{6,}\b|(?<!\w)\d+(\.\d+)?")
 """Digits within a name, as in test_2, tell two failures apart."""
 
@@ -24,25 +32,25 @@ class Results:
         """Failures that count as lost runs."""
         kept = [r for r in facts.results if r.passed or not (r.report.flaked or r in self.killed)]
         self.all = sorted((*kept, *_hangs(facts)), key=lambda result: result.ended)
-        self._by_task: dict[str, list[Result]] = {}
+        self._by_task: dict[str, list[Observation]] = {}
         for result in self.all:
             self._by_task.setdefault(result.task, []).append(result)
-        self._contradictions: dict[str, list[Result]] = {}
+        self._contradictions: dict[str, list[Observation]] = {}
         tips = [*(landed.onto for landed in facts.landings), facts.tip]
         self.tips = {tip: age for age, tip in enumerate(tips)}
         """The tip and those that led to it, numbered from the oldest."""
 
-    def task(self, name: str) -> Task:
+    def task(self, name: str) -> TaskProfile:
         return self.facts.tasks.get(name, _UNKNOWN_TASK)
 
     def with_needs(self, names: Iterable[str]) -> list[str]:
         """All that runs when `names` do, in order."""
         return closure(names, lambda name: self.task(name).needs)
 
-    def of_task(self, name: str) -> list[Result]:
+    def of_task(self, name: str) -> list[Observation]:
         return self._by_task.get(name, [])
 
-    def real_passes(self, name: str) -> list[Result]:
+    def real_passes(self, name: str) -> list[Observation]:
         """A replay says nothing of the machine today, or of luck. Repeats and controls ask for
         none, so there it only means that the runner had nothing to execute."""
         return [
@@ -59,7 +67,7 @@ class Results:
         landed = (step.number for step in self.facts.landings[:age])
         return frozenset((*landed, *combination.members))
 
-    def work(self, result: Result) -> tuple[str, ...]:
+    def work(self, result: Observation) -> tuple[str, ...]:
         """The tasks of its run that could have had a part in it."""
         tasks, facts = result.run.tasks or (), self.facts
         if result.task not in tasks:
@@ -69,7 +77,7 @@ class Results:
         in_turn = facts.declared and facts.jobs == 1 and result.limit != "run"
         return tasks[: tasks.index(result.task) + 1] if in_turn else tasks
 
-    def to_redo(self, failure: Result) -> tuple[str, ...]:
+    def to_redo(self, failure: Observation) -> tuple[str, ...]:
         """The tasks for a run that is to do the same work."""
         work = self.work(failure)
         if self.facts.declared or failure.limit == "run":
@@ -83,18 +91,18 @@ class Results:
         is_new = self.facts.declared and task not in (SETUP, *self.facts.checks)
         return "old" in entry.policies and not is_new
 
-    def host_of(self, failure: Result) -> frozenset[str] | None:
+    def host_of(self, failure: Observation) -> frozenset[str] | None:
         """Where to follow it up. If that host offers no slots, the case starts anew elsewhere."""
         host = failure.run.host
         return frozenset({host}) if host in self.facts.hosts else None
 
-    def calls_for_quiet(self, failure: Result) -> bool:
+    def calls_for_quiet(self, failure: Observation) -> bool:
         """Whether the next try needs the host to itself. One that may hang gets that only if a
         control beside it has settled nothing."""
         is_first_timeout = failure.report.timed_out and failure.run.purpose in ("gate", "probe")
         return not (self.is_fair(failure) or is_first_timeout)
 
-    def is_fair(self, failure: Result) -> bool:
+    def is_fair(self, failure: Observation) -> bool:
         """Whether other runs on the host can be ruled out as its cause."""
         if failure.run.alone or not failure.overlapped:
             return True
@@ -102,7 +110,7 @@ class Results:
             return was_outrun(failure, self.real_passes(failure.task))
         return sharing.is_safe(self.task(failure.task), failure.run.host)
 
-    def counted(self, failures: Sequence[Result]) -> list[Result]:
+    def counted(self, failures: Sequence[Observation]) -> list[Observation]:
         """Those of one task that are separate bad luck, if they are bad luck at all.
 
         Collisions would fail every run alike, so all that might be one count as one.
@@ -128,7 +136,7 @@ class Results:
         )
         return FlakeRecord(task.record.passes, flakes)
 
-    def _contradicted(self, name: str) -> list[Result]:
+    def _contradicted(self, name: str) -> list[Observation]:
         """The failures of submissions that have also passed together, on the same tip."""
         if name not in self._contradictions:
             results = [r for r in self.of_task(name) if r.combination.members and not r.limit]
@@ -152,7 +160,7 @@ class Results:
         return chance.beyond_chance(record, failures, passes, tries)
 
 
-def was_outrun(timeout: Result, passes: Iterable[Result]) -> bool:
+def was_outrun(timeout: Observation, passes: Iterable[Observation]) -> bool:
     """Whether another run passed the task with ease meanwhile, so the host was not overloaded."""
     run = timeout.run
     span = timeout.ended - run.started
@@ -165,7 +173,7 @@ def was_outrun(timeout: Result, passes: Iterable[Result]) -> bool:
     )
 
 
-def look_alike(one: Result, other: Result) -> bool:
+def look_alike(one: Observation, other: Observation) -> bool:
     """Whether two failures read the same, but for numbers such as times and addresses."""
     if one.limit == other.limit == "run":
         return True  # where a run has got to when its time is up is chance
@@ -182,7 +190,7 @@ def _holds(whole: Combination, part: Combination) -> bool:
     return same_start and set(whole.members).issuperset(part.members)
 
 
-def _first_kills(results: Sequence[Result]) -> Iterator[Result]:
+def _first_kills(results: Sequence[Observation]) -> Iterator[Observation]:
     """A kill comes from outside the first time. One that repeats belongs to what is tested."""
     seen: set[tuple[str, int | str]] = set()
     for result in results:
@@ -194,10 +202,12 @@ def _first_kills(results: Sequence[Result]) -> Iterator[Result]:
             seen |= victims
 
 
-def _hangs(facts: Facts) -> Iterator[Result]:
+def _hangs(facts: Facts) -> Iterator[Observation]:
     """A hung task stands as a failure until its run shows otherwise, even if it is cancelled."""
     for run in facts.runs:
         if run.hang and run.state not in ("finished", "timeout"):
             task, noticed = run.hang
             if not any(r.run.id == run.id and r.task == task for r in facts.results):
-                yield Result(run, TaskResult(task, "failed", run.started), noticed, is_hang=True)
+                yield Observation(
+                    run, TaskResult(task, "failed", run.started), noticed, is_hang=True
+                )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sluice.decide.model import Combination, Entry, PolicyVersion, Result
+from sluice.decide.model import Combination, Entry, Observation, PolicyVersion
 from sluice.decide.verdicts.chance import LEAST_FAILURES
 from sluice.decide.verdicts.health import Health
 from sluice.decide.verdicts.results import Results
@@ -11,9 +11,9 @@ MOST_PASSES = 8
 
 
 class Tally(NamedTuple):
-    failures: list[Result]
+    failures: list[Observation]
     """Those that nothing else in the tree explains, oldest first."""
-    passes: list[Result]
+    passes: list[Observation]
     """Of trees that held it, since the first of those."""
     strikes: int
     """The failures that count against its diff. A push from outside does not undo those."""
@@ -29,7 +29,7 @@ class Tally(NamedTuple):
 def count(
     results: Results, health: Health, entry: Entry, task: str, policy: PolicyVersion
 ) -> Tally:
-    def holds_it(result: Result) -> bool:
+    def holds_it(result: Observation) -> bool:
         return result.combination.policy == policy and entry.number in result.combination.members
 
     every = [
@@ -53,7 +53,7 @@ def count(
     return Tally(failures, since, strikes, owed=needed > 1 and in_a_row < needed)
 
 
-def _is_its_own(results: Results, entry: Entry, failure: Result) -> bool:
+def _is_its_own(results: Results, entry: Entry, failure: Observation) -> bool:
     """A batch's failure is this member's once all the rest has passed together without it."""
     if (contents := results.contents(failure.combination)) is None:
         return False

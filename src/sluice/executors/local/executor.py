@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Container
 from contextlib import suppress
 
+from sluice.config.policy import SETUP
+from sluice.executors.folder import CANCEL, ENDING, RunFolder
+from sluice.executors.local import alive, checkouts, slots
+from sluice.executors.local.launcher import Launcher
 from sluice.executors.protocol import RunReport
+from sluice.model.jobs import Ending, Job
 from sluice.model.results import TaskResult
-from sluice.policy import SETUP
 from sluice.runners import output
-from sluice.runs import alive, bell, checkouts, disk, slots
-from sluice.runs.folder import CANCEL, ENDING, RunFolder
-from sluice.runs.launch import Launcher
-from sluice.runs.model import Ending, Job
+from sluice.system import disk, wakeup
 
 
 class LocalExecutor:
@@ -56,7 +57,7 @@ class LocalExecutor:
         )
 
     def cancel(self, run: int) -> None:
-        bell.ring(os.path.join(self._run_dir(run), CANCEL))
+        wakeup.wake(os.path.join(self._run_dir(run), CANCEL))
 
     def release_slot(self, run: int) -> None:
         self._slots.discount(self._run_dir(run))
@@ -70,7 +71,7 @@ class LocalExecutor:
 
     def _clean_up(self, folder: RunFolder) -> Ending:
         """The ending of a run whose supervisor is gone. This ends any process that it left."""
-        bell.remove(folder.file(CANCEL))
+        wakeup.remove(folder.file(CANCEL))
         if ending := folder.ending():
             return ending
         checkouts.recover(self._launcher.common_dir)

@@ -7,7 +7,7 @@ import re
 from typing import NamedTuple
 
 from sluice.init.files import Files, can_run
-from sluice.init.recipe import Installation, needs_whole_tree_if
+from sluice.init.recipe import InstallSteps, needs_whole_tree_if
 
 _MARKS = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
@@ -28,8 +28,8 @@ class Manager(NamedTuple):
     """Those that go before a program which a dependency brings."""
 
     @property
-    def installation(self) -> Installation:
-        return Installation((self.command.split()[0],), self.install, self.setup)
+    def installation(self) -> InstallSteps:
+        return InstallSteps((self.command.split()[0],), self.install, self.setup)
 
 
 def installed(files: Files) -> Manager:

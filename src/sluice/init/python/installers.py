@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from sluice.graphs import closure
 from sluice.init.files import Files, can_run, strings, table
 from sluice.init.python import interpreter, requirements
 from sluice.init.python.requirements import Needs
-from sluice.init.recipe import Installation, needs_whole_tree_if
+from sluice.init.recipe import InstallSteps, needs_whole_tree_if
+from sluice.model.graphs import closure
 
-Way = Callable[[Needs], Installation]
+Way = Callable[[Needs], InstallSteps]
 ACTIVATE = ". .venv/bin/activate"
 TOOLS = ".venv/tools"
 _PIP = ".venv/bin/pip install -q"
@@ -56,7 +56,7 @@ def ways(files: Files) -> list[Way]:
 
 def _with_uv(
     files: Files, settings: dict[str, Any], needs: Needs, python: str | None
-) -> Installation:
+) -> InstallSteps:
     uv, programs, install = "uv", ("uv",), []
     is_locked, has_uv = bool(files.among("uv.lock")), can_run(files.root, "uv")
     options = [*_each("--extra", needs.extras), *_each("--group", needs.groups)]
@@ -80,10 +80,10 @@ def _with_uv(
         install.append(shlex.join([uv, "pip", "install", "--python", TOOLS, *needs.apart]))
         install += _SHOW_THE_PROJECT
     setup = shlex.join([uv, "sync", *["--locked"] * is_locked, *options])
-    return Installation(programs, tuple(install), (setup,), paths)
+    return InstallSteps(programs, tuple(install), (setup,), paths)
 
 
-def _with_poetry(files: Files, needs: Needs, python: str) -> Installation:
+def _with_poetry(files: Files, needs: Needs, python: str) -> InstallSteps:
     # Poetry installs into the active environment, whatever the user's settings say.
     poetry, install = "poetry", [f"{python} -m venv .venv", ACTIVATE]
     programs: tuple[str, ...] = (_program(python), "poetry")
@@ -96,7 +96,7 @@ def _with_poetry(files: Files, needs: Needs, python: str) -> Installation:
     more, paths = _unlocked(files, needs)
     if more:
         install.append(f"{_PIP} {shlex.join(more)}")
-    return Installation(programs, (*install, *_tools(needs)), (ACTIVATE, command), paths)
+    return InstallSteps(programs, (*install, *_tools(needs)), (ACTIVATE, command), paths)
 
 
 def _environment(folder: str, packages: list[str]) -> list[str]:
@@ -117,7 +117,7 @@ def _unlocked(files: Files, needs: Needs) -> tuple[list[str], tuple[str, ...]]:
     return [*_each("-r", lists), *needs.packages], (*requirements.included(files, lists),)
 
 
-def _with_pip(files: Files, settings: dict[str, Any], needs: Needs, python: str) -> Installation:
+def _with_pip(files: Files, settings: dict[str, Any], needs: Needs, python: str) -> InstallSteps:
     install = [f"{python} -m venv .venv"]
     setup: list[str] = []
     for name in needs.files:
@@ -149,7 +149,7 @@ def _with_pip(files: Files, settings: dict[str, Any], needs: Needs, python: str)
     if needs.files or is_listed:
         install += needs_whole_tree_if(_FROM_A_FOLDER)
     paths = requirements.included(files, needs.files)
-    return Installation((_program(python),), tuple(install), tuple(setup), tuple(paths))
+    return InstallSteps((_program(python),), tuple(install), tuple(setup), tuple(paths))
 
 
 def _list_dependencies(settings: dict[str, Any], extras: list[str], build: bool) -> list[str]:

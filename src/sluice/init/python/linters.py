@@ -5,7 +5,7 @@ import shlex
 from typing import Any, NamedTuple
 
 from sluice.init.files import Files, table
-from sluice.init.python.requirements import Requirements
+from sluice.init.python.requirements import Dependencies
 
 
 class Linter(NamedTuple):
@@ -34,7 +34,7 @@ _ENDS = r"""(?:-check|-jupyter|-action)?(?=$|["'@,}]|\s(?!\s*(?:[=<>~]|format\b)
 _NOT_SOURCE = r"tests?|testing|docs?|examples?|bench\w*|scripts?|setup|conftest|noxfile"
 
 
-def find(files: Files, lists: list[Requirements]) -> list[Linter]:
+def find(files: Files, lists: list[Dependencies]) -> list[Linter]:
     automation, sources = files.automation(), shlex.join(_sources(files))
     named = {"files", "packages", "modules"} & _mypy_settings(files).keys()
     candidates = [

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
-from sluice.graphs import closure
 from sluice.init.files import Files, strings, table
+from sluice.model.graphs import closure
 
 Kind = Literal["project", "extra", "group", "file", "packages"]
 TOX = "testenv"
@@ -19,7 +19,7 @@ _INSTALLERS = r"(poetry|tox|nox|pdm|hatch|pipenv|uv|flit|pre-commit|prek)(-.*)?"
 _FILE = r"([^/]*/)?[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
 
 
-class Requirements(NamedTuple):
+class Dependencies(NamedTuple):
     """One list. `packages` is one that no installer can be pointed to, such as tox's."""
 
     kind: Kind
@@ -45,16 +45,16 @@ def package_name(requirement: str) -> str:
     return re.sub(r"[_.]", "-", re.split(r"[^\w.-]", requirement)[0]).lower()
 
 
-def lists(files: Files) -> list[Requirements]:
+def lists(files: Files) -> list[Dependencies]:
     return [*_in_pyproject(files), *_in_setuptools(files), *_in_files(files), *_in_tools(files)]
 
 
 def choose(
     files: Files,
-    known: list[Requirements],
+    known: list[Dependencies],
     runners: list[str],
     linters: list[str],
-    more: Iterable[Requirements],
+    more: Iterable[Dependencies],
 ) -> Needs:
     """The lists that are meant for tests, or else for development, and those with the tools."""
     chosen = [each for each in known if each.purpose in _ALWAYS]
@@ -80,7 +80,7 @@ def choose(
     return Needs(names("extra"), names("group"), names("file"), packages, apart)
 
 
-def named_by_ci(files: Files, known: list[Requirements]) -> list[Requirements]:
+def named_by_ci(files: Files, known: list[Dependencies]) -> list[Dependencies]:
     """Tests often import what only an extra brings, and then CI installs that extra."""
     automation, tox = files.automation(), tox_settings(files)
     words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
@@ -119,7 +119,7 @@ def own_extras(settings: dict[str, Any], lines: Iterable[str]) -> list[str]:
     return [extra.strip() for found in asked for names in found for extra in names.split(",")]
 
 
-def _for_tests(known: list[Requirements]) -> list[Requirements]:
+def _for_tests(known: list[Dependencies]) -> list[Dependencies]:
     for purposes in (_FOR_TESTS, _FOR_DEVELOPMENT):
         meant = [each for each in known if each.purpose in purposes]
         # A copy of tox's list would not follow later changes, so the project's own come first.
@@ -128,7 +128,7 @@ def _for_tests(known: list[Requirements]) -> list[Requirements]:
     return []
 
 
-def _pinned(files: Files, known: list[Requirements], tool: str) -> str:
+def _pinned(files: Files, known: list[Dependencies], tool: str) -> str:
     """A tool that is not among the dependencies, at the version that tox or pre-commit runs."""
     hook = rf"repo:\s*\S*/(?:mirrors-)?{tool}(?:-pre-commit\S*|-python|\.git)?\s+rev:\s*['\"]?"
     version = r"(?:[0-9a-f]{40}['\"]?\s*# frozen: )?v?(\d+\.[\d.]+)\b"
@@ -137,13 +137,13 @@ def _pinned(files: Files, known: list[Requirements], tool: str) -> str:
     return next((line for each in known for line in each.lines if package_name(line) == tool), tool)
 
 
-def _in_pyproject(files: Files) -> Iterator[Requirements]:
+def _in_pyproject(files: Files) -> Iterator[Dependencies]:
     settings = files.toml("pyproject.toml")
     project, poetry = table(settings, "project"), table(settings, "tool", "poetry")
     required = strings(project.get("dependencies")) + strings(poetry.get("dependencies"))
-    yield Requirements("project", "", "", required)
+    yield Dependencies("project", "", "", required)
     for name, lines in (table(project, "optional-dependencies") | table(poetry, "extras")).items():
-        yield Requirements("extra", name, name, strings(lines))
+        yield Dependencies("extra", name, name, strings(lines))
     groups = table(settings, "dependency-groups")
 
     def inner(name: str) -> list[str]:
@@ -153,31 +153,31 @@ def _in_pyproject(files: Files) -> Iterator[Requirements]:
 
     for name in groups:
         lines = [line for each in sorted(closure([name], inner)) for line in strings(groups[each])]
-        yield Requirements("group", name, name, lines)
+        yield Dependencies("group", name, name, lines)
     for name, group in table(poetry, "group").items():
-        yield Requirements("group", name, name, strings(table(group, "dependencies")))
+        yield Dependencies("group", name, name, strings(table(group, "dependencies")))
     for tool in ("poetry", "uv"):
         if lines := strings(table(settings, "tool", tool).get("dev-dependencies")):
-            yield Requirements("group", "dev", "dev", lines)
+            yield Dependencies("group", "dev", "dev", lines)
 
 
-def _in_setuptools(files: Files) -> Iterator[Requirements]:
+def _in_setuptools(files: Files) -> Iterator[Dependencies]:
     for name, lines in table(files.ini("setup.cfg"), "options.extras_require").items():
-        yield Requirements("extra", name, name, strings(lines))
+        yield Dependencies("extra", name, name, strings(lines))
     if "extras_require" in (script := files.text("setup.py")):
         for name, value in re.findall(r"""["'](\w+)["']\s*:\s*(\[[^]]*|\w+)""", script):
-            yield Requirements("extra", name, name, re.findall(r"""["']([^"']+)["']""", value))
+            yield Dependencies("extra", name, name, re.findall(r"""["']([^"']+)["']""", value))
 
 
-def _in_files(files: Files) -> Iterator[Requirements]:
+def _in_files(files: Files) -> Iterator[Dependencies]:
     for name in files.matching(_FILE):
         words = re.findall(r"[^\W_]+", name.removesuffix(".txt"))
         purpose = "-".join(dict.fromkeys(word for word in words if word != "requirements"))
         if "/" not in name or name.startswith("requirements/") or purpose in _FOR_TESTS:
-            yield Requirements("file", name, purpose, lines_of(files, name))
+            yield Dependencies("file", name, purpose, lines_of(files, name))
 
 
-def _in_tools(files: Files) -> Iterator[Requirements]:
+def _in_tools(files: Files) -> Iterator[Dependencies]:
     tools = table(files.toml("pyproject.toml"), "tool")
     found = {TOX: _unconditional(tox_settings(files).get("deps"))}
     for name, env in files.ini("tox.ini").items():
@@ -190,7 +190,7 @@ def _in_tools(files: Files) -> Iterator[Requirements]:
     for name, lines in found.items():
         plain = [re.sub(r"\s+#.*", "", line) for line in lines if re.match(r"\w[^{]*$", line)]
         if plain := [p for p in plain if not re.fullmatch(_INSTALLERS, package_name(p))]:
-            yield Requirements("packages", name, "test" if name == TOX else name, plain)
+            yield Dependencies("packages", name, "test" if name == TOX else name, plain)
 
 
 def tox_settings(files: Files) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from sluice.init.files import Files, strings, table
-from sluice.init.python.requirements import Requirements, tox_settings
+from sluice.init.python.requirements import Dependencies, tox_settings
 
 _TEST_FILE = r"(.*/)?(test_[^/]*|[^/]*_test|tests?|conftest)\.py"
 _NOT_THE_SUITE = r"(docs?|examples?|samples?|bench\w*|scripts?|tools)/"
@@ -23,7 +23,7 @@ class TestRunner(NamedTuple):
     """Then it needs what tox installs for it."""
 
 
-def find(files: Files, lists: list[Requirements]) -> TestRunner | None:
+def find(files: Files, lists: list[Dependencies]) -> TestRunner | None:
     every = files.matching(_TEST_FILE)
     tests = [path for path in every if not re.match(_NOT_THE_SUITE, path)]
     if not any(each.has("pytest-django") for each in lists):

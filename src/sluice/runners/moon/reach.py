@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sluice.git.trees import Change
-from sluice.patterns import owner
+from sluice.git.trees import TreeChange
+from sluice.model.patterns import owner
 from sluice.runners import selection
 from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.planning import Graph, with_dependents
@@ -43,7 +43,7 @@ class Reach:
     def covers(self, path: str) -> bool:
         return bool(self._readers(path))
 
-    def projects_of(self, changes: Iterable[Change]) -> set[str]:
+    def projects_of(self, changes: Iterable[TreeChange]) -> set[str]:
         """The projects whose dependents these changes matter to, whichever task declares them."""
         declared = [change for change in changes if self.covers(change.path)]
         return {self._owners[folder] for folder in selection.touched(declared, self._owners)}

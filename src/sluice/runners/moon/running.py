@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from sluice import text
+from sluice.model import text
 from sluice.model.results import TaskResult
 from sluice.runners.cache import Cache
 from sluice.runners.moon.tasks import SETTINGS, cache_folder
 from sluice.runners.protocol import Plan, Workspace
-from sluice.runners.tool import Exit, Tool
-from sluice.runners.verdict import Report, read_report, settle
+from sluice.runners.tool import Tool, ToolExit
+from sluice.runners.verdict import RunnerReport, read_report, settle
 
 
 def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
@@ -34,24 +34,24 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     yield from cache.kept_if_passed(judge(plan, report, exit))
 
 
-def judge(plan: Plan, report_path: str, exit: Exit) -> Iterator[TaskResult]:
+def judge(plan: Plan, report_path: str, exit: ToolExit) -> Iterator[TaskResult]:
     return settle(plan, read_report(report_path, lambda data: _report(plan, data)), exit)
 
 
-def _report(plan: Plan, data: dict[str, Any]) -> Report:
+def _report(plan: Plan, data: dict[str, Any]) -> RunnerReport:
     runs = [action for action in data["actions"] if action["node"]["action"] == "run-task"]
     reported = {action["node"]["params"]["target"] for action in runs}
     whole = all(task.replayed or task.name in reported for task in plan.tasks)
     status = data.get("status")
     if status == "completed" and not whole:
         # A task that calls moon itself leaves one, which stays if the outer moon is killed.
-        return Report(problem="left a report of other tasks than the planned ones")
+        return RunnerReport(problem="left a report of other tasks than the planned ones")
     results = tuple(filter(None, map(_result, runs)))
     for action in data["actions"]:
         if action["status"] in ("failed", "aborted") and action not in runs:
             reason = text.one_line(text.plain(action.get("error") or ""))[:400]
-            return Report(results, f"failed in {action['label']}: {reason}")
-    return Report(results, "was interrupted" if status == "interrupted" else "")
+            return RunnerReport(results, f"failed in {action['label']}: {reason}")
+    return RunnerReport(results, "was interrupted" if status == "interrupted" else "")
 
 
 def _result(action: dict[str, Any]) -> TaskResult | None:

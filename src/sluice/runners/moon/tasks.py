@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sluice.git.trees import Change
+from sluice.git.trees import TreeChange
 from sluice.runners import cache, declared, selection
 from sluice.runners.moon.reach import Reach, is_listable
 from sluice.runners.planning import Graph, make_plan, start_order, with_dependents, with_needs
@@ -17,7 +17,7 @@ SETTINGS = {"MOON_DAEMON": "false", "MOON_TELEMETRY": "false"}
 _OWN_CACHE = rb"(?i)remote\W*[:={\]]|WorktreeCache|casOutputs|ignorePatterns|extends"
 
 
-class _Task(NamedTuple):
+class _MoonTask(NamedTuple):
     needs: tuple[str, ...]
     in_ci: bool | str
     internal: bool
@@ -38,7 +38,7 @@ def plan(workspace: Workspace) -> Plan:
     def query(kind: str, *args: str, input: str = "") -> Any:
         return moon.json("query", kind, *["--json"] * old, *args, input=input)[kind]
 
-    def affected(changes: list[Change]) -> set[str]:
+    def affected(changes: list[TreeChange]) -> set[str]:
         lines = "\n".join(change.path for change in changes if is_listable(change.path))
         answer = query("tasks", "--affected", "--downstream", "deep", input=lines) if lines else {}
         found = {task["target"] for of in answer.values() for task in of.values()}
@@ -91,9 +91,9 @@ def _settings_folder(workspace: Workspace) -> str:
     return usual if os.path.isdir(usual) else os.path.join(workspace.root, ".config", "moon")
 
 
-def _task(node: dict[str, Any]) -> _Task:
+def _task(node: dict[str, Any]) -> _MoonTask:
     needs, options = node.get("deps", ()), node["options"]
-    return _Task(
+    return _MoonTask(
         needs=tuple(dict.fromkeys(need["target"] for need in needs)),
         in_ci=options["runInCI"],
         internal=options["internal"],

@@ -11,8 +11,8 @@ from sluice.model.results import TaskResult
 from sluice.runners.nx.tasks import CACHE, tool
 from sluice.runners.protocol import Plan, Workspace
 from sluice.runners.relay import Log, Relay
-from sluice.runners.tool import Exit
-from sluice.runners.verdict import Report, read_report, settle
+from sluice.runners.tool import ToolExit
+from sluice.runners.verdict import RunnerReport, read_report, settle
 
 _QUOTED_BYTES = 8192
 _STOPPED = 130
@@ -22,13 +22,13 @@ _TELLS_A_STOP = (24, 2)
 
 def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     path = os.path.join(workspace.root, CACHE, "run.json")
-    report, exit = Report(), Exit(0)
+    report, exit = RunnerReport(), ToolExit(0)
     for command in plan.commands:
         with contextlib.suppress(FileNotFoundError):
             os.remove(path)
         exit = tool(workspace).execute(command)
         latest = _read(plan, path, exit)
-        report = Report(report.results + latest.results, latest.problem)
+        report = RunnerReport(report.results + latest.results, latest.problem)
         for result in latest.results:
             if result.state == "failed":
                 _quote_output(path, result.task)
@@ -37,14 +37,14 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     yield from settle(plan, report, exit)
 
 
-def judge(plan: Plan, report_path: str, exit: Exit) -> Iterator[TaskResult]:
+def judge(plan: Plan, report_path: str, exit: ToolExit) -> Iterator[TaskResult]:
     return settle(plan, _read(plan, report_path, exit), exit)
 
 
-def _read(plan: Plan, path: str, exit: Exit) -> Report:
+def _read(plan: Plan, path: str, exit: ToolExit) -> RunnerReport:
     if exit.code < 0 and not exit.interrupted:
-        return Report(problem="left no report of its own")
-    report = read_report(path, lambda data: Report(tuple(map(_result, data["tasks"]))))
+        return RunnerReport(problem="left no report of its own")
+    report = read_report(path, lambda data: RunnerReport(tuple(map(_result, data["tasks"]))))
     # A task that nx stopped is reported just like one that failed, and nx may stop the others at a
     # failure. So only the first can be blamed, and not even that one if nx was told to stop.
     failures = sorted(

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sluice.git.trees import Change
-from sluice.patterns import owner
+from sluice.git.trees import TreeChange
+from sluice.model.patterns import owner
 from sluice.runners import selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_dependents
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
@@ -29,12 +29,12 @@ SETTINGS = {
 }
 
 
-class _Task(NamedTuple):
+class _NxTask(NamedTuple):
     project: str
     target: str
 
 
-class _Group(NamedTuple):
+class _NxGroup(NamedTuple):
     """What one call of nx names."""
 
     projects: set[str]
@@ -48,7 +48,7 @@ def plan(workspace: Workspace) -> Plan:
     nx = tool(workspace)
     version = nx.version((20, 0))
 
-    def affected(changes: list[Change]) -> set[str]:
+    def affected(changes: list[TreeChange]) -> set[str]:
         revisions = (f"--base={workspace.base}", "--head=HEAD")
         found = set(nx.json("show", "projects", "--affected", "--json", *revisions))
         # nx overlooks what .nxignore names, and the old side of a rename.
@@ -63,7 +63,7 @@ def plan(workspace: Workspace) -> Plan:
         project_graph = _project_graph(answer["graph"]["dependencies"])
         described = answer["tasks"]["tasks"]
         tasks = {
-            name: _Task(task["target"]["project"], task["target"]["target"])
+            name: _NxTask(task["target"]["project"], task["target"]["target"])
             for name, task in described.items()
             # nx starts and stops a continuous task around those that need it.
             if not task.get("continuous")
@@ -77,7 +77,7 @@ def plan(workspace: Workspace) -> Plan:
     made = make_plan(workspace, graph, wanted, version)
     executed = start_order(made, workspace.order)
     needed = {need for name in executed for need in graph[name].needs}
-    existing = {_Task(name, t) for name, p in projects.items() for t in p.get("targets", ())}
+    existing = {_NxTask(name, t) for name, p in projects.items() for t in p.get("targets", ())}
     unplanned = existing - {tasks[name] for name in executed}
     groups = _groups([tasks[name] for name in executed if name not in needed], unplanned)
     return made._replace(commands=tuple(_command(group, made.jobs) for group in groups))
@@ -98,7 +98,7 @@ def _describe(nx: Tool, targets: tuple[str, ...]) -> Any:
     return nx.json("run-many", f"--targets={','.join(names)}", "--graph=stdout")
 
 
-def _tested(workspace: Workspace, graph: Graph, tasks: dict[str, _Task]) -> set[str]:
+def _tested(workspace: Workspace, graph: Graph, tasks: dict[str, _NxTask]) -> set[str]:
     # A task's name may end with a configuration, which the policy's targets leave out.
     targets = workspace.policy.targets or selection.USUAL_TARGETS
     chosen = [
@@ -139,26 +139,26 @@ def _project_graph(edges: dict[str, list[Any]]) -> Graph:
     }
 
 
-def _groups(tasks: list[_Task], unplanned: set[_Task]) -> list[_Group]:
+def _groups(tasks: list[_NxTask], unplanned: set[_NxTask]) -> list[_NxGroup]:
     """nx runs every named target of every named project, so some sets take several calls."""
 
-    def fits(task: _Task, group: _Group) -> bool:
-        row = (_Task(task.project, target) for target in group.targets)
-        column = (_Task(project, task.target) for project in group.projects)
+    def fits(task: _NxTask, group: _NxGroup) -> bool:
+        row = (_NxTask(task.project, target) for target in group.targets)
+        column = (_NxTask(project, task.target) for project in group.projects)
         return unplanned.isdisjoint(row) and (
             task.target in group.targets or unplanned.isdisjoint(column)
         )
 
-    groups: list[_Group] = []
+    groups: list[_NxGroup] = []
     for task in tasks:
         if not (group := next((group for group in groups if fits(task, group)), None)):
-            groups.append(group := _Group(set(), set()))
+            groups.append(group := _NxGroup(set(), set()))
         group.projects.add(task.project)
         group.targets.add(task.target)
     return groups
 
 
-def _command(group: _Group, jobs: int) -> tuple[str, ...]:
+def _command(group: _NxGroup, jobs: int) -> tuple[str, ...]:
     return (
         "run-many",
         f"--targets={','.join(sorted(group.targets))}",

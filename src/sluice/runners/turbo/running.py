@@ -9,10 +9,10 @@ from typing import Any
 from sluice.model.results import TaskResult
 from sluice.runners.cache import Cache
 from sluice.runners.protocol import Plan, Workspace
-from sluice.runners.tool import Exit, Tool
-from sluice.runners.turbo import name_of
+from sluice.runners.tool import Tool, ToolExit
+from sluice.runners.turbo.names import name_of
 from sluice.runners.turbo.tasks import SETTINGS
-from sluice.runners.verdict import Report, read_report, settle
+from sluice.runners.verdict import RunnerReport, read_report, settle
 
 
 def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
@@ -28,14 +28,14 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     yield from cache.kept_if_passed(judge(plan, newest, exit))
 
 
-def judge(plan: Plan, summary_path: str, exit: Exit) -> Iterator[TaskResult]:
+def judge(plan: Plan, summary_path: str, exit: ToolExit) -> Iterator[TaskResult]:
     # A summary that a killed turbo leaves is not its own.
     killed = exit.code < 0 and not exit.interrupted
     return settle(plan, read_report("" if killed else summary_path, _report), exit)
 
 
-def _report(data: dict[str, Any]) -> Report:
-    return Report(tuple(filter(None, map(_result, data["tasks"]))))
+def _report(data: dict[str, Any]) -> RunnerReport:
+    return RunnerReport(tuple(filter(None, map(_result, data["tasks"]))))
 
 
 def _result(task: dict[str, Any]) -> TaskResult | None:

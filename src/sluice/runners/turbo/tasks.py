@@ -5,13 +5,13 @@ import posixpath
 import re
 from typing import Any, NamedTuple
 
-from sluice.git.trees import Change
-from sluice.patterns import owner
+from sluice.git.trees import TreeChange
+from sluice.model.patterns import owner
 from sluice.runners import cache, selection
 from sluice.runners.planning import Graph, make_plan, restricted, start_order, with_needs
 from sluice.runners.protocol import Plan, PlannedTask, Workspace
 from sluice.runners.tool import Refusal, Tool, require_settings
-from sluice.runners.turbo import name_of
+from sluice.runners.turbo.names import name_of
 
 SETTINGS = {
     "TURBO_TELEMETRY_DISABLED": "1",
@@ -30,7 +30,7 @@ class _Package(NamedTuple):
     """The packages that it depends on, however indirectly."""
 
 
-class _Task(NamedTuple):
+class _TurboTask(NamedTuple):
     id: str
     package: str
     needs: tuple[str, ...]
@@ -54,7 +54,7 @@ def plan(workspace: Workspace) -> Plan:
         answer = turbo.json("run", *scripts, "--dry=json", "--cache=local:w", *args, env=env)
         return {name_of(task["taskId"]): task for task in answer["tasks"]}
 
-    def affected(changes: list[Change]) -> set[str]:
+    def affected(changes: list[TreeChange]) -> set[str]:
         revisions = {"TURBO_SCM_BASE": workspace.base or "", "TURBO_SCM_HEAD": "HEAD"}
         # `--only` leaves out the needs, whose other dependents are not affected.
         found = set(dry_run("--affected", "--only", env=revisions))
@@ -133,7 +133,7 @@ def _package(item: dict[str, Any]) -> _Package:
     )
 
 
-def _task(task: dict[str, Any]) -> _Task:
+def _task(task: dict[str, Any]) -> _TurboTask:
     definition, folder = task["resolvedTaskDefinition"], task.get("directory", "")
     package = task.get("package", _ROOT)
 
@@ -142,7 +142,7 @@ def _task(task: dict[str, Any]) -> _Task:
 
     # turbo does not say whether `$TURBO_DEFAULT$`, the whole package, is among them.
     globs = [".", *(glob for glob in definition["inputs"] if not glob.startswith("!"))]
-    return _Task(
+    return _TurboTask(
         id=task["taskId"],
         package=package,
         needs=tuple(map(name_of, task["dependencies"])),
@@ -155,7 +155,7 @@ def _task(task: dict[str, Any]) -> _Task:
 
 
 def _unhashed(
-    packages: dict[str, _Package], tasks: dict[str, _Task], whole: Graph, tested: set[str]
+    packages: dict[str, _Package], tasks: dict[str, _TurboTask], whole: Graph, tested: set[str]
 ) -> set[str]:
     """Packages that some task's package uses, and that its hash leaves out for want of a `^`."""
     found: set[str] = set()

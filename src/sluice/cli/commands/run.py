@@ -1,0 +1,55 @@
+"""Run the queue in the foreground, taking over from the background driver."""
+
+import os
+import sys
+from argparse import Namespace
+
+from sluice.cli.arguments import Parser
+from sluice.cli.commands import drive
+from sluice.cli.output import print_json
+from sluice.git import process, repository, targets
+from sluice.model.errors import SluiceError
+from sluice.model.records import Submission
+from sluice.model.text import plain
+from sluice.queue import controls
+from sluice.store import machine
+from sluice.system import client_sandbox
+from sluice.views import documents, wording
+from sluice.views.reader import SubmissionView
+
+
+def configure(parser: Parser) -> None:
+    parser.add_argument("--until-empty", action="store_true", help="stop when there is no work")
+    parser.add_json()
+
+
+def run(args: Namespace) -> int:
+    repo, outcomes = repository.find(), list[object]()
+    machine.check(repo.state_dir, write=False)
+    if client_sandbox.inside(repo.common_dir):
+        message = "checks cannot run inside a client's sandbox; run this outside it"
+        raise SluiceError("sandbox", message)
+    process.require_version(repo.common_dir)
+    targets.choose(repo, None)
+
+    def show_outcomes(ended: list[Submission]) -> None:
+        if args.json:
+            outcomes.extend(documents.submission(SubmissionView(each)) for each in ended)
+        else:
+            print(*(wording.headline(SubmissionView(each)) for each in ended), sep="\n", flush=True)
+
+    def show_message(message: str) -> None:
+        print(plain(message), file=sys.stderr)
+
+    try:
+        drive.serve(
+            repo, True, 0 if args.until_empty else float("inf"), show_outcomes, show_message
+        )
+    except KeyboardInterrupt:
+        controls.notify_driver(repo)  # hand what is left back to the background
+        raise
+    if not os.path.isdir(repo.state_dir):
+        raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
+    if args.json:
+        print_json({"schema": "sluice/run@1", "outcomes": outcomes})
+    return 0

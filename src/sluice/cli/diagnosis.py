@@ -1,0 +1,215 @@
+"""Looks for what would keep the queue from working, and says how to mend each thing found."""
+
+import itertools
+import os
+import re
+import shlex
+import shutil
+import sqlite3
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from sluice.config import host_settings
+from sluice.config.policy import PATH, Policy
+from sluice.executors.folder import RunFolder
+from sluice.executors.local.environment import variables
+from sluice.frontends.agents import health
+from sluice.git import intent, process, protect, remote, targets, trees, worktrees
+from sluice.git.repository import Repository
+from sluice.model import durations
+from sluice.model.errors import SluiceError
+from sluice.store import opening, shared, sqlite, submissions
+from sluice.store.local import FILE, Local
+from sluice.system import host
+from sluice.views import wording
+from sluice.views.reader import QueueReader, RunView, TargetView
+
+HARMLESS = ("hook-not-a-repository", "slow")
+"""Shown, but no reason to fail. Hooks meet plain folders too, and a slow queue still moves."""
+_STALE_SECS = 60
+_LEAST_FREE_BYTES = 1 << 30
+_NOT_PROGRAMS = """
+    ! . : [ alias case cd command eval exec exit export for if set source test trap ulimit umask
+    unset until wait while
+"""
+
+Problems = Iterator[SluiceError]
+
+
+class Diagnosis(NamedTuple):
+    area: str
+    problems: list[SluiceError]
+
+
+def examine(repo: Repository) -> list[Diagnosis]:
+    return [Diagnosis(area, _gather(check, repo)) for area, check in _AREAS.items()]
+
+
+def _gather(check: Callable[[Repository], Problems], repo: Repository) -> list[SluiceError]:
+    found: list[SluiceError] = []
+    try:
+        found.extend(check(repo))
+    except SluiceError as error:
+        found.append(error)
+    except (OSError, sqlite3.Error) as error:
+        found.append(SluiceError("system", f"could not be examined: {error}"))
+    return found
+
+
+def _git(repo: Repository) -> Problems:
+    process.require_version(repo.common_dir)
+    for tip in _tips(repo):
+        if tip.remote and remote.fetch_tip(repo, tip.remote, tip.target) is None:
+            step = shlex.join(["git", "push", tip.remote, tip.target])
+            yield SluiceError("no-remote", f"{tip.remote} has no branch {tip.target}", [step])
+
+
+def _policy(repo: Repository) -> Problems:
+    first = targets.choose(repo, None)
+    for name in targets.names(repo):
+        if error := targets.trouble(repo, name):
+            yield error
+    if repo.worktree and first.policy_id and PATH in trees.uncommitted(repo.worktree):
+        message = f"{PATH} has changes that are not committed; only the target's copy counts"
+        yield SluiceError("policy-uncommitted", message, [f"git commit {PATH}", "sluice submit"])
+
+
+def _runner(repo: Repository) -> Problems:
+    settings = host_settings.read()
+    if not settings.max_runs and not settings.store_url:
+        yield host_settings.no_slots()
+    for tip in _tips(repo):
+        if isinstance(tip.policy, Policy):
+            path = variables.inherited(repo.common_dir, tip.policy.env, settings.env).get("PATH")
+            for program in sorted(_programs(tip.policy)):
+                if not shutil.which(program, path=path or os.defpath):
+                    message = (
+                        f"{tip.target}'s checks need {program}, which is not on their PATH;"
+                        " install it outside the repository, or in the policy's `setup`"
+                    )
+                    yield SluiceError("no-program", message)
+
+
+def _programs(policy: Policy) -> set[str]:
+    """Those that must be there before a run begins. `setup` may install any that come later."""
+    first = policy.install or policy.setup
+    if not (first or policy.tasks):
+        return {policy.runner}
+    commands = [first] if first else [task.run for task in policy.tasks.values()]
+    words = {command.split()[0] for command in commands} - set(_NOT_PROGRAMS.split())
+    return {word for word in words if re.fullmatch(r"[\w.+-]+", word)}
+
+
+def _hooks(repo: Repository) -> Problems:
+    if (guarded := protect.protected(repo)) and not protect.is_protected(repo):
+        message = "git no longer runs the hook that protects the targets"
+        yield SluiceError("unprotected", message, ["sluice protect"])
+    elif guarded and (new := set(targets.names(repo)) - set(guarded)):
+        message = f"not protected, unlike the other targets: {', '.join(sorted(new))}"
+        yield SluiceError("unprotected", message, ["sluice protect"])
+    yield from health.problems(repo)
+
+
+def _store(repo: Repository) -> Problems:
+    if os.path.exists(path := os.path.join(repo.state_dir, FILE)):
+        yield from _local_file(repo, path)
+    if url := host_settings.read().store_url:
+        shared.connect(repo, url, timeout=30).close()  # as a writer would, to check the pooler
+    with opening.for_reading(repo) as db:
+        names = sorted({submission.target for submission in submissions.live(db)})
+        branches = [QueueReader(repo, db).branch(name, outcomes=0) for name in names]
+    for branch in branches:
+        yield from _queue(branch)
+
+
+def _queue(branch: TargetView) -> Problems:
+    name = branch.target.name
+    if branch.target.paused:
+        yield SluiceError("paused", f"{name} is paused", [f"sluice resume {shlex.quote(name)}"])
+    elif branch.target.hold:
+        yield SluiceError("held", f"{name} is held: {branch.target.hold}")
+    for stall in dict.fromkeys(s.stall for s in branch.queue + branch.checks if s.stall):
+        yield SluiceError(stall.kind, f"{name} is stalled: {stall.message}", stall.next)
+    checks = (check.combination for check in branch.checks if check.combination)
+    for hung in {c.run.id: c for c in (*branch.combinations, *checks) if c.run.hang}.values():
+        yield _hang(hung)
+    if branch.note:
+        yield SluiceError("slow", f"{name} is slowed: {branch.note}")
+
+
+def _hang(combination: RunView) -> SluiceError:
+    run, numbers = combination.run, combination.submissions
+    what = f"a check on {run.target}" if run.check else wording.combination_phrase(combination)
+    message = f"{wording.hang_phrase(combination)} ({what}); it goes on until its timeout"
+    steps = []
+    if numbers and not run.check:
+        steps = [f"sluice log {numbers[-1]}"]
+    elif combination.run_dir:  # `sluice log` takes a submission's number, and this run has none
+        steps = [shlex.join(["tail", RunFolder(combination.run_dir).log])]
+    return SluiceError("hung", message, steps)
+
+
+def _local_file(repo: Repository, path: str) -> Problems:
+    try:
+        with Local.open(repo.state_dir, write=False, timeout=5) as db:
+            if (said := db.value("PRAGMA quick_check(1)")) != "ok":
+                raise sqlite3.DatabaseError(said)
+            unmoved = db.has_table("facts") and not db.fact("moved_to")
+            if unmoved and host_settings.read().store_url and submissions.count_live(db):
+                message = "submissions wait in this clone's own queue, which is no longer in use"
+                yield SluiceError("left-behind", message, ["sluice migrate"])
+    except sqlite3.DatabaseError as error:
+        if not sqlite.is_damage(error):
+            message = (
+                f"{path} cannot be read for now: {error}; look for a program that holds it open,"
+                " a full disk or a lack of permission"
+            )
+            raise SluiceError("store-unusable", message) from None
+        quoted = shlex.quote(path)
+        message = f"{path} is damaged: {error}. Submitted commits are safe in refs/sluice/pins"
+        step = f'for f in {quoted} {quoted}-wal {quoted}-shm; do mv "$f" "$f.damaged"; done'
+        raise SluiceError("store-damaged", message, [step]) from None
+
+
+def _leftovers(repo: Repository) -> Problems:
+    for lock in sorted(_locks(repo)):
+        if os.path.exists(lock) and (age := time.time() - os.path.getmtime(lock)) > _STALE_SECS:
+            message = f"{lock} is {durations.rough(age)} old; if no git is running, remove it"
+            yield SluiceError("stale-lock", message, [f"rm {shlex.quote(lock)}"])
+    for folder in filter(os.path.isdir, (repo.common_dir, host.cache_dir(), host.checkouts_dir())):
+        if (free := shutil.disk_usage(folder).free) < _LEAST_FREE_BYTES:
+            message = f"only {free >> 20} MiB is free for {folder}; make room, or runs will be lost"
+            yield SluiceError("disk", message)
+    if os.path.isdir(repo.state_dir):
+        mode, writers = os.stat(repo.state_dir).st_mode, os.stat(repo.common_dir).st_mode
+        if mode & 0o044 & ~((writers & 0o022) << 1):
+            message = "logs can be read by people who cannot write the repository"
+            yield SluiceError("exposed", message, [f"chmod go= {shlex.quote(repo.state_dir)}"])
+
+
+def _locks(repo: Repository) -> set[str]:
+    """Those that would hold a landing, in whichever worktree has the target checked out."""
+    locks = {f"{repo.common_dir}/{name}.lock" for name in ("packed-refs", "index", "HEAD")}
+    for tip, git_dir in itertools.product(_tips(repo), worktrees.git_dirs(repo)):
+        landing = intent.Intent(f"refs/heads/{tip.target}", "", "", "", git_dir, None, [])
+        locks.update(intent.ref_locks(repo, landing))
+    return {*locks, f"{repo.git_dir}/index.lock"}
+
+
+def _tips(repo: Repository) -> Iterator[targets.Tip]:
+    for name in targets.names(repo):
+        try:
+            yield targets.read(repo, name)
+        except SluiceError:
+            continue  # reported under `policy`
+
+
+_AREAS = {
+    "git": _git,
+    "policy": _policy,
+    "runner": _runner,
+    "hooks": _hooks,
+    "store": _store,
+    "leftovers": _leftovers,
+}

@@ -1,0 +1,1 @@
+"""The environment of a check: little of the driver's, and nothing of the user's worktrees."""

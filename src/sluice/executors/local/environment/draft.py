@@ -1,0 +1,100 @@
+"""An environment in the making: its variables, and the files and programs that they name."""
+
+import json
+import os
+import shlex
+import shutil
+from functools import cached_property
+
+from sluice.executors.local.checkouts import Checkout
+from sluice.executors.local.environment.worktrees import Worktrees
+from sluice.git import worktrees
+from sluice.git.repository import Repository
+from sluice.model.jobs import Job
+
+# A wrapper first takes its own folder off PATH. Otherwise it and a version manager's shim, which
+# also looks for the next program of its name, would call each other for ever. Started with a PATH
+# of a check's own making, it runs the program that was found when the run began.
+_WRAPPER = """#!/bin/sh
+own={folder}: program={found}
+case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} program={name} ;; esac
+{lines}
+exec "$program" "$@"
+"""
+
+
+class Environment:
+    def __init__(self, repo: Repository, job: Job, checkout: Checkout, env: dict[str, str]) -> None:
+        self.repo, self.job, self.checkout, self.env = repo, job, checkout, env
+        self.worktrees = Worktrees(repo.common_dir)
+        self.home = env.get("HOME") or os.path.expanduser("~")
+        self.path = env.get("PATH", os.defpath).split(os.pathsep)
+        self._folder = os.path.join(checkout.folder, "sluice-env")
+        self._program_folders: set[str] = set()
+
+    @cached_property
+    def worktree_roots(self) -> list[str]:
+        """This starts git, so ask only when there is a reason to."""
+        return worktrees.roots(self.repo)
+
+    def in_checkout(self, path: str) -> str | None:
+        """The checkout's counterpart of a path in a worktree."""
+        found = self.worktrees.split(path)
+        return self.checkout.root + found[1] if found else None
+
+    def user_folder(self, variable: str, *usual: str) -> str:
+        """The folder that a variable names, or else the usual one, taken from the home."""
+        return self.env.get(variable) or os.path.join(self.home, *usual)
+
+    def find_program(self, name: str) -> str | None:
+        return shutil.which(name, path=os.pathsep.join(self.path))
+
+    def make_folder(self, name: str) -> str:
+        os.makedirs(folder := os.path.join(self._folder, name), exist_ok=True)
+        return folder
+
+    def add_program(self, group: str, name: str, script: str) -> None:
+        """Put a script before every other program of that name. Each group has a folder."""
+        write(path := os.path.join(self._program_folder(group), name), script)
+        os.chmod(path, 0o755)
+
+    def wrap(self, group: str, name: str, lines: str) -> None:
+        """Have these shell lines run before `$program`, if it is on PATH. They may change "$@"."""
+        if found := self.find_program(name):
+            words = {"folder": self._program_folder(group), "found": found, "name": name}
+            quoted = {key: shlex.quote(word) for key, word in words.items()}
+            self.add_program(group, name, _WRAPPER.format(lines=lines, **quoted))
+
+    def finish(self) -> dict[str, str]:
+        return self.env | {"PATH": os.pathsep.join([*sorted(self._program_folders), *self.path])}
+
+    def _program_folder(self, group: str) -> str:
+        self._program_folders.add(folder := self.make_folder(f"{group}-bin"))
+        return folder
+
+
+def listing(folder: str) -> list[str]:
+    """The paths in a folder; none if it cannot be read."""
+    try:
+        return [f"{folder}/{name}" for name in os.listdir(folder)]
+    except OSError:
+        return []
+
+
+def read(path: str, most: int = -1) -> str:
+    """A file's text; empty if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(most))
+    except OSError:
+        return ""
+
+
+def write(path: str, text: str) -> None:
+    with open(path, "wb") as file:
+        file.write(os.fsencode(text))
+
+
+def toml_value(value: object) -> str:
+    """For strings, numbers, booleans and lists of them. tomlkit is too slow to import."""
+    return json.dumps(value, ensure_ascii=False, default=str)

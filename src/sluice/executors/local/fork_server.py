@@ -1,0 +1,59 @@
+"""Forks a supervisor for each run that the driver hands over.
+
+Starting Python and importing the supervisor would cost more than a short run does, so it is done
+once. The driver cannot fork them itself: it has SQLite open, and perhaps a thread.
+
+It also replaces a driver that is killed. No other process may be left to notice that.
+"""
+
+import gc
+import os
+import select
+import signal
+import socket
+import time
+
+from sluice.executors.local import supervisor
+from sluice.executors.local.launcher import MESSAGE_BYTES
+from sluice.git.repository import Repository
+from sluice.runners.protocol import load_runner
+from sluice.system.driver_wakeup import wake_driver
+
+_QUIET_SECS = 0.1
+_RESTART_SECS = 0.5
+
+
+def serve(common_dir: str) -> None:
+    """Take runs from standard input, until the driver goes away."""
+    load_runner("tasks")
+    _import_ahead("ctypes", "sluice.runners.planning", "sluice.runners.processes")
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a supervisor
+    with socket.socket(fileno=os.dup(0)) as driver:
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        while True:
+            message, descriptors, _, _ = socket.recv_fds(driver, MESSAGE_BYTES, 3)
+            if not message:  # the driver has gone with no goodbye
+                time.sleep(_RESTART_SECS)
+                wake_driver(common_dir)
+            if not descriptors:
+                return
+            if rest := MESSAGE_BYTES - len(message):
+                message += driver.recv(rest, socket.MSG_WAITALL)
+            if not os.fork():
+                break
+            for descriptor in descriptors:
+                os.close(descriptor)
+            # Only a cancellation needs it, so it must not take a core from a short first run.
+            if not select.select([driver], [], [], _QUIET_SECS)[0]:
+                _import_ahead("psutil")
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    run_dir = os.fsdecode(message.rstrip(b"\0"))
+    supervisor.hold(Repository.whole(common_dir), run_dir, supervisor.Handles(*descriptors))
+
+
+def _import_ahead(*modules: str) -> None:
+    for module in modules:
+        __import__(module)
+    gc.freeze()  # or a child's first collection would copy every page that it shares

@@ -1,0 +1,73 @@
+"""Gemini CLI."""
+
+import os
+import zlib
+from typing import TYPE_CHECKING, Any
+
+from sluice.frontends.agents.clients import payload as shared
+from sluice.frontends.agents.clients.payload import Payload, group
+from sluice.frontends.agents.signals import MARKER, HookReply, Signal
+from sluice.git.repository import Repository
+
+if TYPE_CHECKING:
+    from sluice.frontends.agents.installing import HookInstallation
+
+TITLE = "Gemini CLI"
+HOW_TO_WAIT = (
+    "`sluice submit` waits for the outcome; run it in the foreground. If it is cut off, the"
+    " submission stays queued: go on with `sluice wait`. Nothing can wake you once you stop."
+)
+_OTHER_EVENTS = (
+    "BeforeTool AfterTool BeforeModel AfterModel BeforeToolSelection PreCompress Notification"
+)
+
+
+def read(payload: Payload) -> Signal | None:
+    prompt = payload.text("prompt")
+    # Turns have no id here. This tells prompts apart, and is too short to give one away.
+    key = f"{zlib.crc32(prompt.encode(errors='replace')) & 0xFFFF:04x}"
+    match payload.event:
+        case "SessionStart":
+            return payload.session_start()
+        case "BeforeAgent" if prompt.startswith(MARKER):
+            return Signal("bounced", key, key_is_unique=False)
+        case "BeforeAgent":
+            return Signal("prompt", key, key_is_unique=False)
+        case "AfterAgent":
+            return Signal("stop", key, key_is_unique=False)
+        case "SessionEnd":
+            return Signal("end")
+    payload.ignore(_OTHER_EVENTS)
+    return None
+
+
+def answer(payload: Payload, reply: HookReply, repo: Repository) -> str:
+    if reply.bounce:  # a message would be drawn twice, once in place of the reason and askew
+        return shared.answer(payload, reply._replace(message=""))
+    # The hook's name is drawn straight after its message.
+    return shared.answer(payload, reply._replace(message=reply.message and f"{reply.message}\n"))
+
+
+def wake(repo: Repository, session: str, outcome: str) -> None:
+    """Gemini CLI has no way: the outcome waits for the next prompt."""
+
+
+def shows_output(working: bool) -> bool:
+    return working
+
+
+def settings_path() -> str:
+    home = os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~")
+    return os.path.join(home, ".gemini", "settings.json")
+
+
+def hooks(command: str) -> dict[str, dict[str, Any]]:
+    events = ("SessionStart", "BeforeAgent", "AfterAgent", "SessionEnd")
+    return dict.fromkeys(events, group(command, 10_000, name="sluice"))
+
+
+def set_up(installation: "HookInstallation") -> None:
+    if not installation.removing:
+        if installation.settings.get("hooksConfig", "enabled") is False:
+            installation.note("No hook runs until you set `hooksConfig.enabled` to true.")
+        installation.note("Start Gemini CLI again to load the hooks. Give each agent a worktree.")

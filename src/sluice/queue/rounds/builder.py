@@ -1,0 +1,152 @@
+"""Builds combinations on one tip in memory, and works out what each must pass."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from sluice.config.policy import Policy
+from sluice.decide.model import PolicyVersion
+from sluice.git.combine import MergeConflict
+from sluice.git.targets import Tip
+from sluice.model.errors import SluiceError
+from sluice.model.records import Link, Run, Submission
+from sluice.queue.keys import digest, task_key
+from sluice.queue.rounds.background import InProgress
+from sluice.queue.rounds.merger import Merger
+from sluice.store import runs
+from sluice.store.database import Database
+
+
+class Candidate(NamedTuple):
+    chain: tuple[Link, ...]
+    commit: str
+    parent: str = ""
+    """The commit that the last submission was merged onto."""
+    last: Submission | None = None
+
+
+class Requirements(NamedTuple):
+    """What a combination must pass under one policy."""
+
+    key: str
+    tasks: tuple[str, ...] | None
+    """None until a task runner has planned it."""
+    input_keys: Mapping[str, str]
+
+    def key_of(self, task: str) -> str:
+        return self.input_keys.get(task) or task_key(self.key, task)
+
+
+class Builder:
+    """One submission on one commit always gives the same commit, so results find their way back."""
+
+    def __init__(self, db: Database, merger: Merger, tip: Tip) -> None:
+        self._db, self.merger = db, merger
+        self._links: dict[tuple[str, int], str | MergeConflict] = {}
+        self._diffs: dict[int, str] = {}
+        self.merges = 0
+        """How many git has made."""
+        self._set_tip(tip)
+
+    def move_to(self, tip: Tip) -> None:
+        if tip.commit != self.tip.commit:
+            self._keep_links_from(tip.commit)
+            self._set_tip(tip)
+
+    @property
+    def bare_tip(self) -> Candidate:
+        return Candidate((), self.tip.commit)
+
+    def remember(self, past: Iterable[Run]) -> None:
+        """Take up the commits that runs have tested, which another driver may have built."""
+        for run in past:
+            onto = run.base
+            for link in run.chain:
+                self._links[onto, link.number] = link.commit
+                onto = link.commit
+
+    def extend(self, built: Candidate, submission: Submission) -> Candidate | MergeConflict | None:
+        """None if the submission adds nothing. Raises InProgress."""
+        place = built.commit, submission.number
+        if place not in self._links:
+            merged = self.merger.merge(built.commit, [n for n, _ in built.chain], submission)
+            self.merges += 1
+            self._links[place] = merged if isinstance(merged, MergeConflict) else merged.commit
+        if isinstance(commit := self._links[place], MergeConflict):
+            return commit
+        chain = (*built.chain, Link(submission.number, commit))
+        return (
+            None if commit == built.commit else Candidate(chain, commit, built.commit, submission)
+        )
+
+    def build(self, members: Sequence[Submission], base: str | None = None) -> Candidate | None:
+        built = Candidate((), base or self.tip.commit)
+        for submission in members:
+            if not isinstance(longer := self.extend(built, submission), Candidate):
+                return None
+            built = longer
+        return built
+
+    def policies(self, built: Candidate) -> tuple[PolicyVersion, ...]:
+        """Those that it must pass under."""
+        if built.last is None or self.merger.policy_id(built.commit) == self.tip.policy_id:
+            return ("old",)
+        return ("new",) if built.last.new_policy else ("old", "new")
+
+    def policy(self, built: Candidate, version: PolicyVersion) -> Policy:
+        """Raises SluiceError if it cannot be used."""
+        if version == "old" or built.last is None:
+            return self.tip.require_policy()
+        if built.commit not in self._brought:
+            self._brought[built.commit] = self.merger.brought(built.commit, built.last.branch)
+        if isinstance(brought := self._brought[built.commit], SluiceError):
+            raise brought
+        return brought
+
+    def requirements(self, built: Candidate, version: PolicyVersion = "old") -> Requirements:
+        found = self._requirements.get((built.commit, version)) or self._work_out(built, version)
+        if found.tasks is None and built.last:
+            found = found._replace(tasks=runs.planned_for(self._db, found.key))
+        self._requirements[built.commit, version] = found
+        return found
+
+    def diff_id(self, number: int, built: Candidate | None) -> str:
+        """Names what a submission changes, whichever commits bring it. `built` ends with it."""
+        if number not in self._diffs:
+            if built is None:
+                raise InProgress("merging", 0.0)
+            found = self.merger.diff_id(number, built.parent, built.commit)
+            self._diffs[number] = digest(self.tip.target, found)
+        return self._diffs[number]
+
+    def _work_out(self, built: Candidate, version: PolicyVersion) -> Requirements:
+        tip = self.tip
+        if built.last is None:
+            keys = self.merger.input_keys(built.commit)
+            return Requirements(digest(tip.policy_id, built.commit), None, keys)
+        tree = self.merger.tree_of(built.commit)
+        # The parent stands for the submitted commits ahead, and is the same once they have landed.
+        key = digest(tip.policy_id, built.parent, built.last.commit, tree)
+        policy = self.policy(built, version)
+        if version == "new":
+            return Requirements(digest(key, version), tuple(policy.tasks) or None, {})
+        if not policy.tasks:
+            return Requirements(key, None, {})
+        input_keys = self.merger.input_keys(built.commit)
+        unchanged = input_keys.items() & self.requirements(self.bare_tip).input_keys.items()
+        needed = policy.with_needs(policy.tasks.keys() - {task for task, _ in unchanged})
+        return Requirements(key, tuple(task for task in policy.tasks if task in needed), input_keys)
+
+    def _set_tip(self, tip: Tip) -> None:
+        self.merger.move_to(tip)
+        self.tip = tip
+        self._requirements: dict[tuple[str, PolicyVersion], Requirements] = {}
+        self._brought: dict[str, Policy | SluiceError] = {}
+
+    def _keep_links_from(self, tip: str) -> None:
+        reachable, kept = {tip}, {}
+        for (onto, number), result in self._links.items():  # a link is made after the one under it
+            if onto in reachable:
+                kept[onto, number] = result
+                if isinstance(result, str):
+                    reachable.add(result)
+        self._links = kept

@@ -1,1 +1,0 @@
-"""The driver: it gathers facts and carries out the core's actions."""

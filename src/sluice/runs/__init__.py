@@ -1,1 +1,0 @@
-"""Executes checks: the supervisor, its notes, pooled checkouts and the host's slots."""

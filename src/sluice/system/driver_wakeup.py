@@ -1,0 +1,38 @@
+"""Tells a repository's driver that there is news, and starts one if none is listening."""
+
+import os
+import sys
+import time
+
+from sluice.system import wakeup
+
+_STARTING_SECS = 1.5
+_started: dict[str, float] = {}
+"""When this process last started a driver. One that is on its way will find the news itself."""
+
+
+def address_of(common_dir: str) -> str:
+    return os.path.join(common_dir, "sluice", "wake")
+
+
+def wake_driver(common_dir: str, start: bool = True) -> bool:
+    """Whether a driver was listening. Never waits for one."""
+    listening = wakeup.wake(address_of(common_dir))
+    is_starting = time.monotonic() < _started.get(common_dir, float("-inf")) + _STARTING_SECS
+    if start and not (listening or is_starting) and os.path.isdir(common_dir):
+        _started[common_dir] = time.monotonic()
+        _start_driver(common_dir)
+    return listening
+
+
+def command(*args: str) -> list[str]:
+    # Without -P, a folder named like a module in the current one would be imported.
+    return [sys.executable, "-P", "-m", "sluice", *args]
+
+
+def _start_driver(common_dir: str) -> None:
+    from sluice.system import heartbeat
+    from sluice.system.processes import spawn_detached
+
+    heartbeat.note_start(os.path.join(common_dir, "sluice"))
+    spawn_detached(command("drive"), common_dir)

@@ -1,0 +1,106 @@
+"""The files that tell views how this clone's driver is doing, even when it cannot use the store.
+
+The driver writes its report after each pass and each fault, so the file's age is its silence.
+"""
+
+import json
+import os
+import time
+from contextlib import suppress
+from typing import NamedTuple
+
+from sluice.system import locks
+
+LOCK = "driver.lock"
+REPORT = "driver.json"
+STARTED = "driver.started"
+LAST_ROUND = "last_round_ended"
+"""The fact in a shared store that does the same for the leader: a time, a space and its host."""
+LONGEST_RETRY = 5.0
+"""A driver that cannot go on tries again at least this often."""
+
+
+class Problem(NamedTuple):
+    kind: str
+    message: str
+    """It has no running clock in it: a waiter prints it again whenever it changes."""
+    next: tuple[str, ...] = ()
+
+
+class DriverReport(NamedTuple):
+    problem: Problem | None = None
+    """What keeps this host from starting any run."""
+    runs: tuple[tuple[int, Problem], ...] = ()
+    """The runs that the driver fails to start or to read, by id."""
+    crowded: bool = False
+    """Other repositories' runs leave this one no slot."""
+
+
+class Holder(NamedTuple):
+    """Who took the driver's lock last."""
+
+    foreground: bool
+    pid: int | None
+
+
+def write(state_dir: str, report: DriverReport) -> None:
+    # In place, because a full disk has no room for a second copy.
+    with suppress(OSError):
+        file = os.open(os.path.join(state_dir, REPORT), os.O_WRONLY | os.O_CREAT, 0o666)
+        try:
+            _overwrite(file, json.dumps(report))
+        finally:
+            os.close(file)
+
+
+def read(state_dir: str) -> DriverReport:
+    """Damage reads as a report of nothing."""
+
+    def problem(kind: str, message: str, steps: list[str]) -> Problem:
+        return Problem(kind, message, tuple(steps))
+
+    try:
+        own, runs, crowded = json.loads(_first_line(state_dir, REPORT))
+        faulty = tuple((run, problem(*each)) for run, each in runs)
+        return DriverReport(problem(*own) if own else None, faulty, crowded)
+    except (ValueError, TypeError):
+        return DriverReport()
+
+
+def note_start(state_dir: str) -> None:
+    """Only the first start since the last report counts, or drivers that die at once would hide."""
+    if age(state_dir, STARTED) >= age(state_dir, REPORT):
+        with suppress(OSError), open(os.path.join(state_dir, STARTED), "wb") as file:
+            os.utime(file.fileno())
+
+
+def age(state_dir: str, name: str) -> float:
+    try:
+        # If the clock has stepped back, a time in the future is as stale as one in the past.
+        return abs(time.time() - os.path.getmtime(os.path.join(state_dir, name)))
+    except OSError:
+        return float("inf")
+
+
+def is_locked(state_dir: str) -> bool:
+    """A driver that meets this brief look at its lock just tries again."""
+    return locks.is_held(os.path.join(state_dir, LOCK))
+
+
+def sign(lock: int, foreground: bool) -> None:
+    _overwrite(lock, f"{'foreground' if foreground else 'detached'} {os.getpid()}")
+
+
+def holder(state_dir: str) -> Holder:
+    role, _, pid = _first_line(state_dir, LOCK).strip().partition(b" ")
+    return Holder(role == b"foreground", int(pid) if pid.isdigit() else None)
+
+
+def _overwrite(file: int, line: str) -> None:
+    os.ftruncate(file, os.pwrite(file, f"{line}\n".encode(), 0))
+
+
+def _first_line(state_dir: str, name: str) -> bytes:
+    with suppress(OSError), open(os.path.join(state_dir, name), "rb") as file:
+        return file.readline(1 << 20)
+    return b""

@@ -1,0 +1,239 @@
+"""The one read of a target that every view draws."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from sluice.git import refs
+from sluice.git.repository import Repository
+from sluice.model.records import Run, Submission, Target, Worker
+from sluice.store import runs, submissions, targets, task_stats
+from sluice.store.database import Database
+from sluice.views import estimates, steps
+from sluice.views.estimates import Estimate
+
+if TYPE_CHECKING:
+    from sluice.system.heartbeat import Problem
+    from sluice.views.progress import Follower, Progress
+    from sluice.views.stall import Pace
+
+_STOPPED = "its run is no longer going, and the driver has yet to collect it"
+
+
+class RunView(NamedTuple):
+    """A combination under test."""
+
+    run: Run
+    submissions: tuple[int, ...]
+    """Those still in the queue; none where the tip is tested by itself."""
+    run_dir: str | None
+    """None on another host."""
+    progress: "Progress | None"
+    estimate: Estimate
+    age: float
+    lengths: estimates.Lengths
+    """What its estimate was made from."""
+
+
+class SubmissionView(NamedTuple):
+    """A submission, and how it is getting on."""
+
+    submission: Submission
+    ahead: int = 0
+    combination: RunView | None = None
+    estimate: Estimate = Estimate()
+    held: str | None = None
+    stall: "Problem | None" = None
+    """Why its queue, or the check that it is, makes no progress."""
+    note: str | None = None
+    moved_to: str | None = None
+    """Its branch's tip, if that has moved on and has not been submitted."""
+    steps: tuple[str, ...] | None = None
+    """What to do next, if that was worked out for the worktree of whoever reads it."""
+
+
+class TargetView(NamedTuple):
+    target: Target
+    now: float
+    queue: tuple[SubmissionView, ...]
+    checks: tuple[SubmissionView, ...]
+    combinations: tuple[RunView, ...]
+    outcomes: tuple[Submission, ...]
+    """Newest first."""
+    lengths: estimates.Lengths
+
+    @property
+    def stall(self) -> "Problem | None":
+        return next((s.stall for s in self.queue[:1] + self.checks if s.stall), None)
+
+    @property
+    def note(self) -> str | None:
+        return next((s.note for s in self.queue[:1] + self.checks if s.note), None)
+
+
+class QueueReader:
+    """Keep one for as long as a view is live: it remembers its place in each log."""
+
+    def __init__(self, repo: Repository, db: Database) -> None:
+        self.repo = repo
+        self.db = db
+        self._followers: dict[int, Follower] = {}
+
+    def branch(self, name: str, outcomes: int = 5) -> TargetView:
+        db = self.db
+        with db.reading():
+            now, target = db.now(), targets.get(db, name)
+            live = [s for s in submissions.live(db) if s.target == name]
+            assigned = [run for run in runs.going(db) if not run.cancelled]
+            hosts = self._hosts() if live or assigned else []
+            lengths = task_stats.lengths(db, name) if live else {}
+            ended = submissions.outcomes(db, name, outcomes) if outcomes else []
+        self._followers = {r.id: f for r in assigned if (f := self._followers.get(r.id))}
+        numbers = {s.number for s in live}
+        started = [run for run in assigned if run.started and run.target == name]
+        stopped = [run for run in started if self._has_stopped(run, hosts, now)]
+        combinations = [self._look(r, numbers, lengths, now) for r in started if r not in stopped]
+        queued = [c for c in combinations if c.run.check is None]
+        queue: tuple[SubmissionView, ...] = ()
+        checks: list[SubmissionView] = []
+        if live:
+            from sluice.views.stall import Survey  # an idle queue cannot be stalled
+
+            survey = Survey(self.repo, db, now, assigned, hosts)
+            if waiting := [s for s in live if not s.is_check]:
+                pace = survey.pace(target, waiting)
+                queued = _paced(queued, pace)
+                queue = _standings(waiting, target, queued, stopped, pace)
+            for check in (s for s in live if s.is_check):
+                pace, unpaused = survey.pace(target, [check]), target._replace(paused=False)
+                checks += _standings([check], unpaused, _paced(combinations, pace), stopped, pace)
+        return TargetView(
+            target=target._replace(tip=self._tip(target)),
+            now=now,
+            queue=queue,
+            checks=tuple(checks),
+            combinations=tuple(queued),
+            outcomes=tuple(ended),
+            lengths=lengths,
+        )
+
+    def standing(self, submission: Submission) -> SubmissionView:
+        if submission.ended is None:
+            branch = self.branch(submission.target, outcomes=0)
+            for standing in branch.queue + branch.checks:
+                if standing.submission.number == submission.number:
+                    return standing._replace(moved_to=self._moved_to(submission))
+            submission = submissions.get(self.db, submission.number) or submission
+        return self._with_steps(SubmissionView(submission, moved_to=self._moved_to(submission)))
+
+    def _with_steps(self, standing: SubmissionView) -> SubmissionView:
+        s = standing.submission
+        if not self._is_ours(s):  # a branch of that name here would be somebody else's
+            return standing._replace(steps=tuple(steps.looking(s)))
+        if s.failure and s.failure.parent:
+            from sluice.views import restacking
+
+            found, note = restacking.advice(self.repo, self.db, s)
+            return standing._replace(steps=tuple(found), note=note)
+        return standing._replace(steps=tuple(steps.after(s, self.repo)))
+
+    def _is_ours(self, s: Submission) -> bool:
+        if not self.db.shared:
+            return True
+        from sluice.store import identity
+
+        return identity.is_ours(self.repo, s)
+
+    def _moved_to(self, s: Submission) -> str | None:
+        tip = refs.resolve(self.repo, f"refs/heads/{s.branch}")
+        if tip in (None, s.commit, s.landed_as):
+            return None
+        newest = submissions.newest_of(self.db, s.branch, s.is_check) or s
+        is_new = tip not in (newest.commit, self._tip(targets.get(self.db, s.target)))
+        return tip if self._is_ours(s) and is_new else None
+
+    def run_dir(self, run: Run) -> str | None:
+        return self.repo.run_dir(run.id) if run.worker == self.db.worker else None
+
+    def has_stopped(self, run: Run) -> bool:
+        """Whether its processes are gone, though the store has no end for it."""
+        if run.started is None or run.ended is not None:
+            return False
+        return self._has_stopped(run, self._hosts(), self.db.now())
+
+    def _hosts(self) -> list[Worker]:
+        from sluice.store import workers
+
+        return workers.serving(self.db) if self.db.shared else []
+
+    def _has_stopped(self, run: Run, hosts: list[Worker], now: float) -> bool:
+        from sluice.views import liveness
+
+        return liveness.has_stopped(run, self.run_dir(run), hosts, now)
+
+    def _look(self, run: Run, live: set[int], lengths: estimates.Lengths, now: float) -> RunView:
+        progress = None
+        if run_dir := self.run_dir(run):
+            from sluice.views.progress import Follower  # an idle queue needs no runner loaded
+
+            progress = self._followers.setdefault(run.id, Follower(run_dir)).look()
+        members = tuple(number for number in run.members if number in live)
+        estimate = estimates.of_run(run, progress, lengths, now)
+        age = now - (run.started or now)
+        return RunView(run, members, run_dir, progress, estimate, age, lengths)
+
+    def _tip(self, target: Target) -> str | None:
+        if target.remote:
+            return target.tip
+        return refs.resolve(self.repo, f"refs/heads/{target.name}")
+
+
+def _paced(combinations: list[RunView], pace: "Pace") -> list[RunView]:
+    if not pace.stall:
+        return combinations
+    return [c._replace(estimate=Estimate(overdue=c.estimate.overdue)) for c in combinations]
+
+
+def _standings(
+    queue: list[Submission],
+    target: Target,
+    combinations: list[RunView],
+    stopped: list[Run],
+    pace: "Pace",
+) -> tuple[SubmissionView, ...]:
+    held = f"{target.name} is paused" if target.paused else target.hold
+    going = [combination.estimate for combination in combinations if not combination.run.hang]
+    best: dict[int, RunView] = {}
+    for combination in sorted(combinations, key=_promise, reverse=True):
+        best |= dict.fromkeys(combination.submissions, combination)
+    standings, untested = [], 0
+    for ahead, submission in enumerate(queue):
+        shown = best.get(submission.number)
+        if shown and shown.run.purpose == "gate":
+            estimate = shown.estimate
+        elif submission.length is not None:
+            estimate = estimates.of_waiting(submission, untested, target, going)
+            untested += 1
+        else:
+            # Under suspicion, or waiting on another's fate: nobody can say when it will land.
+            estimate = Estimate()
+            if not (shown or ahead) and submission.state == "testing":
+                shown = next((c for c in combinations if _is_control(c.run, submission)), None)
+        if not shown and submission.state == "testing" and _waits_for(stopped, submission):
+            submission, estimate = submission._replace(state="queued", why=_STOPPED), Estimate()
+        if held or pace.stall:
+            estimate = Estimate()
+        standings.append(SubmissionView(submission, ahead, shown, estimate, held, *pace))
+    return tuple(standings)
+
+
+def _waits_for(stopped: list[Run], submission: Submission) -> bool:
+    return any(submission.number in run.members or _is_control(run, submission) for run in stopped)
+
+
+def _is_control(run: Run, submission: Submission) -> bool:
+    return not run.chain and run.check in (None, submission.number)
+
+
+def _promise(combination: RunView) -> tuple[bool, bool, float, int]:
+    """Sorts first the run that could land a submission soonest."""
+    run = combination.run
+    return run.purpose != "gate", run.hang is not None, run.started or 0, len(run.chain)
