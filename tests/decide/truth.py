@@ -153,6 +153,9 @@ class SimulatedMover(Lander):
     def share_commits(self, tip, commits):
         pass
 
+    def _remark(self, link):
+        return None
+
     def _see_through(self, intent, move):
         self._world.land(intent)
         self._record(intent, landed=True)

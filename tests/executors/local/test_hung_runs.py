@@ -63,7 +63,7 @@ def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier
     repo, tip = repository.find(rig.project.path), rig.project.tip()
     job = Job(tip, None, command(barrier.shell), 60)
     with opening.for_writing(repo) as db:
-        hands = RunManager(
+        manager = RunManager(
             repo, db, LocalExecutor(rig.launcher, repo.run_dir), time.time, print, most=1
         )
 
@@ -72,10 +72,11 @@ def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier
             runs.add(db, run, Order(0, job, {}, "", ()))
 
         def offered():
-            hands.poll()
-            hands.apply_orders()
-            hands.poll()
-            return hands.offer(True).slots
+            manager.poll()
+            manager.offer(True)
+            manager.apply_orders()
+            manager.poll()
+            return manager.offer(True).slots
 
         def started():
             return [run.id for run in runs.going(db) if run.started]

@@ -171,7 +171,7 @@ def test_a_run_whose_folder_cannot_be_made_is_refused_and_frees_its_slot(rig, tm
     (tmp_path / "runs").write_text("in the way")
     with pytest.raises(NotADirectoryError):
         rig.start(command("true"))
-    assert rig.slots.available() == 4
+    assert rig.executor.free_slots(4, wanted=False) == 4
 
 
 def test_the_bookmark_follows_a_growing_log(rig, tmp_path):

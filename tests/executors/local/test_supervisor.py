@@ -72,7 +72,7 @@ def test_a_cancelled_task_has_no_outcome_however_it_takes_sigterm(rig, tmp_path,
     barrier.wait()
     rig.executor.cancel(run.id)
     assert (rig.finish(run).how, run.states) == ("cancelled", {"setup": "passed"})
-    assert rig.slots.available() == 4
+    assert rig.executor.free_slots(4, wanted=False) == 4
     rig.launcher.close()
     eventually(lambda: not processes_under(home))
 

@@ -6,14 +6,13 @@ landing is recorded exactly once, however the process that began it ended.
 
 from collections.abc import Callable, Collection
 
-from sluice.git import landing, refs, remote, targets, trees
+from sluice.git import landing, objects, refs, remote, targets, trees
 from sluice.git.holds import Unwritable
 from sluice.git.repository import Repository
 from sluice.git.targets import Tip
 from sluice.model.errors import SluiceError
 from sluice.model.records import Landing, Link
 from sluice.model.text import listing
-from sluice.queue.history import reverts
 from sluice.queue.history.combining import LEAVES_OUT, RESTORES
 from sluice.queue.rounds.background import Background
 from sluice.queue.rounds.builder import Candidate
@@ -172,13 +171,11 @@ class Lander:
         )
 
     def _remark(self, link: Link) -> str | None:
-        s = submissions.get(self._db, link.number)
-        if not (s and reverts.landings_of(self._repo, self._db, s)[0]):
-            return None  # which spares a call of git
-        remarks = []
+        """What to tell its agent of reverted work, from the trailers of the landed commit."""
+        commit, remarks = objects.read(self._repo, link.commit), []
         for key, words in _REMARKS.items():
-            if numbers := [f"#{number}" for number in trees.trailer(self._repo, key, link.commit)]:
-                remarks.append(words.format(listing(numbers)))
+            if key.encode() in commit and (numbers := trees.trailer(self._repo, key, link.commit)):
+                remarks.append(words.format(listing([f"#{number}" for number in numbers])))
         return "; ".join(remarks) or None
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
