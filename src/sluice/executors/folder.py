@@ -48,7 +48,7 @@ class RunFolder:
             renamed = {"started": run_started + data["began"], "output": data.get("note", "")}
             return decode(TaskResult, data | renamed)
 
-        *lines, _being_written = self._read(RESULTS).split(b"\n")
+        *lines, _being_written = files.read_or_empty(self.file(RESULTS)).split(b"\n")
         return [result for line in lines if (result := self._decode(RESULTS, line, build))]
 
     def ending(self) -> Ending | None:
@@ -81,7 +81,8 @@ class RunFolder:
             log.write(text.encode(errors="backslashreplace"))
 
     def _record(self, name: str, build: Callable[[dict[str, Any]], _T]) -> _T | None:
-        return self._decode(name, content, build) if (content := self._read(name)) else None
+        content = files.read_or_empty(self.file(name))
+        return self._decode(name, content, build) if content else None
 
     def _decode(self, name: str, text: bytes, build: Callable[[dict[str, Any]], _T]) -> _T | None:
         try:
@@ -91,13 +92,6 @@ class RunFolder:
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
             self.damaged.add(name)
             return None
-
-    def _read(self, name: str) -> bytes:
-        try:
-            with open(self.file(name), "rb") as file:
-                return file.read()
-        except OSError:
-            return b""
 
 
 def _require(value: object, *allowed: object) -> None:

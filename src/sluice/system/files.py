@@ -26,8 +26,21 @@ def stamp(path: str) -> str | None:
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
 
 
-def write_atomically(path: str, content: bytes) -> None:
+def write_atomically(path: str, content: bytes, mode: int | None = None) -> None:
     """A reader sees the old content or the new, never a part."""
-    with open(draft := f"{path}.{os.urandom(4).hex()}.draft", "wb") as file:
-        file.write(content)
-    os.replace(draft, path)
+    try:
+        with open(draft := f"{path}.{os.urandom(4).hex()}.draft", "wb") as file:
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            file.write(content)
+        os.replace(draft, path)
+    except OSError:
+        remove(draft)
+        raise
+
+
+def read_or_empty(path: str) -> bytes:
+    """For a file whose absence, or any trouble with it, means the same as its being empty."""
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read()
+    return b""
