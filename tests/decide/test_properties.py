@@ -288,7 +288,7 @@ def test_a_broken_core_is_caught(broken, complaint, monkeypatch):
             assume(re.search(complaint, str(error)))
             raise
 
-    monkeypatch.setattr(round, "plan", broken)
+    monkeypatch.setattr("sluice.queue.rounds.round.plan", broken)
     monkeypatch.setattr(JudgedWorld, "round", round)
     plain = {"flaky": None, "crowded": None, "opaque": False, "hosts": 1, "history": True}
     with pytest.raises(AssertionError, match=complaint):

@@ -137,7 +137,7 @@ class Truth:
         return str(self.changes[number].same_as or number)
 
 
-class SimulatedMover(Lander):
+class SimulatedLander(Lander):
     """Stores and records a landing as the real one does."""
 
     def __init__(self, world, *arguments):
@@ -156,7 +156,7 @@ class SimulatedMover(Lander):
     def _remark(self, link):
         return None
 
-    def _see_through(self, intent, move):
+    def _finish(self, intent, move):
         self._world.land(intent)
         self._record(intent, landed=True)
         return True

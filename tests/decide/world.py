@@ -15,7 +15,7 @@ from sluice.store.transitions import (
     transition,
 )
 from tests.decide.hosts import Hosts
-from tests.decide.truth import EXTRA, SETUP, Change, Check, SimulatedMover, Truth
+from tests.decide.truth import EXTRA, SETUP, Change, Check, SimulatedLander, Truth
 
 __all__ = ["EXTRA", "SETUP", "Change", "Check", "World"]
 
@@ -31,8 +31,8 @@ class _Leader(Leader):
         super().__init__(None, world.db, world.db.now, world.fault, world.obey)
         self._world = world
 
-    def _mover(self, target):
-        return SimulatedMover(self._world, None, self._db, target, self.background, self._now)
+    def _lander(self, target):
+        return SimulatedLander(self._world, None, self._db, target, self.background, self._now)
 
     def _merger(self):
         return self._world.truth

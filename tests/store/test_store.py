@@ -58,9 +58,7 @@ def start(db, *members, **fields):
         0, "main", None, "tip", chain, "c", "k", "gate", False, True, 60.0, None, "h", "", 1.0
     )
     with db.writing():
-        return runs.add(
-            db, run._replace(**fields), Order(0, Job("c", None, "", 60), {"a": "k"}, "p", ("a",))
-        )
+        return runs.add(db, run._replace(**fields), Order(0, Job("c", None, "", 60), {"a": "k"}))
 
 
 def test_records_come_back_as_they_went_in(db):

@@ -39,7 +39,7 @@ def released(request, tmp_path):
             request.getfixturevalue("postgres_url"), "sluice_00000000000000aa", "", 30, 30
         )
     with db:
-        db.make_room()
+        db.create_schema()
         for statement in f"{schema.STEPS[0]};{ROWS}".split(";"):
             db.execute(statement)
         db.version = schema.version(db)

@@ -1,4 +1,4 @@
-"""What the store holds. Each field is a column; times are seconds since the epoch."""
+"""The records that the store holds. Times are seconds since the epoch."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -33,16 +33,16 @@ class Failure(NamedTuple):
     """Those that landed while it was queued, and so were in the tree that failed."""
     timed_out: bool = False
     parent: int | None = None
-    """The submission that it was stacked on and fell with."""
+    """The submission that it was stacked on, and failed with."""
     control: int | None = None
-    """The run that told its failure from the target's."""
+    """The run without it, which showed whether the target fails too."""
     policy: Literal["old", "new"] | None = None
     """If it changes the policy, the one that it failed under."""
     failures: int | None = None
     tries: int | None = None
     """How often the task failed with it, and how often it was run with it."""
     too_flaky: bool = False
-    """The task fails so often without it that nothing could be told."""
+    """The task fails so often without it that its failures prove nothing."""
     target_task: str | None = None
     """What the target failed by itself."""
     target_tail: str | None = None
@@ -191,14 +191,14 @@ class Run(NamedTuple):
     assigned: float
     started: float | None = None
     tasks: tuple[str, ...] | None = None
-    """What it answers for, in order. None until a task runner has planned."""
+    """The tasks that it must report on, in order. None until a task runner has planned."""
     cancelled: bool = False
     ended: float | None = None
     how: str | None = None
     reason: str = ""
     cpu_secs: float = 0.0
     cleared: bool = False
-    """Its worker has seen the last of its processes go."""
+    """Its worker has seen that all its processes are gone."""
     hang: Hang | None = None
     """Once set, the run goes on to its timeout without counting against any limit on slots."""
 
@@ -214,8 +214,6 @@ class Order(NamedTuple):
     job: Job
     keys: Mapping[str, str]
     """The pass keys of tasks with `paths`. Any other task's comes from the run's key."""
-    policy_id: str
-    flaky: tuple[str, ...]
 
 
 class StoredResult(NamedTuple):
@@ -248,4 +246,5 @@ class Worker(NamedTuple):
     host: str
     slots: int
     cores: int
+    """How many it gives to checks: none if `[runs] max` is 0."""
     expires: float

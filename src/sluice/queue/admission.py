@@ -16,11 +16,7 @@ from sluice.queue.slips import checks as slips
 from sluice.store import identity, landings, opening, schema, submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
-from sluice.store.transitions import (
-    ToReplaced,
-    adding_nothing,
-    transition,
-)
+from sluice.store.transitions import Outcome, ToReplaced, adding_nothing, transition
 from sluice.system import client_sandbox, host
 
 MOST_QUEUED = 5000
@@ -78,9 +74,8 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
     repo.make_state_dir()  # from the worktree, whose place git does not always record
     try:
         # What was last fetched of a remote may be stale, so there the driver decides.
-        is_in = base == commit and not tip.remote and _is_intact(repo, db, tip, submission)
-        has_it = tip.commit if is_in else None
-        if not has_it:
+        is_landed = base == commit and not tip.remote and _is_intact(repo, db, tip, submission)
+        if not is_landed:
             held = landings.of_commits(db, tip.target, own)
             if not is_check:
                 found = past.read(repo, db, tip)
@@ -90,9 +85,10 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
                 )
             if tip.remote and (db.shared or not is_check):
                 pre_push.run(repo, tip.remote, branch, commit)
-            _keep(repo, db, tip, commit)
+            _pin(repo, db, tip, commit)
             submission = stacks.with_parents(db, submission, held)
-        entered = controls.between_landings(repo, db, lambda: _enter(repo, db, submission, has_it))
+        done = adding_nothing(submission, tip.commit) if is_landed else None
+        entered = controls.between_landings(repo, db, lambda: _store(repo, db, submission, done))
         controls.notify_driver(repo)
         return db, entered
     except BaseException:
@@ -161,10 +157,9 @@ def _check_policy(repo: Repository, request: Request, tip: Tip, base: str) -> No
         )
 
 
-def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
-    if not client_sandbox.inside(
-        repo.common_dir
-    ):  # refs are read-only there, and the driver pins it instead
+def _pin(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
+    # In a client's sandbox refs are read-only, and the driver pins the commit instead.
+    if not client_sandbox.inside(repo.common_dir):
         refs.pin(repo, [commit])
     if db.shared:
         from sluice.git import remote
@@ -175,15 +170,15 @@ def _keep(repo: Repository, db: Database, tip: Tip, commit: str) -> None:
         remote.publish(repo, tip.remote, [commit])
 
 
-def _enter(repo: Repository, db: Database, new: Submission, has_it: str | None) -> Submission:
-    """`has_it` is the target's tip, if that has the commit already."""
+def _store(repo: Repository, db: Database, new: Submission, done: Outcome | None) -> Submission:
+    """`done` is its outcome, if the target has its work already."""
     schema.version(db)  # the queue may have moved to another store since this one was opened
     new = new._replace(number=submissions.next_number(db, new.kind), submitted=db.now())
     if new.is_check:
         new = new._replace(after=None, also_after=None)
     if same := _replace_earlier(repo, db, new):
         return same
-    if has_it:
+    if done:
         last = submissions.newest_of(db, new.branch, new.is_check)
         if last and (last.commit, last.target, last.state) == (new.commit, new.target, "landed"):
             return last
@@ -192,8 +187,8 @@ def _enter(repo: Repository, db: Database, new: Submission, has_it: str | None) 
         raise SluiceError("queue-full", message, ["sluice overview"])
     stored.add(db, new.target)
     submissions.TABLE.insert(db, new._replace(state="waiting" if new.parents else "queued"))
-    if has_it:
-        transition(db, new.number, adding_nothing(new, has_it))
+    if done:
+        transition(db, new.number, done)
     return submissions.among(db, [new.number])[new.number]
 
 
@@ -201,8 +196,8 @@ def _replace_earlier(repo: Repository, db: Database, new: Submission) -> Submiss
     """Take out the branch's live submission, or return it if it is the same as `new`."""
     for old in submissions.live_of(db, new.branch, new.target):
         # On a shared queue, two clones may each have a branch of this name.
-        anothers = db.shared and not identity.is_ours(repo, old) and old.commit != new.commit
-        if old.is_check != new.is_check or anothers:
+        is_foreign = db.shared and not identity.is_ours(repo, old) and old.commit != new.commit
+        if old.is_check != new.is_check or is_foreign:
             continue
         same = (old.commit, old.new_policy) == (new.commit, new.new_policy)
         if (

@@ -9,11 +9,7 @@ from sluice.model.errors import SluiceError
 from sluice.model.records import Submission
 from sluice.store import submissions, targets
 from sluice.store.database import Database
-from sluice.store.transitions import (
-    ToReplaced,
-    ToWithdrawn,
-    transition,
-)
+from sluice.store.transitions import ToReplaced, ToWithdrawn, transition
 from sluice.system import client_sandbox
 from sluice.system.driver_wakeup import wake_driver
 

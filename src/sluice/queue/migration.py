@@ -21,14 +21,14 @@ def migrate(repo: Repository, url: str) -> int:
         opening.upgraded(shared.connect(repo, url, timeout=60)) as destination,
     ):
         name = moving.identify(source)
-        (post := DriverLock(repo)).take(foreground=True)
+        (lock := DriverLock(repo)).take(foreground=True)
         try:
             with source.writing():
                 _publish_live_work(repo, source)
                 count = moving.copy(source, destination, name)
                 source.set_fact("moved_to", urls.address(url))
         finally:
-            post.release()
+            lock.release()
     return count
 
 

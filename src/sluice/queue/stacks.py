@@ -6,10 +6,7 @@ from sluice.model.errors import SluiceError
 from sluice.model.records import Submission
 from sluice.store import submissions
 from sluice.store.database import Database
-from sluice.store.transitions import (
-    ToQueued,
-    transition,
-)
+from sluice.store.transitions import ToQueued, transition
 
 
 def check_parent(db: Database, submission: Submission) -> None:

@@ -1,6 +1,7 @@
 """What the queries need of an engine, and how records become rows."""
 
 import json
+import sqlite3
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, Generic, Self, cast
@@ -11,6 +12,10 @@ from sluice.model.errors import SluiceError
 
 class Unavailable(SluiceError):
     """The database's server cannot be reached, or has dropped the connection."""
+
+
+OUTAGES = (Unavailable, sqlite3.OperationalError)
+"""Faults of the store as a whole. No single run or queue is the cause."""
 
 
 class Database:
@@ -59,7 +64,7 @@ class Database:
     def close(self) -> None:
         raise NotImplementedError
 
-    def make_room(self) -> None:
+    def create_schema(self) -> None:
         """Create whatever must exist before the tables can."""
 
     def rows(self, sql: str, *parameters: object) -> list[Any]:

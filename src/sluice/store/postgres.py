@@ -1,13 +1,13 @@
 """The shared engine. Each repository has a schema of its own, so the queries need not know.
 
-All that a driver does goes through one session, which also holds its lead. The server ends a
+A driver uses one session for everything, and leads by a lock in it. The server ends a
 session that is silent for a lease, so a host that was frozen or cut off can write nothing more.
 """
 
 import os
 import select
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -16,12 +16,14 @@ from psycopg.conninfo import conninfo_to_dict
 
 from sluice.model.errors import SluiceError
 from sluice.model.urls import address, without_password
-from sluice.store import identity, pooling
+from sluice.store import identity
 from sluice.store.database import Database, Unavailable
 
 _NOW = "EXTRACT(EPOCH FROM clock_timestamp())::float8"
 _OLDEST_SERVER = 14  # the first with idle_session_timeout
 _ENCODINGS = ("UTF8", "SQL_ASCII")  # the only ones that take every character
+_POOLER_PATIENCE = 1.0
+_Connection = psycopg.Connection[Any]
 _THIS_PROCESS = int.from_bytes(os.urandom(4)) >> 1
 
 
@@ -32,24 +34,24 @@ class Postgres(Database):
     def __init__(
         self,
         url: str,
-        room: str,
+        schema: str,
         worker: str,
         lease: float,
         timeout: float,
         check_pooler: bool = True,
     ) -> None:
-        self._url, self._room, self.worker, self.lease = url, room, worker, lease
-        self._lock_id = int(room[-15:], 16)
+        self._url, self._schema, self.worker, self.lease = url, schema, worker, lease
+        self._lock_id = int(schema[-15:], 16)
         self.BEGIN_WRITING = (
             "BEGIN ISOLATION LEVEL READ COMMITTED;"
-            f" SELECT pg_advisory_xact_lock({self._lock_id}); NOTIFY {room}"
+            f" SELECT pg_advisory_xact_lock({self._lock_id}); NOTIFY {schema}"
         )
-        self._turn = threading.RLock()
+        self._lock = threading.RLock()
         self._closing = threading.Event()
-        self._heart: threading.Thread | None = None
-        self._bell: tuple[int, int] | None = None
+        self._lease_thread: threading.Thread | None = None
+        self._news_pipe: tuple[int, int] | None = None
         self._leads = False
-        with self._explained():
+        with self._as_sluice_error():
             options = _options(url, lease, timeout)
             self._connection = psycopg.connect(autocommit=True, **options)
             self._session = self._connection.info.backend_pid
@@ -62,27 +64,27 @@ class Postgres(Database):
                 raise
         lease_ms = int(lease * 1000)
         self.execute(
-            f"SET search_path = {room}; SET idle_in_transaction_session_timeout = {lease_ms}"
+            f"SET search_path = {schema}; SET idle_in_transaction_session_timeout = {lease_ms}"
         )
 
     def execute(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        with self._turn, self._explained():
+        with self._lock, self._as_sluice_error():
             cursor = self._connection.execute(sql.replace("?", "%s").encode(), parameters or None)
             return cursor.fetchall() if cursor.description else []
 
     def has_table(self, name: str) -> bool:
         sql = "SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = ? AND tablename = ?"
-        return bool(self.rows(sql, self._room, name))
+        return bool(self.rows(sql, self._schema, name))
 
-    def make_room(self) -> None:
-        self.execute(f"CREATE SCHEMA IF NOT EXISTS {self._room}")
+    def create_schema(self) -> None:
+        self.execute(f"CREATE SCHEMA IF NOT EXISTS {self._schema}")
 
     def now(self) -> float:
         return float(self.value(f"SELECT {_NOW}"))
 
     def reserve_worker(self) -> None:
         # The lock names the process too, since a session that it has lost may linger for a lease.
-        key = int(identity.short_hash(f"{self._room} {self.worker}"), 16) >> 33
+        key = int(identity.short_hash(f"{self._schema} {self.worker}"), 16) >> 33
         self.execute(f"SELECT pg_advisory_lock_shared({key}, {_THIS_PROCESS})")
         others = f"""
             SELECT 1 FROM pg_locks JOIN pg_database ON pg_database.oid = database
@@ -97,11 +99,11 @@ class Postgres(Database):
             )
 
     def take_lead(self) -> bool:
-        if self._heart is None:
+        if self._lease_thread is None:
             self.execute(f"SET idle_session_timeout = {int(self.lease * 1000)}")
             # In a thread, so that a slow fetch or push does not pass for a dead host.
-            self._heart = threading.Thread(target=self._renew_lease, daemon=True)
-            self._heart.start()
+            self._lease_thread = threading.Thread(target=self._renew_lease, daemon=True)
+            self._lease_thread.start()
         self._leads = self._leads or self.value(f"SELECT pg_try_advisory_lock({~self._lock_id})")
         return self._leads
 
@@ -110,31 +112,31 @@ class Postgres(Database):
             self._leads = not self.value(f"SELECT pg_advisory_unlock({~self._lock_id})")
 
     def wait(self, timeout: float) -> bool:
-        if self._bell is None:
-            self._bell = os.pipe()
-            for end in self._bell:
+        if self._news_pipe is None:
+            self._news_pipe = os.pipe()
+            for end in self._news_pipe:
                 os.set_blocking(end, False)
-            self._connection.add_notify_handler(self._ring)
-            self.execute(f"LISTEN {self._room}")
+            self._connection.add_notify_handler(self._on_notify)
+            self.execute(f"LISTEN {self._schema}")
             return True  # whatever was written before now went unheard
-        bell, socket = descriptors = self.news_descriptors()
+        pipe, socket = descriptors = self.news_descriptors()
         if socket in select.select(descriptors, [], [], max(0, timeout))[0]:
             self.execute("SELECT")  # reads the notifications, or finds the server gone
         with suppress(BlockingIOError):
-            return bool(os.read(bell, 1 << 16))
+            return bool(os.read(pipe, 1 << 16))
         return False
 
     def news_descriptors(self) -> list[int]:
-        with self._explained():
-            return [self._bell[0], self._connection.fileno()] if self._bell else []
+        with self._as_sluice_error():
+            return [self._news_pipe[0], self._connection.fileno()] if self._news_pipe else []
 
     def close(self) -> None:
         self._closing.set()
-        with self._turn:
+        with self._lock:
             self._connection.close()
-            for end in self._bell or ():
+            for end in self._news_pipe or ():
                 os.close(end)
-            self._bell = None
+            self._news_pipe = None
 
     def _check_server(self) -> None:
         info = self._connection.info
@@ -149,7 +151,7 @@ class Postgres(Database):
             )
 
     def _check_pooler(self, options: dict[str, Any]) -> None:
-        session = pooling.own_session(self._connection, lambda: psycopg.connect(**options))
+        session = _own_session(self._connection, lambda: psycopg.connect(**options))
         if session is None:
             raise SluiceError(
                 "store-pooled",
@@ -158,11 +160,11 @@ class Postgres(Database):
             )
         self._session = session
 
-    def _ring(self, notification: psycopg.Notify) -> None:
+    def _on_notify(self, notification: psycopg.Notify) -> None:
         """Any query may be the one that receives a notification, so each is passed to `wait`."""
-        if self._bell and notification.pid != self._session:
+        if self._news_pipe and notification.pid != self._session:
             with suppress(BlockingIOError):
-                os.write(self._bell[1], b".")
+                os.write(self._news_pipe[1], b".")
 
     def _renew_lease(self) -> None:
         with suppress(SluiceError):  # the driver meets the same fault at its next query
@@ -172,7 +174,7 @@ class Postgres(Database):
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
-        with self._turn, super()._transaction(begin):
+        with self._lock, super()._transaction(begin):
             yield
 
     def _roll_back(self) -> None:
@@ -180,7 +182,7 @@ class Postgres(Database):
             self._connection.rollback()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_sluice_error(self) -> Iterator[None]:
         try:
             yield
         except psycopg.Error as error:
@@ -205,3 +207,30 @@ def _options(url: str, lease: float, timeout: float) -> dict[str, Any]:
         **conninfo_to_dict(url),
         "client_encoding": "utf8",
     }
+
+
+def _own_session(first: _Connection, connect: Callable[[], _Connection]) -> int | None:
+    """The process id of the server's session, or None if other clients get that session too."""
+    session = _session_id(first, None)
+    if session == first.info.backend_pid:  # a pooler makes up the id that it gives at login
+        return session
+    with connect() as second:
+        # A pool in session mode may be full. In any other mode, `first` has just freed a session.
+        if (other := _session_id(second, _POOLER_PATIENCE)) is None:
+            second.close()
+            return session
+        # A pooler hands out the session that was used last, or each one in turn.
+        stays = _session_id(second, None) == other and _session_id(first, None) == session
+    return session if stays and other != session else None
+
+
+def _session_id(connection: _Connection, timeout: float | None) -> int | None:
+    """Asks through libpq, since psycopg's own calls cannot give up waiting."""
+    link = connection.pgconn
+    link.send_query(b"SELECT pg_backend_pid()")
+    if not select.select([link.socket], [], [], timeout)[0]:
+        return None
+    result, *_ = iter(link.get_result, None)
+    if not result.ntuples:
+        raise psycopg.OperationalError(result.error_message.decode(errors="replace"))
+    return int(result.get_value(0, 0) or 0)

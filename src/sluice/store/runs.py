@@ -20,7 +20,7 @@ TABLE = SqlTable(
     cancelled=bool,
     cleared=bool,
 )
-ORDERS = SqlTable("orders", Order, job=json_record(Job), keys=json.loads, flaky=json_tuple)
+ORDERS = SqlTable("orders", Order, job=json_record(Job), keys=json.loads)
 _RESULT_COLUMNS = (
     "run, key, ended, overlapped, task, state, started, secs, exit_code, flaked, timed_out, tail"
 )
@@ -74,7 +74,7 @@ def planned_for(db: Database, key: str) -> tuple[str, ...] | None:
 
 
 def latest_evidence(db: Database) -> float:
-    """When the newest result that bears on a live submission was stored."""
+    """When the newest result for a live submission was stored."""
     live = "SELECT number FROM submissions WHERE ended IS NULL"
     held = f"SELECT run FROM members WHERE number IN ({live})"
     return float(db.value(f"SELECT MAX(ended) FROM results WHERE run IN ({held})") or 0)

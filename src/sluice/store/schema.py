@@ -114,6 +114,10 @@ STEPS = (
         worker TEXT NOT NULL, consumer TEXT NOT NULL, position INTEGER NOT NULL,
         PRIMARY KEY (worker, consumer)
     );
+    CREATE TABLE new_orders (run INTEGER PRIMARY KEY, job TEXT NOT NULL, keys TEXT NOT NULL);
+    INSERT INTO new_orders SELECT run, job, keys FROM orders;
+    DROP TABLE orders;
+    ALTER TABLE new_orders RENAME TO orders;
     UPDATE submissions SET state = 'landing' WHERE ended IS NULL AND state = 'passed';
     UPDATE submissions SET state = 'replaced' WHERE state = 'withdrawn' AND why IS NOT NULL
     """,
@@ -138,7 +142,7 @@ def version(db: "Database") -> int:
 
 def upgrade(db: "Database") -> None:
     with db.writing():
-        db.make_room()
+        db.create_schema()
         for step in STEPS[version(db) :]:  # read again: another process may have got here first
             for statement in step.split(";"):
                 db.execute(statement)

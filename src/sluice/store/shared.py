@@ -29,8 +29,10 @@ def connect(repo: Repository, url: str, timeout: float, check_pooler: bool = Tru
     tip = targets.choose(repo, None)
     if tip.remote is None:
         raise no_remote(tip.target)
-    room = "sluice_" + identity.short_hash(remote.identity(repo, tip.remote))
-    return Postgres(url, room, identity.of(repo), host_settings.read().lease, timeout, check_pooler)
+    schema = "sluice_" + identity.short_hash(remote.identity(repo, tip.remote))
+    return Postgres(
+        url, schema, identity.of(repo), host_settings.read().lease, timeout, check_pooler
+    )
 
 
 def no_remote(target: str) -> SluiceError:

@@ -17,10 +17,10 @@ class Writer(sqlite3.Connection):
     """
 
     path: str
-    keeper: sqlite3.Connection | None = None
+    last_to_close: sqlite3.Connection | None = None
 
     def close(self) -> None:
-        if self.keeper is None:
+        if self.last_to_close is None:
             return super().close()
         try:
             # A process that opens an idle file reads the whole log first, so keep it short.
@@ -30,8 +30,8 @@ class Writer(sqlite3.Connection):
         except (OSError, sqlite3.Error):
             pass  # all is committed; the next writer will shorten it
         super().close()
-        self.keeper.close()
-        self.keeper = None
+        self.last_to_close.close()
+        self.last_to_close = None
         return None
 
 
@@ -43,8 +43,8 @@ def writer(path: str, timeout: float) -> Writer:
     connection = sqlite3.connect(path, timeout, isolation_level=None, factory=Writer)
     connection.execute("PRAGMA synchronous = NORMAL")
     connection.path = path
-    connection.keeper = _read_only(path, timeout)
-    connection.keeper.execute("PRAGMA user_version")  # connections open their file lazily
+    connection.last_to_close = _read_only(path, timeout)
+    connection.last_to_close.execute("PRAGMA user_version")  # connections open their file lazily
     return connection
 
 

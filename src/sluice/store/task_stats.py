@@ -1,4 +1,4 @@
-"""Queries on what runs have taught: how long tasks take, how they flake and overlap."""
+"""Queries on each task's history: how long tasks take, how they flake and overlap."""
 
 import json
 

@@ -25,19 +25,19 @@ def resign(db: Database) -> None:
 
 
 def serving(db: Database) -> list[Worker]:
-    """Those whose lease stands."""
+    """The workers whose lease has not expired."""
     return TABLE.select(db, "WHERE expires > ? ORDER BY id", db.now())
 
 
 def live_workers(db: Database) -> list[Worker]:
-    """Those serving. The runs of any other are lost, whatever it says later."""
-    standing = serving(db)
-    if {run.worker for run in runs.going(db)} <= {worker.id for worker in standing}:
-        return standing
+    """Like `serving`, but this also ends the runs of every other worker as lost."""
+    live = serving(db)
+    if {run.worker for run in runs.going(db)} <= {worker.id for worker in live}:
+        return live
     with db.writing():
         db.rows("DELETE FROM workers WHERE expires <= ?", now := db.now())
-        standing = serving(db)
+        live = serving(db)
         for run in runs.going(db):
-            if run.worker not in {worker.id for worker in standing}:
+            if run.worker not in {worker.id for worker in live}:
                 runs.end(db, run.id, now, "lost", reason=f"{run.host} stopped answering")
-    return standing
+    return live

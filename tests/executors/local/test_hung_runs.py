@@ -69,7 +69,7 @@ def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier
 
         def assign(alone=False):
             run = Run(0, "main", None, tip, (), tip, "", "gate", False, alone, 60, None, "", "", 0)
-            runs.add(db, run, Order(0, job, {}, "", ()))
+            runs.add(db, run, Order(0, job, {}))
 
         def offered():
             manager.poll()

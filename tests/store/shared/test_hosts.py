@@ -174,8 +174,10 @@ def test_a_store_that_cannot_be_used_is_an_error_and_never_a_local_queue(project
 
     project.sluice("pause", env={"SLUICE_STORE": postgres_url})
     with psycopg.connect(postgres_url) as connection:
-        [(room,)] = connection.execute("SELECT schemaname FROM pg_tables WHERE tablename = 'facts'")
-        connection.execute(f"UPDATE {room}.facts SET value = '99' WHERE name = 'version'")
+        [(schema,)] = connection.execute(
+            "SELECT schemaname FROM pg_tables WHERE tablename = 'facts'"
+        )
+        connection.execute(f"UPDATE {schema}.facts SET value = '99' WHERE name = 'version'")
     done = project.sluice("status", code=2, env={"SLUICE_STORE": postgres_url})
     assert "upgrade sluice" in done.stderr
 

@@ -26,10 +26,10 @@ def clean_up(repo: Repository, db: Database) -> None:
     pinned = refs.pinned(repo)  # read first: a pin made after this is left alone
     live = submissions.live(db)
     in_use = runs.going(db) + runs.uncleared(db) + runs.holding(db, [s.number for s in live])
-    spare = pinned - submissions.unmerged(db, now - PIN_SECS) - {run.commit for run in in_use}
+    unused = pinned - submissions.unmerged(db, now - PIN_SECS) - {run.commit for run in in_use}
     # A commit is pinned, and perhaps pushed, before its submission is stored.
-    young = {c for c in spare if refs.pinned_since(repo, c, time.time() - _SUBMITTING_SECS)}
-    _unpin(repo, db, spare - {commit for commit in young if not runs.has_tested(db, commit)})
+    young = {c for c in unused if refs.pinned_since(repo, c, time.time() - _SUBMITTING_SECS)}
+    _unpin(repo, db, unused - {commit for commit in young if not runs.has_tested(db, commit)})
     _remove_run_folders(repo, {run.id for run in in_use})
 
     stamp = os.path.join(repo.state_dir, "swept")

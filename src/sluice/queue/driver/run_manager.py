@@ -1,6 +1,5 @@
 """This host's part: it has an executor carry out the runs that were assigned to it."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 
@@ -13,7 +12,7 @@ from sluice.model.records import Run, Worker
 from sluice.queue.driver.collector import Collector
 from sluice.queue.driver.faults import RepeatedFault
 from sluice.store import runs
-from sluice.store.database import Database, Unavailable
+from sluice.store.database import OUTAGES, Database
 from sluice.system import host
 from sluice.system.heartbeat import Problem
 
@@ -93,7 +92,7 @@ class RunManager:
             return False
         try:
             done = step(run)
-        except (Unavailable, sqlite3.OperationalError):
+        except OUTAGES:
             raise
         except Exception as error:
             what = f"run {run.id} cannot be {'read' if run.started else 'started'}"

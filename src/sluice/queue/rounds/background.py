@@ -67,19 +67,19 @@ class Background:
         return key in self._steps
 
     def begin_pass(self, owners: Container[Hashable]) -> None:
-        """The steps of any but these `owners` are given up."""
+        """Give up the steps of all but these `owners`."""
         self._deadline = time.monotonic() + _PASS_SECS
         self._give_up([key for key in self._steps if key[0] not in owners])
 
     def end_round(self, owners: Container[Hashable]) -> None:
-        """These `owners` have had a whole round in which to ask for their steps."""
+        """Give up the steps that these `owners` have stopped asking for."""
         stale = time.monotonic() - _UNASKED_SECS
         self._give_up(
             [k for k, step in self._steps.items() if k[0] in owners and step.asked < stale]
         )
 
     def finish(self) -> None:
-        """Wait for the steps that must finish. Another driver would take them for failed."""
+        """Wait for the steps that must finish, or the next driver would take them as failed."""
         for step in self._steps.values():
             if step.must_finish:
                 step.done.wait()

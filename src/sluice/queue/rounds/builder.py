@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.config.policy import Policy
+from sluice.decide.lineup import Conflicts
 from sluice.decide.model import PolicyVersion
 from sluice.git.combine import MergeConflict
 from sluice.git.targets import Tip
@@ -15,8 +16,12 @@ from sluice.queue.rounds.merger import Merger
 from sluice.store import runs
 from sluice.store.database import Database
 
+_MOST_PATHS = 200
+
 
 class Candidate(NamedTuple):
+    """A commit that holds the tip with some submissions merged on top."""
+
     chain: tuple[Link, ...]
     commit: str
     parent: str = ""
@@ -37,14 +42,14 @@ class Requirements(NamedTuple):
 
 
 class Builder:
-    """One submission on one commit always gives the same commit, so results find their way back."""
+    """Merges a submission onto a commit only once, since results belong to the merged commit."""
 
     def __init__(self, db: Database, merger: Merger, tip: Tip) -> None:
         self._db, self.merger = db, merger
         self._links: dict[tuple[str, int], str | MergeConflict] = {}
         self._diffs: dict[int, str] = {}
         self.merges = 0
-        """How many git has made."""
+        """How many merges git has made."""
         self._set_tip(tip)
 
     def move_to(self, tip: Tip) -> None:
@@ -57,81 +62,99 @@ class Builder:
         return Candidate((), self.tip.commit)
 
     def remember(self, past: Iterable[Run]) -> None:
-        """Take up the commits that runs have tested, which another driver may have built."""
+        """Reuse the commits that runs have tested, which another driver may have built."""
         for run in past:
             onto = run.base
             for link in run.chain:
                 self._links[onto, link.number] = link.commit
                 onto = link.commit
 
-    def extend(self, built: Candidate, submission: Submission) -> Candidate | MergeConflict | None:
+    def extend(
+        self, candidate: Candidate, submission: Submission
+    ) -> Candidate | MergeConflict | None:
         """None if the submission adds nothing. Raises InProgress."""
-        place = built.commit, submission.number
+        place = candidate.commit, submission.number
         if place not in self._links:
-            merged = self.merger.merge(built.commit, [n for n, _ in built.chain], submission)
+            merged = self.merger.merge(
+                candidate.commit, [n for n, _ in candidate.chain], submission
+            )
             self.merges += 1
             self._links[place] = merged if isinstance(merged, MergeConflict) else merged.commit
         if isinstance(commit := self._links[place], MergeConflict):
             return commit
-        chain = (*built.chain, Link(submission.number, commit))
+        chain = (*candidate.chain, Link(submission.number, commit))
         return (
-            None if commit == built.commit else Candidate(chain, commit, built.commit, submission)
+            None
+            if commit == candidate.commit
+            else Candidate(chain, commit, candidate.commit, submission)
         )
 
+    def describe(self, conflict: MergeConflict, onto: Candidate, s: Submission) -> Conflicts:
+        """The conflict's paths, and the submissions that changed them."""
+        if (place := (onto.commit, s.number)) not in self._conflicts:
+            paths, since = conflict.paths[:_MOST_PATHS], self.tip.commit if onto.chain else s.commit
+            others = self.merger.authors(s, paths, since, onto.commit)
+            self._conflicts[place] = Conflicts(paths, others)
+        return self._conflicts[place]
+
     def build(self, members: Sequence[Submission], base: str | None = None) -> Candidate | None:
-        built = Candidate((), base or self.tip.commit)
+        candidate = Candidate((), base or self.tip.commit)
         for submission in members:
-            if not isinstance(longer := self.extend(built, submission), Candidate):
+            if not isinstance(longer := self.extend(candidate, submission), Candidate):
                 return None
-            built = longer
-        return built
+            candidate = longer
+        return candidate
 
-    def policies(self, built: Candidate) -> tuple[PolicyVersion, ...]:
-        """Those that it must pass under."""
-        if built.last is None or self.merger.policy_id(built.commit) == self.tip.policy_id:
+    def policies(self, candidate: Candidate) -> tuple[PolicyVersion, ...]:
+        """The policies that it must pass under."""
+        if candidate.last is None or self.merger.policy_id(candidate.commit) == self.tip.policy_id:
             return ("old",)
-        return ("new",) if built.last.new_policy else ("old", "new")
+        return ("new",) if candidate.last.new_policy else ("old", "new")
 
-    def policy(self, built: Candidate, version: PolicyVersion) -> Policy:
+    def policy(self, candidate: Candidate, version: PolicyVersion) -> Policy:
         """Raises SluiceError if it cannot be used."""
-        if version == "old" or built.last is None:
+        if version == "old" or candidate.last is None:
             return self.tip.require_policy()
-        if built.commit not in self._brought:
-            self._brought[built.commit] = self.merger.brought(built.commit, built.last.branch)
-        if isinstance(brought := self._brought[built.commit], SluiceError):
+        if candidate.commit not in self._brought:
+            self._brought[candidate.commit] = self.merger.brought(
+                candidate.commit, candidate.last.branch
+            )
+        if isinstance(brought := self._brought[candidate.commit], SluiceError):
             raise brought
         return brought
 
-    def requirements(self, built: Candidate, version: PolicyVersion = "old") -> Requirements:
-        found = self._requirements.get((built.commit, version)) or self._work_out(built, version)
-        if found.tasks is None and built.last:
+    def requirements(self, candidate: Candidate, version: PolicyVersion = "old") -> Requirements:
+        found = self._requirements.get((candidate.commit, version)) or self._work_out(
+            candidate, version
+        )
+        if found.tasks is None and candidate.last:
             found = found._replace(tasks=runs.planned_for(self._db, found.key))
-        self._requirements[built.commit, version] = found
+        self._requirements[candidate.commit, version] = found
         return found
 
-    def diff_id(self, number: int, built: Candidate | None) -> str:
+    def diff_id(self, number: int, candidate: Candidate | None) -> str:
         """Names what a submission changes, whichever commits bring it. `built` ends with it."""
         if number not in self._diffs:
-            if built is None:
+            if candidate is None:
                 raise InProgress("merging", 0.0)
-            found = self.merger.diff_id(number, built.parent, built.commit)
+            found = self.merger.diff_id(number, candidate.parent, candidate.commit)
             self._diffs[number] = digest(self.tip.target, found)
         return self._diffs[number]
 
-    def _work_out(self, built: Candidate, version: PolicyVersion) -> Requirements:
+    def _work_out(self, candidate: Candidate, version: PolicyVersion) -> Requirements:
         tip = self.tip
-        if built.last is None:
-            keys = self.merger.input_keys(built.commit)
-            return Requirements(digest(tip.policy_id, built.commit), None, keys)
-        tree = self.merger.tree_of(built.commit)
+        if candidate.last is None:
+            keys = self.merger.input_keys(candidate.commit)
+            return Requirements(digest(tip.policy_id, candidate.commit), None, keys)
+        tree = self.merger.tree_of(candidate.commit)
         # The parent stands for the submitted commits ahead, and is the same once they have landed.
-        key = digest(tip.policy_id, built.parent, built.last.commit, tree)
-        policy = self.policy(built, version)
+        key = digest(tip.policy_id, candidate.parent, candidate.last.commit, tree)
+        policy = self.policy(candidate, version)
         if version == "new":
             return Requirements(digest(key, version), tuple(policy.tasks) or None, {})
         if not policy.tasks:
             return Requirements(key, None, {})
-        input_keys = self.merger.input_keys(built.commit)
+        input_keys = self.merger.input_keys(candidate.commit)
         unchanged = input_keys.items() & self.requirements(self.bare_tip).input_keys.items()
         needed = policy.with_needs(policy.tasks.keys() - {task for task, _ in unchanged})
         return Requirements(key, tuple(task for task in policy.tasks if task in needed), input_keys)
@@ -140,6 +163,7 @@ class Builder:
         self.merger.move_to(tip)
         self.tip = tip
         self._requirements: dict[tuple[str, PolicyVersion], Requirements] = {}
+        self._conflicts: dict[tuple[str, int], Conflicts] = {}
         self._brought: dict[str, Policy | SluiceError] = {}
 
     def _keep_links_from(self, tip: str) -> None:

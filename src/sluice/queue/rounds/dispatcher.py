@@ -1,4 +1,4 @@
-"""Turns the core's wishes to start and cancel runs into orders that any host can carry out."""
+"""Turns the core's starts and cancels into orders that any host can carry out."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from sluice.decide.schedule.capacity import Capacity
 from sluice.model.graphs import start_order
 from sluice.model.jobs import Job
 from sluice.model.records import Order, Run, Submission
-from sluice.queue import decisions
+from sluice.queue import driver_log
 from sluice.queue.rounds.builder import Candidate
 from sluice.queue.rounds.context import TargetContext
 from sluice.queue.rounds.task_history import TaskHistory
@@ -34,8 +34,10 @@ class Dispatcher:
         for run in cancelled:
             if not run.hang:
                 self._capacity.release(run.worker)
-        assigned = [found for start, built in starts if (found := self._assign(start, built, now))]
-        self._context.mover.share_commits(self._tip, [r.commit for r, _ in assigned if r.chain])
+        assigned = [
+            found for start, candidate in starts if (found := self._assign(start, candidate, now))
+        ]
+        self._context.lander.share_commits(self._tip, [r.commit for r, _ in assigned if r.chain])
         if not (cancelled or assigned):
             return going
         with db.writing():
@@ -43,25 +45,25 @@ class Dispatcher:
                 runs.change(db, run.id, cancelled=True)
             added = [runs.add(db, run, order) for run, order in assigned]
         for run in cancelled:
-            self._context.record(decisions.cancellation(run, reasons[run.id]))
+            self._context.outcomes.log(driver_log.cancellation(run, reasons[run.id]))
         for run in added:
-            self._context.record(decisions.start(run))
+            self._context.outcomes.log(driver_log.start(run))
         return [run for run in going if run.id not in reasons] + added
 
-    def _assign(self, start: Start, built: Candidate, now: float) -> tuple[Run, Order] | None:
+    def _assign(self, start: Start, candidate: Candidate, now: float) -> tuple[Run, Order] | None:
         tip, history = self._tip, self._history
         is_tied = start.purpose in ("repeat", "control") and len(start.hosts or ()) == 1
         if (worker := self._capacity.take(history.cores_per_run, start.hosts, is_tied)) is None:
             return None
-        required = self._builder.requirements(built, start.policy)
-        job, tasks = self._job(start, built, required.tasks)
+        required = self._builder.requirements(candidate, start.policy)
+        job, tasks = self._job(start, candidate, required.tasks)
         run = Run(
             id=0,
             target=tip.target,
             check=self._head.number if self._head.is_check else None,
             base=start.former_tip or tip.commit,
-            chain=built.chain,
-            commit=built.commit,
+            chain=candidate.chain,
+            commit=candidate.commit,
             key=required.key,
             purpose=start.purpose,
             trial=start.policy == "new",
@@ -74,19 +76,21 @@ class Dispatcher:
             tasks=tasks,
         )
         keys = dict(required.input_keys)
-        return run, Order(0, job, keys, tip.policy_id, tip.settings.flaky)
+        return run, Order(0, job, keys)
 
     def _job(
-        self, start: Start, built: Candidate, planned: tuple[str, ...] | None
+        self, start: Start, candidate: Candidate, planned: tuple[str, ...] | None
     ) -> tuple[Job, tuple[str, ...] | None]:
         """The job, and what it will execute, unless a task runner has yet to plan that."""
-        tip, policy = self._tip, self._builder.policy(built, start.policy)
+        tip, policy = self._tip, self._builder.policy(candidate, start.policy)
         under = start.former_tip or tip.commit
         # A new policy is tried on every task, whatever the change touches.
         base = None if start.policy == "new" else under
         asked = tuple(task for task in start.tasks if task != SETUP)
         timeout = tip._replace(policy=policy).settings.timeout
-        job = Job(built.commit, base, policy.source, timeout, asked, target=tip.target, tip=under)
+        job = Job(
+            candidate.commit, base, policy.source, timeout, asked, target=tip.target, tip=under
+        )
         job = job._replace(passed=tuple(sorted(start.passed)), order=asked, fresh=start.fresh)
         is_gate = start.purpose == "gate"
         if not policy.tasks:

@@ -49,8 +49,8 @@ class FactGatherer:
     def consider(self, members: Members) -> Candidate | None:
         """Build a combination, so that the facts have its plan from now on."""
         if members not in self.considered and members not in self._unbuildable:
-            if built := self.build(members):
-                self.considered[members] = built
+            if candidate := self.build(members):
+                self.considered[members] = candidate
             else:
                 self._unbuildable.add(members)
         return self.considered.get(members)
@@ -106,9 +106,9 @@ class FactGatherer:
     def _plans(self) -> tuple[dict[Combination, frozenset[str]], dict[Combination, frozenset[str]]]:
         """What each combination must pass, and which of that has passed under the same key."""
         builder, plans, keys = self._builder, {}, {}
-        for members, built in self.considered.items():
-            for version in builder.policies(built) if members else ():
-                required = builder.requirements(built, version)
+        for members, candidate in self.considered.items():
+            for version in builder.policies(candidate) if members else ():
+                required = builder.requirements(candidate, version)
                 if required.tasks is not None:
                     combination = Combination(builder.tip.commit, members, version)
                     plans[combination] = frozenset(required.tasks)

@@ -20,12 +20,7 @@ from sluice.queue.rounds.refusals import Refusals
 from sluice.store import submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
-from sluice.store.transitions import (
-    ToLanded,
-    ToLanding,
-    ToQueued,
-    transition,
-)
+from sluice.store.transitions import ToLanded, ToLanding, ToQueued, transition
 
 _FETCH_EVERY = 15.0
 _REMARKS = {
@@ -60,8 +55,10 @@ class Lander:
         self._held: set[str] = set()
 
     def tip(self, fetched_after: float) -> Tip:
-        """Raises InProgress. A fetch that is under way is taken as it is, so that a round is
-        played however slow the remote and however many submissions arrive."""
+        """Raises InProgress. A fetch that is under way counts even if it began too early.
+
+        Otherwise a slow remote and a stream of submissions would keep any round from being played.
+        """
         tip, key = targets.read(self._repo, self._name), (self._name, "fetch")
         is_stale = (
             self._fetch_began < fetched_after or self._now() > self._fetch_ended + _FETCH_EVERY
@@ -103,23 +100,26 @@ class Lander:
                 remote.publish(self._repo, tip.remote, missing)
             self._held |= missing
 
-    def land(self, tip: Tip, built: Candidate, run: int | None) -> None:
+    def land(self, tip: Tip, candidate: Candidate, run: int | None) -> None:
         """Does nothing if the target has moved, or someone has withdrawn or paused meanwhile."""
-        db, intent = self._db, Landing(tip.commit, built.chain)
+        db, intent = self._db, Landing(tip.commit, candidate.chain)
         fence = self._raise_fence(tip)
         with db.writing():
-            members = submissions.among(db, [link.number for link in built.chain]).values()
+            members = submissions.among(db, [link.number for link in candidate.chain]).values()
             if stored.get(db, self._name).paused or any(s.ended is not None for s in members):
                 return
             stored.change(db, self._name, landing=intent)
             for member in members:
                 transition(db, member.number, ToLanding(run))
-        self._see_through(intent, lambda _: self._move(tip, built.commit, fence))
+        self._finish(intent, lambda _: self._move(tip, candidate.commit, fence))
 
     def settle(self, intent: Landing) -> bool:
-        """Whether the facts have changed. Raises InProgress while a landing is under way."""
+        """Ask git what became of a landing, and record that. Returns whether the facts changed.
+
+        Raises InProgress while a landing is under way.
+        """
         if self._background.has((self._name, intent)):
-            return self._see_through(intent, lambda _: None)
+            return self._finish(intent, lambda _: None)
         landing.repair(self._repo)
         self._raise_fence(tip := targets.read(self._repo, self._name))
         commit = self._fetch(tip.remote) if tip.remote else tip.commit
@@ -127,7 +127,7 @@ class Lander:
         self._record(intent, landed)
         return landed
 
-    def _see_through(self, intent: Landing, move: Callable[[object], None]) -> bool:
+    def _finish(self, intent: Landing, move: Callable[[object], None]) -> bool:
         try:
             what = f"moving {self._name}"
             self._background.run((self._name, intent), what, move, must_finish=True)
@@ -179,7 +179,7 @@ class Lander:
         return "; ".join(remarks) or None
 
     def _raise_fence(self, tip: Tip) -> tuple[str, str] | None:
-        """Void any push that a host prepared before it lost the lead."""
+        """Make any push fail that a host prepared before it lost the lead."""
         if not (self._db.shared and tip.remote):
             return None
         ref = f"refs/sluice/fences/{self._name}"

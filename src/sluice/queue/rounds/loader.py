@@ -26,16 +26,16 @@ class FactLoader:
     ) -> None:
         target, since = front[0].target, min(s.submitted for s in front)
         self._landed = submissions.landed_since(db, target, since)
-        self.landings = landings(self._landed, tip)
+        self.landings = _leading_to(tip, self._landed)
         self.tips = frozenset({tip, *(step.onto for step in self.landings)})
-        """Those from which only the queue's own landings lead to today's."""
+        """Today's tip, and the earlier ones that only landings have moved on from."""
         self._former = {tip, *(landed.landed_as or "" for landed in self._landed)}
         found = runs.holding(db, [s.number for s in front]) + runs.on_commits(db, target, self.tips)
         self.stored = {run.id: run for run in sorted(found + going, key=lambda run: run.id)}
         self._results = self._load(db, cache)
 
     def forget(self, commits: Collection[str]) -> None:
-        """What was tested on a commit that git has lost proves nothing of one built anew."""
+        """Drop the runs of commits that git has lost. They prove nothing of ones built anew."""
         self.stored = {id: run for id, run in self.stored.items() if run.commit not in commits}
 
     def combination(self, run: Run) -> model.Combination:
@@ -74,8 +74,12 @@ class FactLoader:
         return results
 
 
-def landings(landed: Iterable[Submission], tip: str) -> list[model.LandingStep]:
-    """Those of `landed` that led to `tip`, oldest first."""
+def landings_since(db: Database, submission: Submission, tip: str) -> list[model.LandingStep]:
+    """The landings that led to `tip` while the submission was queued, oldest first."""
+    return _leading_to(tip, submissions.landed_since(db, submission.target, submission.submitted))
+
+
+def _leading_to(tip: str, landed: Iterable[Submission]) -> list[model.LandingStep]:
     steps = (model.LandingStep(s.number, s.landed_on or "", s.landed_as or "") for s in landed)
     return lineage.leading_to(tip, steps)
 

@@ -1,6 +1,6 @@
 """One round for one queue: gather facts, let the core decide, carry out its actions.
 
-A lane is a target's queue, or a single `sluice check` that lands nowhere.
+A queue is a target's submissions, or a single `sluice check`.
 """
 
 from collections.abc import Sequence
@@ -27,8 +27,7 @@ from sluice.decide.schedule import hangs
 from sluice.decide.schedule.capacity import Capacity
 from sluice.model import records
 from sluice.model.records import Run, Submission
-from sluice.queue import decisions
-from sluice.queue.rounds import learning, outcomes
+from sluice.queue import driver_log
 from sluice.queue.rounds.builder import Candidate
 from sluice.queue.rounds.context import TargetContext
 from sluice.queue.rounds.dispatcher import Dispatcher
@@ -38,10 +37,7 @@ from sluice.queue.rounds.merges import Merges
 from sluice.queue.rounds.refusals import Refusals
 from sluice.queue.rounds.task_history import TaskHistory
 from sluice.store import landings, runs, submissions
-from sluice.store.transitions import (
-    ToQueued,
-    transition,
-)
+from sluice.store.transitions import ToPassed, ToQueued, transition
 
 
 class RoundMemory:
@@ -50,6 +46,7 @@ class RoundMemory:
     def __init__(self) -> None:
         self.results: dict[int, list[records.StoredResult]] = {}
         self.under_test: dict[int, tuple[PolicyVersion, ...]] = {}
+        """Suspects and members of runs. They keep their place while they are merged again."""
         self.most_suspects = 0
 
 
@@ -75,9 +72,11 @@ class Round:
         self._queue = {submission.number: submission for submission in queue}
         self._going, self._history = going, history
         self._slots, self._memory, self._tip = slots, memory, context.builder.tip
+        self._outcomes = context.outcomes
         self._dispatcher = Dispatcher(context, queue[0], capacity, history)
 
     def play(self) -> RoundResult:
+        """Merge the front of the queue, then ask the core until it gives something to do."""
         context, tip = self._context, self._tip
         batch, parallel = tip.settings.batch, tip.settings.parallel
         # Suspects may wait long for their verdicts, and must not crowd out those behind them.
@@ -88,41 +87,32 @@ class Round:
         )
         tested = [r for r in loader.stored.values() if loader.combination(r).base == tip.commit]
         commits = [s.commit for s in front] + [run.commit for run in tested if run.chain]
-        gone = context.mover.hold_commits(tip, commits)
+        gone = context.lander.hold_commits(tip, commits)
         if orphan := next((s for s in front if s.commit in gone), None):
-            outcomes.give_up(context, orphan, f"its commit {orphan.commit} can no longer be found")
+            self._outcomes.give_up(orphan, f"its commit {orphan.commit} can no longer be found")
             return RoundResult(again=True)
         loader.forget(gone)
         self._builder.remember(run for run in tested if run.commit not in gone)
 
         since = min(s.submitted for s in front)
         self._builder.merger.note_withdrawal(landings.last_withdrawal(self._db, tip.target, since))
-        merges = Merges(
-            context.now(),
-            self._builder,
-            self._queue,
-            context.troubles,
-            context.conflicts,
-            {},
-            [],
-            set(),
-        )
+        merges = Merges(context.now(), self._builder, self._queue, context.troubles)
         lineup = line_up(self._queued(front), merges.merge, most, self._memory.under_test)
         for number, ending in lineup.ended.items():
-            outcomes.end_untested(context, self._queue[number], ending)
+            self._outcomes.end_untested(self._queue[number], ending, tip.commit)
         if lineup.ended:
             return RoundResult(again=True)
         if merges.errors and not lineup.ready:
             raise merges.errors[0]
-        refusals = Refusals() if front[0].is_check else context.mover.refusals
-        others_can_go = bool(lineup.ready or merges.merging)
-        if refused := refusals.guilty(self._queue, others_can_go):
+        refusals = Refusals() if front[0].is_check else context.lander.refusals
+        others_can_go = bool(lineup.ready or merges.in_progress)
+        if refused := refusals.at_fault(self._queue, others_can_go):
             for number, error in refused.items():
-                outcomes.send_back(self._db, context.record, self._queue[number], error)
+                self._outcomes.send_back(self._queue[number], error)
             return RoundResult(again=True)
 
         self._gatherer = gatherer = FactGatherer(
-            context, loader, self._history, self._queue, lineup.ready, merges.built
+            context, loader, self._history, self._queue, lineup.ready, merges.candidates
         )
         for members in {loader.combination(run).members for run in tested}:
             if all(number in lineup.ready for number in members):
@@ -137,18 +127,18 @@ class Round:
             if self._carry_out(actions, facts):
                 return self._explain(lineup, facts)
 
-    def watch(self) -> RoundResult:
+    def check_hangs(self) -> RoundResult:
         """For a paused target: its runs go on, and one that hangs must still give up its slot."""
         context, front = self._context, list(self._queue.values())[:1]
         loader = FactLoader(self._db, self._tip.commit, front, self._going, self._memory.results)
         gatherer = FactGatherer(context, loader, self._history, self._queue, {}, {})
         if changes := list(hangs.changes(gatherer.gather(self._going, self._slots))):
-            learning.store(context, changes, self._history, gatherer.diff_id)
+            self._outcomes.learn(changes, self._tip.policy_id, gatherer.diff_id)
         return RoundResult(again=bool(changes))
 
     def _queued(self, front: list[Submission]) -> list[Queued]:
         known = submissions.among(self._db, {parent for s in front for parent in s.parents})
-        aside, queued = self._context.mover.refusals.waiting(self._tip.commit), []
+        aside, queued = self._context.lander.refusals.waiting(self._tip.commit), []
         for s in front:
             parents = tuple(n for n in s.parents if n in known and known[n].state != "landed")
             lost = next((n for n in parents if known[n].ended is not None), None)
@@ -163,47 +153,47 @@ class Round:
             # A verdict on a remote tip that has since moved would be stale.
             latest = max(result.ended for result in (first.failure, first.control) if result)
             is_check = self._queue[first.number].is_check
-            if is_check or context.mover.tip(fetched_after=latest).commit == self._tip.commit:
+            if is_check or context.lander.tip(fetched_after=latest).commit == self._tip.commit:
                 entry = next(entry for entry in facts.queue if entry.number == first.number)
-                outcomes.blame(context, self._queue[first.number], first, entry.brings_policy)
+                self._outcomes.blame(self._queue[first.number], first, entry.brings_policy)
         elif isinstance(first, GiveUp):
-            outcomes.give_up(context, self._queue[first.number], first.why, first.run)
+            self._outcomes.give_up(self._queue[first.number], first.why, first.run)
         else:
             lessons = [action for action in actions if isinstance(action, Lesson)]
-            learning.store(context, lessons, self._history, self._gatherer.diff_id)
+            self._outcomes.learn(lessons, self._tip.policy_id, self._gatherer.diff_id)
             self._memory.results.clear()
 
     def _land(self, land: Land, facts: Facts) -> None:
-        built = self._gatherer.considered[land.members]
-        run = self._proof(built)
-        if built.last and built.last.is_check:
-            outcomes.pass_check(self._context, built.last, run)
+        candidate = self._gatherer.considered[land.members]
+        run = self._proof(candidate)
+        if candidate.last and candidate.last.is_check:
+            self._outcomes.end(candidate.last, ToPassed(run), "every task that it needs has passed")
             return
         # Moving a large worktree or pushing takes a while. On a shared queue, so does
         # handing out runs, and that would hold up the landing.
         ahead = [] if self._db.shared else meanwhile(facts, land.members)
-        self._context.record(decisions.landing(land, built.commit, run))
+        self._outcomes.log(driver_log.landing(land, candidate.commit, run))
         if ahead and self._carry_out(ahead, facts):
             self._context.launch()
-        self._context.mover.land(self._tip, built, run)
+        self._context.lander.land(self._tip, candidate, run)
 
-    def _proof(self, built: Candidate) -> int | None:
+    def _proof(self, candidate: Candidate) -> int | None:
         """Check, apart from the core, that this very tree has passed; return the last run."""
         proofs: list[int] = []
-        for version in self._builder.policies(built):
-            required = self._builder.requirements(built, version)
+        for version in self._builder.policies(candidate):
+            required = self._builder.requirements(candidate, version)
             keys = {required.key_of(task) for task in required.tasks or ()}
             passes = runs.passes(self._db, keys)
             if required.tasks is None or passes.keys() != keys:
-                raise RuntimeError(f"the core would land {built.commit}, which has not passed")
+                raise RuntimeError(f"the core would land {candidate.commit}, which has not passed")
             proofs += passes.values()
-        own = (run.id for run in self._loader.stored.values() if run.commit == built.commit)
+        own = (run.id for run in self._loader.stored.values() if run.commit == candidate.commit)
         return max(proofs or own, default=None)
 
     def _carry_out(self, actions: Sequence[Action], facts: Facts) -> bool:
         """Cancel and start runs, unless building them shows what the core did not know."""
         gatherer, starts = self._gatherer, [a for a in actions if isinstance(a, Start)]
-        if any([self._is_news(start, facts) for start in starts]):  # noqa: C419  build them all
+        if any([self._changes_facts(start, facts) for start in starts]):  # noqa: C419  build them all
             return False
         built = [(start, gatherer.build(start.members, start.former_tip)) for start in starts]
         cancels = [action for action in actions if isinstance(action, Cancel)]
@@ -211,13 +201,13 @@ class Round:
         self._going = self._dispatcher.dispatch(self._going, cancels, possible, facts.now)
         return True
 
-    def _is_news(self, start: Start, facts: Facts) -> bool:
+    def _changes_facts(self, start: Start, facts: Facts) -> bool:
         """Whether the combination's merge or plan is not what the core took it to be."""
         if start.former_tip or not start.members:
             return False
-        if (built := self._gatherer.consider(start.members)) is None:
+        if (candidate := self._gatherer.consider(start.members)) is None:
             return start.members not in facts.unbuildable
-        required = self._builder.requirements(built, start.policy)
+        required = self._builder.requirements(candidate, start.policy)
         if (
             required.tasks is None
             or Combination(facts.tip, start.members, start.policy) in facts.plans
@@ -250,7 +240,7 @@ class Round:
         before = self._memory.most_suspects
         self._memory.most_suspects = max(before, len(reasons.suspects))
         for number in reasons.suspects:
-            self._gatherer.diff_id(number)  # now, while it is merged
+            self._gatherer.diff_id(number)  # it cannot be read while the suspect is merged again
         busy = {*reasons.suspects, *(n for run in self._going for n in run.members)}
         self._memory.under_test = {n: entry.policies for n, entry in entries.items() if n in busy}
         sees_further = len(reasons.suspects) > before and len(lineup.ready) < len(self._queue)
