@@ -1,6 +1,7 @@
 """The store's queries, on both engines."""
 
 import threading
+from contextlib import suppress
 
 import pytest
 
@@ -17,11 +18,14 @@ from sluice.model.records import (
     Submission,
 )
 from sluice.model.results import TaskResult
-from sluice.store import opening, runs, schema, submissions, targets, task_stats
+from sluice.store import opening, outbox, runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
+from sluice.store.outbox import OutboxCursor
 from sluice.store.postgres import Postgres
 from sluice.store.transitions import (
     ToLanded,
+    ToLanding,
+    ToPassed,
     ToWithdrawn,
     transition,
 )
@@ -189,3 +193,42 @@ def test_a_later_step_upgrades_a_store_and_keeps_its_rows(db, connect, monkeypat
     with connect() as upgraded:
         assert upgraded.has_table("later")
         assert submissions.live(upgraded) == [submission]
+
+
+def test_an_outcome_and_its_row_in_the_outbox_are_stored_together_or_not_at_all(db):
+    submit(db)
+    told, cursor = [], OutboxCursor(db, "test")
+
+    with suppress(InterruptedError), db.writing():
+        transition(db, 1, ToLanded("b", "a"))
+        raise InterruptedError
+    transition(db, 1, ToLanding(run=None))
+    cursor.deliver(told.extend)
+    assert (told, submissions.get(db, 1).shown_state) == ([], "passed")
+
+    transition(db, 1, ToLanded("b", "a"))
+    transition(db, 1, ToWithdrawn())
+    cursor.deliver(told.extend)
+    assert [(s.number, s.state) for s in told] == [(1, "landed")]
+
+
+def test_each_consumer_keeps_its_own_place_and_moves_on_only_after_success(db):
+    def delivered(name):
+        told = []
+        OutboxCursor(db, name).deliver(told.extend)
+        return [s.number for s in told]
+
+    transition(db, submit(db).number, ToWithdrawn())
+    with pytest.raises(ZeroDivisionError):
+        OutboxCursor(db, "one").deliver(lambda _: 1 / 0)
+    assert (delivered("one"), delivered("one"), delivered(None)) == ([1], [], [])
+
+    outbox.forget_before(db, db.now() + 1)
+    transition(db, submit(db).number, ToWithdrawn())
+    assert (delivered("one"), delivered("other")) == ([2], [1, 2])
+
+
+def test_a_check_cannot_land_and_a_submission_cannot_end_as_passed(db):
+    for check, move in ((True, ToLanded("b", "a")), (False, ToPassed())):
+        with pytest.raises(ValueError, match="cannot become"):
+            transition(db, submit(db, check).number, move)

@@ -99,12 +99,12 @@ def test_asking_for_the_id_creates_nothing_and_gives_the_one_that_is_kept(projec
 
 def test_an_agent_is_woken_for_what_it_submitted_under_the_old_name(project):
     work = project.policy(policy(unit="test ! -e a.txt")).branch("a")
-    [pipe] = Agent(work).start()["hookSpecificOutput"]["watchPaths"]
+    [watched] = Agent(work).start()["hookSpecificOutput"]["watchPaths"]
     sandboxed = {"CLAUDE_CODE_SESSION_ID": "s1", "SANDBOX_RUNTIME": "1"}  # so no driver starts
     work.sluice("submit", "--no-wait", env=sandboxed)
     work.sluice("run", "--until-empty", env={"SLUICE_HOST": "renamed"})
 
-    assert Path(pipe).read_text().startswith("#1@")
+    assert Path(watched).read_text().startswith("#1@")
 
 
 def test_what_is_learnt_of_collisions_outlasts_the_name(project):
