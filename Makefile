@@ -15,11 +15,11 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-tools:
-	sh tests/tools/install.sh
+tools: .venv/installed-dev
+	$(BIN)/python -m tests.tools.install
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m tests.tools.make_venv
 	$(BIN)/pip install -q -e .
 	touch $@
 

@@ -10,21 +10,23 @@ from pathlib import Path
 
 import psycopg
 
-from tests.project import eventually
+from tests.project import TOOLS, eventually, installed
 
 PASSWORD = "hush-7c1e9"
 
 
 class Server:
     def __enter__(self):
-        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-        self._bin = Path(debian[-1] if debian else shutil.which("initdb")).resolve().parent
+        self._bin = Path(installed("initdb")).resolve().parent
         # PostgreSQL refuses to run as root, and the user it then needs cannot enter tmp_path.
         self._user = "nobody" if os.geteuid() == 0 else None
         self._folder = Path(tempfile.mkdtemp(prefix="sluice-postgres-"))
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self._folder, self._user)
+            if self._bin.is_relative_to(TOOLS.resolve()):  # nor, perhaps, this checkout
+                copy = shutil.copytree(self._bin.parent, self._folder / "programs", symlinks=True)
+                self._bin = copy / "bin"
         self.port = _free_port()
         self._databases = 0
         options = ("--auth=scram-sha-256", "--pwfile=password", "--no-sync", "--encoding=UTF8")
@@ -56,8 +58,6 @@ class Server:
     @contextlib.contextmanager
     def pooled(self, url, **settings):
         """The URL of the same database through PgBouncer."""
-        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-        assert program, "run `make tools` first"
         port = _free_port()
         settings |= {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": ""}
         settings |= {"auth_type": "scram-sha-256", "auth_file": "users"}
@@ -66,8 +66,9 @@ class Server:
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n[pgbouncer]\n"
             + "".join(f"{name} = {value}\n" for name, value in settings.items())
         )
-        argv = [program, "--quiet", "pooler.ini"]
-        with subprocess.Popen(argv, cwd=self._folder, user=self._user) as pooler:
+        argv = [installed("pgbouncer"), "--quiet", "pooler.ini"]
+        argv += ["--user", self._user] if self._user else []
+        with subprocess.Popen(argv, cwd=self._folder) as pooler:
             try:
                 eventually(lambda: _is_open(port))
                 yield url.replace(f":{self.port}/", f":{port}/")

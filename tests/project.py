@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -122,8 +123,15 @@ def isolate(home):
     (home / ".npmrc").write_text("update-notifier=false\n")
     own = ("GIT_", "SLUICE_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "SANDBOX", "NO_COLOR")
     env = {name: value for name, value in os.environ.items() if not name.startswith(own)}
-    path = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    path = os.pathsep.join([str(Path(sys.executable).parent), str(TOOLS / "bin"), env["PATH"]])
     return env | {"HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "PATH": path}
+
+
+def installed(name):
+    """The path of a program that `make tools` provides where the machine lacks it."""
+    found = shutil.which(name, path=f"{TOOLS / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    assert found, f"no {name}: run `make tools` first"
+    return found
 
 
 def eventually(look, timeout=60):

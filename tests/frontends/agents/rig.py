@@ -26,7 +26,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.frontends.agents.mock_model import MockModel
-from tests.project import ROOT, TOOLS, eventually
+from tests.project import ROOT, TOOLS, eventually, installed
 
 BIN = TOOLS / "clients/node_modules/.bin"
 KEY = "dummy-key-for-the-mock-model"
@@ -44,8 +44,8 @@ def play(client, worktree, model, operator):
     script, result = home / "script.json", home / "played.json"
     steps = {"client": client, "model": model, "operator": operator}
     script.write_text(json.dumps(steps | {"worktree": str(worktree.path.resolve())}))
-    programs = [sys.executable, *map(shutil.which, ("node", "git", "tmux"))]
-    path = [BIN, *map(os.path.dirname, programs), "/usr/bin:/bin:/usr/sbin:/sbin"]
+    programs = [sys.executable, *map(installed, ("node", "git", "tmux"))]
+    path = [BIN, TOOLS / "bin", *map(os.path.dirname, programs), "/usr/bin:/bin:/usr/sbin:/sbin"]
     # Sockets go here, and their paths must be short.
     with tempfile.TemporaryDirectory(prefix="rig", dir="/tmp") as scratch:
         env = {

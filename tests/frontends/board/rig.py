@@ -8,7 +8,6 @@ import os
 import pty
 import re
 import select
-import shutil
 import struct
 import subprocess
 import termios
@@ -17,13 +16,13 @@ from urllib.parse import urlsplit
 
 import pyte
 
-from tests.project import SLUICE, Project, eventually
+from tests.project import SLUICE, Project, eventually, installed
 
 _OFFLINE = ("background-networking", "component-update", "sync", "quic")
 
 
 def chromium(playwright):
-    path = shutil.which("chromium") or "/Applications/Chromium.app/Contents/MacOS/Chromium"
+    path = installed("chromium")
     flags = ["--no-first-run", *(f"--disable-{feature}" for feature in _OFFLINE)]
     return playwright.chromium.launch(executable_path=path, args=flags)
 
