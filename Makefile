@@ -19,7 +19,7 @@ tools: .venv/installed-dev
 	$(BIN)/python -m tests.tools.install
 
 .venv/installed: pyproject.toml
-	$(PYTHON) -m tests.tools.make_venv
+	test -x $(BIN)/pip || $(PYTHON) -m tests.tools.make_venv
 	$(BIN)/pip install -q -e .
 	touch $@
 

@@ -41,7 +41,7 @@ TABLE = {
     "fish": (conda, "fish=4", "fish"),
     "direnv": (conda, "direnv=2", "direnv"),
     "rust": (conda, "rust=1.96", "cargo rustc rustdoc"),
-    "gcc": (conda, "gcc", "cc"),  # cargo links with it
+    "gcc": (conda, "gcc=16", "cc"),  # cargo links with it
     "maven": (conda, "maven=3", "mvn"),
     "postgresql": (conda, "postgresql=18", "initdb"),
     "pgbouncer": (debian, "pgbouncer", "pgbouncer"),

@@ -95,7 +95,8 @@ def browser(folder):
         program = folder / "usr/lib/chromium/chromium"
     else:
         install = "-m", "playwright", "install", "--only-shell", "chromium"
-        run(sys.executable, *install, PLAYWRIGHT_BROWSERS_PATH=str(folder))
+        node = shutil.which("node", path=PATH)
+        run(sys.executable, *install, PLAYWRIGHT_BROWSERS_PATH=folder, PLAYWRIGHT_NODEJS_PATH=node)
         [program] = folder.glob("*/*/*headless?shell")
         if has_apt:
             debian(folder, _BROWSER_NEEDS, verb=["satisfy"])

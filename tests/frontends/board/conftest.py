@@ -1,13 +1,18 @@
+import os
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.frontends.board.rig import chromium
+from tests.project import installed
 
 expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
 def browser():
+    # Playwright's own Node.js needs libatomic, which a bare Debian lacks.
+    os.environ["PLAYWRIGHT_NODEJS_PATH"] = installed("node")
     with sync_playwright() as playwright:
         yield chromium(playwright)
 
