@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint tools
+.PHONY: demo test quick lint tools
 
 demo: .venv/installed
 	$(BIN)/sluice demo
 
 test: lint tools
 	$(BIN)/pytest -q -n 4 --dist worksteal
+
+quick: lint tools
+	$(BIN)/pytest -q -n 2 --dist worksteal -m quick
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

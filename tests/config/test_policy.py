@@ -11,6 +11,8 @@ from sluice.system import host
 from tests.policies import policy as text_of
 from tests.project import POLICY, ROOT
 
+pytestmark = pytest.mark.quick
+
 FULL = """\
 [tests]
 setup = "uv sync"

@@ -17,6 +17,8 @@ from tests.decide.facts import (
     starts,
 )
 
+pytestmark = pytest.mark.quick
+
 FIRST, CONTROL, REPEAT = failed(1, at=20), passed(at=30), failed(1, at=40)
 CROWDED = failed(1, at=20, overlapped=True)
 PASSED_BY = [Entry(1, 0, former_tips=frozenset({"older"}))]

@@ -5,6 +5,8 @@ import pytest
 from sluice.decide.model import Entry, Land, Start, TaskProfile
 from tests.decide.facts import PAST, decide, facts, failed, of_kind, passed
 
+pytestmark = pytest.mark.quick
+
 
 def test_the_longest_passed_prefix_lands():
     assert decide(facts(4, passed(1), passed(1, 2, 3))) == [Land((1, 2, 3))]

@@ -1,5 +1,7 @@
 """Who is tested, who waits and who ends, given how each merges."""
 
+import pytest
+
 from sluice.decide.lineup import (
     YIELD_SECS,
     AddsNothing,
@@ -11,6 +13,8 @@ from sluice.decide.lineup import (
     Queued,
     line_up,
 )
+
+pytestmark = pytest.mark.quick
 
 CLEAN, CHANGER = Merged(("old",)), Merged(("old", "new"))
 CLASH = Conflicts(("README",), (1,))

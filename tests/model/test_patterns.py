@@ -7,6 +7,8 @@ import pytest
 
 from sluice.model.patterns import Ignore, Matcher
 
+pytestmark = pytest.mark.quick
+
 NAMES = ["a", "b", "ab", "aba", "a.py", ".py", "é", "1", "a ", "*", "]", "-", "[a", "!a", "#a"]
 GLOBS = r"""
 * * ** ** ** ** ** ** *** ? ?? a* *a a*a *b* *.py *a**y a?a \* \a \!a \#a

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from sluice.git.process import GitError, git
 from sluice.model import durations, text
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.mark.parametrize(
     ("secs", "elapsed", "rough", "limit"),

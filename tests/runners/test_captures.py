@@ -10,6 +10,8 @@ from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import NoVerdict, Plan, PlannedTask
 from sluice.runners.tool import ToolExit
 
+pytestmark = pytest.mark.quick
+
 CAPTURES = {
     f"{path.stem}/{capture['case']}": capture
     for path in sorted(Path(__file__).with_name("captures").glob("*.jsonl"))

@@ -12,6 +12,8 @@ from sluice.runners.output import MOST_BYTES, tail, task_lines
 from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import Mark, Plan, PlannedTask
 
+pytestmark = pytest.mark.quick
+
 RUNNERS = ["tasks", "moon", "turbo", "nx"]
 TASKS = (PlannedTask("a:x"), PlannedTask("a:y", ("a:x",)), PlannedTask("b:z", replayed=True))
 WORDS = "a:x|a:y|b:z|a#x|a: |: |\n|\r|\x1b[0m|\x1b[| |(|)|, |0badc0de|1s|cached|▮▮▮▮ |> nx run "

@@ -31,6 +31,8 @@ from sluice.store.transitions import (
 )
 from sluice.views import stats
 
+pytestmark = pytest.mark.quick
+
 NASTY = '\'; DROP TABLE submissions; -- ? %s "é"'
 
 

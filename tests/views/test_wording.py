@@ -10,6 +10,8 @@ from sluice.views.estimates import Estimate
 from sluice.views.progress import Progress, TaskProgress
 from sluice.views.reader import RunView, SubmissionView
 
+pytestmark = pytest.mark.quick
+
 NOW = 10_000.0
 RUN = Run(
     1, "main", None, "", (), "", "", "gate", False, False, 2700, None, "far", "", 0, NOW - 1570

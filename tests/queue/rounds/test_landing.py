@@ -5,6 +5,8 @@ import pytest
 from tests.policies import NO_BAD_FILES, lines, outcomes, policy, states, submit_together, why
 from tests.project import eventually
 
+pytestmark = pytest.mark.quick
+
 
 def test_a_sound_branch_lands_as_the_commit_that_was_tested(project, tmp_path):
     project.policy(f'[tests]\ncommand = "git rev-parse HEAD >> {tmp_path}/tested"')
