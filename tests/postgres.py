@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psycopg
 
-from tests.project import TOOLS, eventually, installed
+from tests.project import eventually, installed
 
 PASSWORD = "hush-7c1e9"
 
@@ -20,13 +20,15 @@ class Server:
         self._bin = Path(installed("initdb")).resolve().parent
         # PostgreSQL refuses to run as root, and the user it then needs cannot enter tmp_path.
         self._user = "nobody" if os.geteuid() == 0 else None
+        if self._user and subprocess.run(["test", "-x", self._bin], user=self._user).returncode:
+            raise PermissionError(
+                f"PostgreSQL runs as {self._user}, who cannot enter {self._bin}. "
+                "Run the tests as an ordinary user, or from a checkout that others can read."
+            )
         self._folder = Path(tempfile.mkdtemp(prefix="sluice-postgres-"))
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self._folder, self._user)
-            if self._bin.is_relative_to(TOOLS.resolve()):  # nor, perhaps, this checkout
-                copy = shutil.copytree(self._bin.parent, self._folder / "programs", symlinks=True)
-                self._bin = copy / "bin"
         self.port = _free_port()
         self._databases = 0
         options = ("--auth=scram-sha-256", "--pwfile=password", "--no-sync", "--encoding=UTF8")
