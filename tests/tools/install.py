@@ -16,7 +16,7 @@ from tests.tools.sources import TOOLS, browser, conda, debian, downloads, npm
 # always installed, and the tests that want it name it.
 TABLE = {
     "node": (conda, "nodejs=24", "node npm npx"),
-    "chromium": (browser, "", "chromium"),
+    "chromium": (browser, "chromium chromium-common fonts-dejavu-core", "chromium"),
     "clients": (
         npm,
         "@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0",

@@ -87,11 +87,11 @@ def debian(folder, *packages, verb=("install", "--reinstall")):
         list(pool.map(lambda file: run("dpkg-deb", "-x", file, folder), files))
 
 
-def browser(folder):
+def browser(folder, *packages):
     """Debian's Chromium. Ubuntu has only a snap and macOS has none, so they get Playwright's."""
     has_apt = shutil.which("apt-get")
     if has_apt and apt("apt-cache", "search", "--names-only", "^chromium$"):
-        debian(folder, "chromium", "fonts-dejavu-core")
+        debian(folder, *packages)
         program = folder / "usr/lib/chromium/chromium"
     else:
         install = "-m", "playwright", "install", "--only-shell", "chromium"
