@@ -7,8 +7,6 @@ from sluice.store import targets, task_stats
 from tests.decide.oracle import JudgedWorld
 from tests.decide.world import SETUP, Change, Check, World
 
-pytestmark = pytest.mark.quick
-
 
 def settle(world, *changes):
     numbers = [world.submit(change) for change in changes]

@@ -17,8 +17,6 @@ from sluice.system import client_sandbox
 from tests.frontends.agents.agent import BASE, Agent
 from tests.project import Barrier, eventually
 
-pytestmark = pytest.mark.quick
-
 AS_CLAUDE = {"CLAUDE_CODE_SESSION_ID": "s1"}
 
 
