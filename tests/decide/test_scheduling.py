@@ -9,8 +9,6 @@ from tests.decide.oracle import JudgedWorld
 from tests.decide.world import Change, Check
 
 THREE_TASKS = {"e2e": TaskProfile(40.0), "unit": TaskProfile(15.0), "lint": TaskProfile(3.0)}
-pytestmark = pytest.mark.quick
-THREE_TASKS = {"e2e": Task(40.0), "unit": Task(15.0), "lint": Task(3.0)}
 
 
 def test_a_gate_starts_with_the_cheap_tasks():
