@@ -159,7 +159,7 @@ def test_a_new_repository_on_another_branch_from_a_subfolder(tmp_path):
 @pytest.mark.parametrize(
     ("said", "action"), [("too old", "other-installer"), ("bad signature", "kept")]
 )
-def test_an_installer_that_distrusts_a_download_is_not_got_round(project, tmp_path, said, action):
+def test_no_other_installer_is_tried_after_an_integrity_error(project, tmp_path, said, action):
     (programs := tmp_path / "bin").mkdir()
     for name, script in {"pnpm": f"echo {said}; exit 1", "npx": "true"}.items():
         (programs / name).write_text(f"#!/bin/sh\n{script}\n")

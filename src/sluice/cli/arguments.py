@@ -9,39 +9,48 @@ from sluice.model import durations
 from sluice.model.errors import ExitCode, SluiceError
 
 
-class Parser(argparse.ArgumentParser):
+class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SluiceError("usage", message, [f"{self.prog} --help"], ExitCode.USAGE)
 
     def print_help(self, file: object = None) -> None:
-        output.stop_when_lost(True)  # whatever the command, its help is a view
+        output.stop_when_lost(True)  # help is a view, even for an action
         print(self.format_help(), end="", flush=True)
 
-    def add_json(self) -> None:
-        self.add_argument("--json", action="store_true", help="print one JSON document")
 
-
-def parser_for(name: str, command: ModuleType) -> Parser:
-    parser = Parser(
+def parser_for(name: str, command: ModuleType) -> argparse.ArgumentParser:
+    parser = _Parser(
         prog=f"sluice {name}",
         description=command.__doc__,
         allow_abbrev=False,
         # Given no width, argparse imports shutil and three compressors to ask the terminal.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-    command.configure(parser)
+    add_arguments(parser, command)
     return parser
 
 
-def add_waiting_options(parser: Parser) -> None:
+def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
+    if hasattr(command, "configure"):
+        command.configure(parser)
+    if hasattr(command, "run") and getattr(command, "HAS_JSON", True):
+        parser.add_argument("--json", action="store_true", help="print one JSON document")
+
+
+def add_timeout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--timeout", type=duration, metavar="D", help="stop waiting after D, such as 90s or 10m"
     )
-    parser.add_json()
 
 
-def name(text: str) -> str:
-    """An empty one is a script's unset variable, and must not stand for the current branch."""
+def add_submission(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "name", nargs="?", type=not_empty, metavar="N", help="or a branch; default: the current one"
+    )
+
+
+def not_empty(text: str) -> str:
+    """An empty name comes from a script's unset variable. It must not mean the current branch."""
     if not text:
         raise argparse.ArgumentTypeError("is empty; give a name, or leave it out")
     return text

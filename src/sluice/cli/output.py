@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
 
 from sluice.model.errors import ExitCode, SluiceError
@@ -16,21 +17,21 @@ if TYPE_CHECKING:
 _COLOURS = {"landed": 32, "passed": 32, "failed": 31, "error": 31, "conflict": 33, "testing": 36}
 
 
-class Lost(Exception):
-    """Standard output takes no more. Not an OSError, which libraries catch and answer for."""
+class OutputLost(Exception):
+    """Standard output cannot be written. Not an OSError, because libraries would catch that."""
 
     def __init__(self, reason: str, reader_left: bool) -> None:
         super().__init__(reason)
         self.reader_left = reader_left
 
 
-class _Descriptor(io.FileIO):
+class _GuardedFile(io.FileIO):
     """Writes all that it is given. From its first failure on, it drops everything."""
 
     def __init__(self, number: int) -> None:
         super().__init__(number, "w", closefd=False)
         self._was_terminal = self.isatty()
-        self.lost: Lost | None = None
+        self.lost: OutputLost | None = None
         self.raises = False
 
     def write(self, data: "ReadableBuffer", /) -> int:
@@ -44,10 +45,10 @@ class _Descriptor(io.FileIO):
                 select.select([], [self], [])
             except OSError as error:
                 left = isinstance(error, ConnectionError) or self._was_terminal
-                self.lose(Lost(error.strerror or str(error), left))
+                self.lose(OutputLost(error.strerror or str(error), left))
         return len(whole)
 
-    def lose(self, lost: Lost) -> None:
+    def lose(self, lost: OutputLost) -> None:
         self.lost = lost
         if self.raises:
             raise lost
@@ -60,7 +61,7 @@ def guard_streams() -> None:
 
 def _guarded(stream: TextIO | None, number: int) -> TextIO:
     return io.TextIOWrapper(
-        _Descriptor(number),
+        _GuardedFile(number),
         encoding=stream.encoding if stream else "utf-8",
         errors="backslashreplace",
         line_buffering=getattr(stream, "line_buffering", False),
@@ -68,21 +69,21 @@ def _guarded(stream: TextIO | None, number: int) -> TextIO:
     )
 
 
-def _standard_output() -> _Descriptor:
+def _stdout_file() -> _GuardedFile:
     descriptor = sys.stdout.buffer
-    assert isinstance(descriptor, _Descriptor)
+    assert isinstance(descriptor, _GuardedFile)
     return descriptor
 
 
 def stop_when_lost(stop: bool) -> None:
-    """Whether the first failure of standard output raises Lost."""
-    _standard_output().raises = stop
+    """Whether the first failure of standard output raises OutputLost."""
+    _stdout_file().raises = stop
 
 
 def delivered() -> bool:
     """Flush standard output, and tell whether it has taken all that was printed."""
     sys.stdout.flush()
-    return _standard_output().lost is None
+    return _stdout_file().lost is None
 
 
 def check_reader() -> None:
@@ -92,14 +93,14 @@ def check_reader() -> None:
     sys.stdout.flush()
     (poller := select.poll()).register(sys.stdout, select.POLLOUT)
     if any(events & (select.POLLERR | select.POLLHUP) for _, events in poller.poll(0)):
-        _standard_output().lose(Lost("the reader has left", reader_left=True))
+        _stdout_file().lose(OutputLost("the reader has left", reader_left=True))
 
 
 def finish() -> None:
     """Say so if output was lost, unless its reader left, as `head` does on purpose."""
     stop_when_lost(False)
     sys.stdout.flush()
-    if (lost := _standard_output().lost) and not lost.reader_left:
+    if (lost := _stdout_file().lost) and not lost.reader_left:
         print(f"sluice: standard output could not be written: {lost}", file=sys.stderr)
 
 
@@ -111,7 +112,14 @@ def in_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def print_lines(lines: list[str]) -> None:
+def print_answer(as_json: bool, document: object, lines: Iterable[str]) -> None:
+    if as_json:
+        print_json(document)
+    else:
+        print_lines(lines)
+
+
+def print_lines(lines: Iterable[str]) -> None:
     text = "\n".join(lines)
     if in_colour(sys.stdout):
         text = re.sub(rf"(?<= · )({'|'.join(_COLOURS)})\b", _paint, text)
@@ -122,7 +130,7 @@ def _paint(word: re.Match[str]) -> str:
     return f"\x1b[1;{_COLOURS[word[0]]}m{word[0]}\x1b[0m"
 
 
-def report(error: Exception, as_json: bool) -> int:
+def report_error(error: Exception, as_json: bool) -> int:
     if os.environ.get("SLUICE_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
     known = error if isinstance(error, SluiceError) else _explain(error)

@@ -1,4 +1,4 @@
-"""Shows a waiter's progress on standard error."""
+"""Shows the progress of a wait on standard error."""
 
 import os
 import time
@@ -11,7 +11,7 @@ _QUIET_SECS = 60.0
 
 
 class Ticker(Protocol):
-    def show(self, standing: SubmissionView) -> None:
+    def show(self, view: SubmissionView) -> None:
         """Called about once a second."""
 
     def close(self) -> None: ...
@@ -32,14 +32,14 @@ class LiveTicker:
         self._stream = stream
         self._display: Ticker | None = None
 
-    def show(self, standing: SubmissionView) -> None:
+    def show(self, view: SubmissionView) -> None:
         if not _in_foreground(self._stream):
             return  # after `sluice submit &`, it would draw over whatever the user does next
         if self._display is None:
             from sluice.frontends.board.terminal.waiter import Display
 
             self._display = Display(self._stream)
-        self._display.show(standing)
+        self._display.show(view)
 
     def close(self) -> None:
         if self._display and _in_foreground(self._stream):
@@ -51,31 +51,27 @@ class LineTicker:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._place: object = None
+        self._headline: object = None
         self._tasks: object = None
         self._printed_at = 0.0
         self._prints = 0
 
-    def show(self, standing: SubmissionView) -> None:
-        combination, why = standing.combination, wording.reason(standing)
-        place = wording.state_phrase(standing), why, standing.estimate.overdue
-        progress = combination and combination.progress
+    def show(self, view: SubmissionView) -> None:
+        run, why = view.combination, wording.reason(view)
+        headline = wording.state_phrase(view), why, view.estimate.overdue
+        progress = run and run.progress
         tasks = progress and [task.state for task in progress.tasks]
         quiet = time.monotonic() - self._printed_at
-        # Hundreds of tasks change all the time, so their news is spaced out more and more.
-        news = tasks != self._tasks and quiet >= min(_QUIET_SECS, self._prints - 10)
-        if place != self._place or quiet >= _QUIET_SECS:
-            lines = [
-                wording.headline(standing),
-                combination and wording.progress_line(combination),
-                why,
-            ]
-        elif news and combination:
-            lines = [wording.progress_line(combination)]
+        # With hundreds of tasks, some change every second. Report them less and less often.
+        tasks_due = tasks != self._tasks and quiet >= min(_QUIET_SECS, self._prints - 10)
+        if headline != self._headline or quiet >= _QUIET_SECS:
+            lines = [wording.headline(view), run and wording.progress_line(run), why]
+        elif tasks_due and run:
+            lines = [wording.progress_line(run)]
         else:
             return
         print("\n".join(filter(None, lines)), file=self._stream, flush=True)
-        self._place, self._tasks, self._printed_at = place, tasks, time.monotonic()
+        self._headline, self._tasks, self._printed_at = headline, tasks, time.monotonic()
         self._prints += 1
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""What `submit`, `check` and `wait` share: queueing, waiting aloud, and telling the outcome."""
+"""What `submit`, `check` and `wait` share: waiting with progress, and printing the outcome."""
 
 import os
 import shlex
@@ -6,7 +6,7 @@ import sys
 import time
 from argparse import Namespace
 
-from sluice.cli.output import delivered, print_json, print_lines
+from sluice.cli.output import delivered, print_answer
 from sluice.cli.ticker import ticker_for
 from sluice.frontends.agents import caller, outcomes
 from sluice.git import refs, trees
@@ -22,19 +22,18 @@ from sluice.system import client_sandbox
 from sluice.views import documents, wording
 from sluice.views.reader import QueueReader, SubmissionView
 
-_FIRST_LOOK = 0.5  # what ends sooner than this needs no progress
-_OUTAGE_BORNE = 120.0
-_DRIVER_FOLLOWS = 0.3
+_FIRST_PROGRESS_SECS = 0.5
+_MAX_OUTAGE_SECS = 120.0
+_LOCAL_TARGET_WAIT_SECS = 0.3
 
 
-def note_uncommitted(paths: list[str]) -> None:
-    """Name the changes in the submitter's worktree that its commit does not include."""
+def warn_uncommitted(paths: list[str]) -> None:
     if paths:
         names = listing([one_line(path) for path in paths], 10)
         print(f"not included, because not committed: {names}", file=sys.stderr)
 
 
-def wait_and_tell(
+def wait_and_print(
     repo: Repository, db: Database, submission: Submission, session: str | None, args: Namespace
 ) -> int:
     """Takes over `db`, and closes it."""
@@ -46,70 +45,69 @@ def wait_and_tell(
         code = ExitCode.INTERRUPTED
     finally:
         waiter.close()
-    if waiter.standing.submission.ended is None:
+    if waiter.view.submission.ended is None:
         how = "timed out" if code == ExitCode.TIMED_OUT else "was interrupted"
         print(f"the wait {how}; the queue goes on with it", file=sys.stderr)
-    tell(_with_local_target(repo, waiter.standing), args.json)
-    note_told(repo, waiter.standing.submission, session)
+    print_submission(_with_local_target(repo, waiter.view), args.json)
+    mark_seen_if_printed(repo, waiter.view.submission, session)
     return code
 
 
-def _with_local_target(repo: Repository, standing: SubmissionView) -> SubmissionView:
-    """An agent cuts its next branch from the local target at once, so that must have the work."""
-    s = standing.submission
-    ref = f"refs/heads/{s.target}"
+def _with_local_target(repo: Repository, view: SubmissionView) -> SubmissionView:
+    """Update the local target after a remote landing: an agent branches from it at once."""
+    submission = view.submission
+    ref = f"refs/heads/{submission.target}"
 
-    def has_it() -> bool:
+    def has_landing() -> bool:
         local = refs.resolve(repo, ref)
-        return local is None or trees.contains(repo, local, s.landed_as or "")
+        return local is None or trees.contains(repo, local, submission.landed_as or "")
 
-    if not (s.remote and s.landed_as):
-        return standing
+    if not (submission.remote and submission.landed_as):
+        return view
     # The driver is most likely moving it at this moment.
-    deadline = time.monotonic() + _DRIVER_FOLLOWS
-    while refs.resolve(repo, ref) == s.landed_on and time.monotonic() < deadline:
+    deadline = time.monotonic() + _LOCAL_TARGET_WAIT_SECS
+    while refs.resolve(repo, ref) == submission.landed_on and time.monotonic() < deadline:
         time.sleep(0.002)
-    if has_it():
-        return standing
+    if has_landing():
+        return view
     from sluice.queue.driver.local_branch import bring_local_branch
 
     why: str | None = "it cannot be moved from inside this sandbox, and the driver will see to it"
     if not client_sandbox.inside(repo.common_dir):
         try:
-            why = bring_local_branch(repo, s.target, fetch=not trees.exists(repo, s.landed_as))
+            fetch = not trees.exists(repo, submission.landed_as)
+            why = bring_local_branch(repo, submission.target, fetch=fetch)
         except SluiceError as error:
             why = error.message
-    if has_it():
-        return standing
-    why = why or f"{s.target_ref} no longer has it"
-    return standing._replace(note=f"the local {s.target} does not have it yet: {why}")
+    if has_landing():
+        return view
+    why = why or f"{submission.target_ref} no longer has it"
+    return view._replace(note=f"the local {submission.target} does not have it yet: {why}")
 
 
-def note_told(repo: Repository, submission: Submission, session: str | None) -> None:
-    """An outcome that could not be printed is left for a hook to tell."""
+def mark_seen_if_printed(repo: Repository, submission: Submission, session: str | None) -> None:
+    """An outcome that could not be printed is left for the agent's hook to report."""
     if delivered():
         outcomes.mark_seen(repo, submission, session)
 
 
-def tell_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
-    standing = QueueReader(repo, db).standing(submission)
-    # Exit code 0 says that it was queued, so leave any outcome for `wait` or a hook to tell.
-    tell(standing if standing.submission.ended is None else SubmissionView(submission), as_json)
+def print_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
+    view = QueueReader(repo, db).standing(submission)
+    # Exit code 0 means "queued" here. If it has ended since, `wait` or a hook reports that.
+    print_submission(view if view.submission.ended is None else SubmissionView(submission), as_json)
 
 
-def tell(standing: SubmissionView, as_json: bool) -> None:
-    submission = standing.submission
+def print_submission(view: SubmissionView, as_json: bool) -> None:
+    submission = view.submission
     check = f"sluice check --to {shlex.quote(submission.target)}"
     again = check if submission.is_check else f"sluice wait {submission.number}"
     steps = [again] if submission.ended is None else []
-    if as_json:
-        print_json(documents.submission(standing) | ({"next": steps} if steps else {}))
-    else:
-        print_lines(wording.report(standing) + [f"next: {step}" for step in steps])
+    document = documents.submission(view) | ({"next": steps} if steps else {})
+    print_answer(as_json, document, wording.report(view) + [f"next: {step}" for step in steps])
 
 
 def exit_code(submission: Submission) -> int:
-    """Of one that has ended. A state that is not known to be good never gives 0."""
+    """For a submission that has ended. An unknown state never gives 0."""
     if submission.failure:
         blamed = submission.failure.cause == "submission" and submission.failure.task
         return ExitCode.BLAMED if blamed else ExitCode.REFUSED
@@ -123,27 +121,27 @@ class _Waiter:
     def __init__(self, repo: Repository, db: Database, submission: Submission) -> None:
         self._repo, self._reader = repo, QueueReader(repo, db)
         self._ticker = ticker_for(sys.stderr)
-        self.standing = SubmissionView(submission)
+        self.view = SubmissionView(submission)
 
     def wait(self, timeout: float | None) -> int:
-        began = last_well = time.monotonic()
-        deadline, next_look = began + (timeout or float("inf")), began + _FIRST_LOOK
+        began = last_success = time.monotonic()
+        deadline, next_tick = began + (timeout or float("inf")), began + _FIRST_PROGRESS_SECS
         while True:
             now = time.monotonic()
             try:
-                self._refresh(fully=now >= min(next_look, deadline))
-                if self.standing.submission.ended is not None:
-                    return exit_code(self.standing.submission)
+                self._refresh(fully=now >= min(next_tick, deadline))
+                if self.view.submission.ended is not None:
+                    return exit_code(self.view.submission)
                 if now >= deadline:
                     return ExitCode.TIMED_OUT
-                if now >= next_look:
-                    next_look = now + 1
-                    self._ticker.show(self.standing)
-                    self._keep_driver()
-                self._reader.db.wait(min(next_look, deadline) - now)
-                last_well = now
+                if now >= next_tick:
+                    next_tick = now + 1
+                    self._ticker.show(self.view)
+                    self._ensure_driver()
+                self._reader.db.wait(min(next_tick, deadline) - now)
+                last_success = now
             except Unavailable:
-                if now >= min(deadline, last_well + _OUTAGE_BORNE):
+                if now >= min(deadline, last_success + _MAX_OUTAGE_SECS):
                     raise
                 self._reconnect()
 
@@ -152,15 +150,15 @@ class _Waiter:
         self._reader.db.close()
 
     def _refresh(self, fully: bool) -> None:
-        submission = self.standing.submission
+        submission = self.view.submission
         if submission.ended is None:
             submission = submissions.get(self._reader.db, submission.number) or submission
         if fully or submission.ended is not None:
-            self.standing = self._reader.standing(submission)
+            self.view = self._reader.standing(submission)
 
-    def _keep_driver(self) -> None:
-        """Whatever became of the last driver, a waiter is never left without one."""
-        repo, db, submission = self._repo, self._reader.db, self.standing.submission
+    def _ensure_driver(self) -> None:
+        """Start a new driver if the last one has gone."""
+        repo, db, submission = self._repo, self._reader.db, self.view.submission
         if not (db.shared or os.path.isdir(repo.state_dir)):
             raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
         schema.version(db)  # raises if the queue has moved to another store

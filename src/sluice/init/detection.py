@@ -7,7 +7,7 @@ from sluice.config import policy
 from sluice.git import refs, targets
 from sluice.git.process import git
 from sluice.git.repository import Repository
-from sluice.init import cargo, go, gradle, make, maven, task_runners
+from sluice.init.build_tools import cargo, go, gradle, make, maven, task_runner
 from sluice.init.draft import PolicyDraft
 from sluice.init.files import Files
 from sluice.init.node import project as node
@@ -15,9 +15,9 @@ from sluice.init.python import project as python
 from sluice.init.recipe import Recipe
 from sluice.model.errors import SluiceError
 
-_KINDS = (python.recipe, node.recipe, cargo.recipe, go.recipe, maven.recipe, gradle.recipe)
-# A Makefile beside one of those seldom installs what its tests need.
-_LAST_RESORTS = (make.recipe, python.loose_tests)
+_DETECTORS = (python.recipe, node.recipe, cargo, go, maven, gradle)
+# Only if those find no tests. A Makefile seldom installs what its tests need.
+_LAST_RESORTS = (make, python.from_test_files)
 
 
 def propose(repo: Repository) -> PolicyDraft:
@@ -29,7 +29,7 @@ def propose(repo: Repository) -> PolicyDraft:
         message = f"{policy.PATH} exists already, and is left as it is"
         raise SluiceError("policy-exists", message, [f"$EDITOR {path}", "sluice doctor"])
     # A checkout holds only what is committed, so other files count only in a new project.
-    recipes = detect(Files.tracked(repo.worktree)) or detect(Files.unignored(repo.worktree))
+    recipes = _detect(Files.tracked(repo.worktree)) or _detect(Files.unignored(repo.worktree))
     if not recipes:
         raise SluiceError(
             "no-checks",
@@ -49,12 +49,12 @@ def write(draft: PolicyDraft) -> None:
         file.write(draft.text)
 
 
-def detect(files: Files) -> list[Recipe]:
-    if monorepo := task_runners.recipe(files):
+def _detect(files: Files) -> list[Recipe]:
+    if monorepo := task_runner(files):
         return [monorepo]
-    found = [recipe for kind in _KINDS if (recipe := kind(files))]
-    for kind in _LAST_RESORTS:
-        if not any(recipe.has_tests for recipe in found) and (recipe := kind(files)):
+    found = [recipe for detector in _DETECTORS if (recipe := detector(files))]
+    for detector in _LAST_RESORTS:
+        if not any(recipe.has_tests for recipe in found) and (recipe := detector(files)):
             found.append(recipe)
     uses = Counter(name for recipe in found for name in recipe.checks)
     return [_with_prefix(recipe, {name for name in uses if uses[name] > 1}) for recipe in found]

@@ -19,7 +19,7 @@ class PolicyDraft(NamedTuple):
     recipes: tuple[Recipe, ...]
     target: str
     remote: str | None
-    """One that the target could land on. It is only offered."""
+    """A remote that the target could land on. It is written as a comment."""
 
     @property
     def checks(self) -> dict[str, Check]:
@@ -58,7 +58,7 @@ def _tests_table(recipes: Sequence[Recipe]) -> Iterator[str]:
     if install := [line for each in installations for line in each.install]:
         yield "# Sees only the dependency files. Its result is used again until they change."
         yield f"install = {_script(install)}"
-    if paths := _unusual(path for each in installations for path in each.install_paths):
+    if paths := _extra_install_paths(path for each in installations for path in each.install_paths):
         yield f"install_paths = {_quoted(paths)}"
     if setup := [line for each in installations for line in each.setup]:
         yield "# Runs every time, in the whole tree."
@@ -85,10 +85,10 @@ def _branch_table(target: str, remote: str | None) -> Iterator[str]:
         yield f"# remote = {_quoted(remote)}  # land on {remote}'s branch, and push each landing"
 
 
-def _unusual(paths: Iterable[str]) -> list[str]:
+def _extra_install_paths(paths: Iterable[str]) -> list[str]:
     """Patterns for those files that `install` does not see by default."""
-    usual = GitIgnoreSpec.from_lines(policy.parse(b"tests.command = 'true'").install_paths)
-    return ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", p) for p in paths if not usual.match_file(p)]
+    default = GitIgnoreSpec.from_lines(policy.parse(b"tests.command = 'true'").install_paths)
+    return ["/" + re.sub(r"[][*?\\]", r"\\\g<0>", p) for p in paths if not default.match_file(p)]
 
 
 def _script(lines: list[str]) -> str:

@@ -13,7 +13,7 @@ from sluice.config import host_settings
 from sluice.git.process import git
 from sluice.model.errors import SluiceError
 
-_AUTOMATION = r"""(?x)
+_CI_FILES = r"""(?x)
     \.github/workflows/[^/]* | \.circleci/config\.yml | \.gitlab-ci\.yml | \.travis\.yml
     | \.pre-commit-config\.yaml | tox\.(ini|toml) | noxfile\.py | Makefile | [jJ]ustfile
 """
@@ -32,7 +32,7 @@ class Files(NamedTuple):
         listed = git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return cls(root, frozenset(listed.split("\0")))
 
-    def among(self, *names: str) -> list[str]:
+    def existing(self, *names: str) -> list[str]:
         return [name for name in names if name in self.paths]
 
     def matching(self, pattern: str) -> list[str]:
@@ -46,12 +46,15 @@ class Files(NamedTuple):
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return file.read()
 
-    def automation(self) -> str:
+    def ci_text(self) -> str:
         """The text of the project's CI and hook settings, which shows what tools it runs."""
-        return re.sub(r"(?m)^\s*#.*", "", "\n".join(map(self.text, self.matching(_AUTOMATION))))
+        return re.sub(r"(?m)^\s*#.*", "", "\n".join(map(self.text, self.matching(_CI_FILES))))
 
     def toml(self, name: str) -> dict[str, Any]:
         return self._parsed(name, tomllib.loads)
+
+    def pyproject(self, *keys: str) -> dict[str, Any]:
+        return table(self.toml("pyproject.toml"), *keys)
 
     def json(self, name: str) -> dict[str, Any]:
         return self._parsed(name, json.loads)

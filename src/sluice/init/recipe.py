@@ -9,7 +9,7 @@ class Check(NamedTuple):
 
     run: str
     optional: bool = False
-    """The policy is of use without it, so it is left out if the target fails it."""
+    """Not a test, so it is left out if it fails on the target."""
     needs: tuple[str, ...] = ()
     after: tuple[str, ...] = ()
     narrower: str | None = None
@@ -18,7 +18,7 @@ class Check(NamedTuple):
     note: str | None = None
     """Why it is left out, or was narrowed."""
     tool: str | None = None
-    """A package that is installed for its sake."""
+    """A package that is installed only for this check."""
 
     def without(self, reason: str) -> "Check":
         return self._replace(left_out=True, note=f"Left out: {reason}.")
@@ -32,7 +32,7 @@ class InstallSteps(NamedTuple):
     install: tuple[str, ...] = ()
     setup: tuple[str, ...] = ()
     install_paths: tuple[str, ...] = ()
-    """Files that `install` reads. Those that it sees anyway are not written."""
+    """Files that `install` reads. The policy lists only those that are not defaults."""
     keep: tuple[str, ...] = ()
 
 
@@ -45,7 +45,7 @@ class Recipe(NamedTuple):
     fallback: "Recipe | None" = None
     """The same checks, installed in another way, to try if set-up fails on the target."""
     install_with: Callable[[list[str]], InstallSteps] | None = None
-    """The installation for only these of the checks' tools."""
+    """Given the tools that are still needed, returns the steps that install only those."""
 
     def with_checks(self, changed: Mapping[str, Check]) -> "Recipe":
         """Nothing stays installed for a check that is left out."""
@@ -72,7 +72,7 @@ def with_fallbacks(usual: Recipe, *others: Recipe) -> Recipe:
 
 
 def needs_whole_tree_if(condition: str) -> tuple[str, str]:
-    """Lines for `install`. It has no .git at first, and gets the whole tree if it fails."""
+    """Lines that make `install` fail without .git, so that it is retried in the whole tree."""
     return (
         "# A package from a local folder needs its source. If install fails, it gets the tree.",
         f"if {condition}; then test -e .git; fi",

@@ -1,4 +1,4 @@
-"""Tries a draft on the target, and leaves out what would only stop every branch from landing."""
+"""Tries a draft on the target, and leaves out optional checks that would fail every branch."""
 
 import re
 from typing import Literal, NamedTuple
@@ -8,15 +8,18 @@ from sluice.executors.folder import RunFolder
 from sluice.executors.local.executor import with_output
 from sluice.git import commits, refs, trees
 from sluice.git.repository import Repository
-from sluice.init import empty_runs, trial_runs
+from sluice.init import empty_runs
 from sluice.init.draft import PolicyDraft
 from sluice.init.files import can_run
+from sluice.init.trial_runner import ShowProgress, TrialRunner, open_runner
 from sluice.model.jobs import Job
 from sluice.runners import output
 from sluice.system import client_sandbox
 
-# An installer that distrusts a download must not be got round by fetching it another way.
-_DISTRUST = r"(?i)signature|tamper|EINTEGRITY|integrity check(sum)? failed|checksum|hash mismatch"
+# If a download fails its integrity check, do not get round that with another installer.
+_INTEGRITY_ERROR = (
+    r"(?i)signature|tamper|EINTEGRITY|integrity check(sum)? failed|checksum|hash mismatch"
+)
 
 
 class TrialFailure(NamedTuple):
@@ -45,9 +48,7 @@ def missing_programs(root: str, draft: PolicyDraft) -> list[str]:
     return [program for program in dict.fromkeys(programs) if not can_run(root, program)]
 
 
-def try_out(
-    repo: Repository, draft: PolicyDraft, show: trial_runs.Show
-) -> tuple[PolicyDraft, Trial]:
+def try_out(repo: Repository, draft: PolicyDraft, show: ShowProgress) -> tuple[PolicyDraft, Trial]:
     tips = (refs.resolve(repo, f"refs/{at}/{draft.target}") for at in ("heads", "remotes/origin"))
     if not (commit := next(filter(None, tips), None)):
         return draft, Trial("skipped", f"{draft.target} has no commit yet")
@@ -55,8 +56,8 @@ def try_out(
         return draft, Trial("skipped", "checks cannot run inside a client's sandbox")
     if not host_settings.read().max_runs:
         return draft, Trial("skipped", "[runs] max is 0, so this host runs no checks")
-    with trial_runs.runs(repo, draft.target, show) as runs:
-        attempts, reason = _Attempts(repo, commit, draft, runs), None
+    with open_runner(repo, draft.target, show) as runner:
+        attempts, reason = _Attempts(repo, commit, draft, runner), None
         try:
             attempts.try_every_task()
         except _NoResult as error:
@@ -66,17 +67,15 @@ def try_out(
     trial = Trial("failed" if failed else "passed", reason, commit, (*attempts.passed,), failures)
     if not failed and any(failure.action == "no-tests" for failure in failures):
         trial = trial._replace(state="no-tests")
-    return attempts.draft, trial._replace(log=runs.log)
+    return attempts.draft, trial._replace(log=runner.log)
 
 
 class _Attempts:
     """A run ends at its first failure, so each failure takes another run for the other tasks."""
 
-    def __init__(
-        self, repo: Repository, tip: str, draft: PolicyDraft, runs: trial_runs.Runs
-    ) -> None:
-        self._repo, self._tip, self._runs = repo, tip, runs
-        # Only on a commit other than the tip does a task fail for changing tracked files.
+    def __init__(self, repo: Repository, tip: str, draft: PolicyDraft, runner: TrialRunner) -> None:
+        self._repo, self._tip, self._runner = repo, tip, runner
+        # On the tip itself a task may change tracked files, so test a commit on top of it.
         self._commit = commits.scaffold(repo, trees.tree_of(repo, tip), [tip], "Try the policy")
         self.draft = draft
         self.passed: list[str] = []
@@ -85,29 +84,29 @@ class _Attempts:
     def try_every_task(self) -> None:
         only = None
         while failure := self._run(self.draft, only):
-            self.failures.append(failure := self._answer(failure))
+            self.failures.append(failure := self._work_around(failure))
             if failure.task not in self.draft.checks and failure.action == "kept":
                 return
             settled = {*self.passed, *(each.task for each in self.failures)}
             if not (only := tuple(name for name in self.draft.tasks if name not in settled)):
                 return
 
-    def _answer(self, failure: TrialFailure) -> TrialFailure:
+    def _work_around(self, failure: TrialFailure) -> TrialFailure:
         draft, name = self.draft, failure.task
         if failure.action == "no-tests":
             note = f"This ran no test on {draft.target}. Name the command that runs the tests."
             self.draft = draft.with_checks({name: draft.tasks[name]._replace(note=note)})
         elif name == policy.SETUP:
             other = draft
-            is_distrusted = re.search(_DISTRUST, failure.tail)
-            while not is_distrusted and any(recipe.fallback for recipe in other.used):
+            is_unsafe = re.search(_INTEGRITY_ERROR, failure.tail)
+            while not is_unsafe and any(recipe.fallback for recipe in other.used):
                 other = other._replace(recipes=tuple(r.fallback or r for r in other.recipes))
                 if not self._run(other, ()):
                     self.draft = other
                     return failure._replace(action="other-installer")
             # A package.json that only builds the style sheets must not hold up the real tests.
-            spare = [n for recipe in draft.used if not recipe.has_tests for n in recipe.checks]
-            if self._leave_out(spare, f"set-up fails on {draft.target} with it"):
+            optional = [n for recipe in draft.used if not recipe.has_tests for n in recipe.checks]
+            if self._leave_out(optional, f"set-up fails on {draft.target} with it"):
                 return failure._replace(action="left-out")
         elif check := draft.tasks.get(name):
             if check.optional and self._leave_out([name], f"it fails on {draft.target}"):
@@ -140,7 +139,7 @@ class _Attempts:
         job = Job(commit, None, draft.text, timeout, only, fresh=True)
         # Linters come first in a draft. They are quick, and a failure cuts the tests short.
         job = job._replace(order=(*draft.tasks,), target=draft.target, tip=self._tip)
-        folder = self._runs.run(job)
+        folder = self._runner.run(job)
         failed, empty = [], []
         for result in folder.results():
             if result.state == "failed":

@@ -1,1 +1,1 @@
-"""One module for each command. It parses its arguments, calls one function and prints."""
+"""One module for each command. Its docstring is the command's help."""

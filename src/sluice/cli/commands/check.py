@@ -1,20 +1,15 @@
 """Test this branch on the target's tip without landing it. A later submit reuses the passes."""
 
-from sluice.cli.arguments import Parser, add_waiting_options
-from sluice.cli.commands.submit import run
+from argparse import ArgumentParser, Namespace
 
-__all__ = ["configure", "run"]
+from sluice.cli.arguments import add_timeout
+from sluice.cli.commands import submit
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--to", metavar="TARGET", help="default: the main target")
-    add_waiting_options(parser)
-    parser.set_defaults(
-        kind="check",
-        branch=None,
-        no_wait=False,
-        after=None,
-        first=False,
-        new_policy=False,
-        allow=[],
-    )
+    add_timeout(parser)
+
+
+def run(args: Namespace) -> int:
+    return submit.queue(args, branch=None, wait=True, kind="check")

@@ -6,16 +6,15 @@ from sluice.frontends.agents import faults, hook, stdin
 from sluice.model.errors import SluiceError
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     now, client = time.time(), " ".join(argv)
     if client in ("-h", "--help"):
         print(f"usage: sluice hook CLIENT\n\n{__doc__} `sluice setup` installs it.")
-        return 0
+        return
     try:
         raw = stdin.read()
     except (SluiceError, OSError) as error:
         faults.leave(None, client, error, "bad-payload")
-        return 0
+        return
     if answer := hook.respond(client, raw, now):
         print(answer)
-    return 0

@@ -7,12 +7,11 @@ import os
 import shlex
 import signal
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import closing
 
-from sluice.cli.arguments import Parser
-from sluice.cli.output import print_json
+from sluice.cli.output import print_answer
 from sluice.cli.ticker import ticker_for
 from sluice.config import policy
 from sluice.git import refs, repository
@@ -24,7 +23,7 @@ from sluice.init.trial import Trial, missing_programs, try_out
 from sluice.model.errors import ExitCode, SluiceError
 from sluice.model.text import listing, plain
 
-_LINES_IF_MENDED = 8
+_TAIL_IF_FIXED = 8
 _HEADINGS = {
     "kept": "fails on {}",
     "left-out": "fails on {}, so that part of the policy is commented out",
@@ -34,12 +33,11 @@ _HEADINGS = {
 }
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--no-trial", action="store_true", help="do not try the policy first")
-    parser.add_json()
 
 
-def run(args: Namespace) -> int:
+def run(args: Namespace) -> None:
     repo = repository.find()
     draft = detection.propose(repo)
     trial = Trial("skipped", "--no-trial was given")
@@ -47,29 +45,24 @@ def run(args: Namespace) -> int:
         draft, trial = _try(repo, draft)
     detection.write(draft)
     missing, steps = missing_programs(repo.worktree or ".", draft), _next_steps(repo, draft)
-    if args.json:
-        print_json(
-            {
-                "schema": "sluice/init@1",
-                "path": draft.path,
-                "found": [recipe.kind for recipe in draft.recipes],
-                "target": draft.target,
-                "policy": draft.text,
-                "missing": missing,
-                "left_out": [name for name in draft.checks if name not in draft.tasks],
-                "remote": draft.remote,
-                "trial": trial._asdict() | {"failures": [f._asdict() for f in trial.failures]},
-                "next": steps,
-            }
-        )
-    else:
-        lines = [*_report(draft, trial, missing), *(f"next: {step}" for step in steps)]
-        print(plain("\n".join(lines)))
-    return ExitCode.OK
+    document = {
+        "schema": "sluice/init@1",
+        "path": draft.path,
+        "found": [recipe.kind for recipe in draft.recipes],
+        "target": draft.target,
+        "policy": draft.text,
+        "missing": missing,
+        "left_out": [name for name in draft.checks if name not in draft.tasks],
+        "remote": draft.remote,
+        "trial": trial._asdict() | {"failures": [f._asdict() for f in trial.failures]},
+        "next": steps,
+    }
+    lines = [*_report(draft, trial, missing), *(f"next: {step}" for step in steps)]
+    print_answer(args.json, document, map(plain, lines))
 
 
 def _try(repo: Repository, draft: PolicyDraft) -> tuple[PolicyDraft, Trial]:
-    # A run outlives whoever started it, so it has to be stopped on these too.
+    # A run outlives this process, so these signals must cancel it as Ctrl-C does.
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
@@ -100,7 +93,7 @@ def _report(draft: PolicyDraft, trial: Trial, missing: list[str]) -> Iterator[st
     yield draft.text
     yield f"Wrote {policy.PATH} for {' and '.join(recipe.kind for recipe in draft.recipes)}."
     for failure in trial.failures:
-        lines = failure.tail.splitlines()[0 if failure.action == "kept" else -_LINES_IF_MENDED :]
+        lines = failure.tail.splitlines()[0 if failure.action == "kept" else -_TAIL_IF_FIXED :]
         yield f"{failure.task} {_HEADINGS[failure.action].format(target)}:"
         yield from (f"  | {line}".rstrip() for line in lines)
     yield from (f"{program} is not on PATH, and the checks need it." for program in missing)

@@ -3,10 +3,9 @@
 import json
 import sys
 import time
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
-from sluice.cli.arguments import Parser
 from sluice.cli.output import check_reader, in_colour
 from sluice.git import repository
 from sluice.model.errors import SluiceError
@@ -18,15 +17,14 @@ from sluice.views.reader import QueueReader
 from sluice.views.steps import handle
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="N", help="default: the current branch's newest")
     parser.add_argument("--check", action="store_true", help="the current branch's newest check")
     parser.add_argument("--task", metavar="T", help="only this task's output")
     parser.add_argument("-f", "--follow", action="store_true", help="go on until it has ended")
-    parser.add_json()
 
 
-def run(args: Namespace) -> int:
+def run(args: Namespace) -> None:
     repo = repository.find()
     with opening.for_reading(repo) as db:
         found = lookup.check(repo, db) if args.check else lookup.submission(repo, db, args.name)
@@ -36,7 +34,6 @@ def run(args: Namespace) -> int:
         else:
             clean = with_colours if in_colour(sys.stdout) else plain
             sys.stdout.writelines(clean(line.removesuffix("\n")) + "\n" for line in lines)
-    return 0
 
 
 def _lines(reader: QueueReader, found: Submission, task: str | None, follow: bool) -> Iterator[str]:
@@ -48,7 +45,7 @@ def _lines(reader: QueueReader, found: Submission, task: str | None, follow: boo
             if shown:
                 print(f"sluice: now following run {deciding.id}", file=sys.stderr)
             shown.add(deciding.id)
-            yield from _one_run(reader, deciding, task, follow)
+            yield from _run_lines(reader, deciding, task, follow)
         if not follow or found.ended is not None:
             break
         check_reader()
@@ -60,21 +57,21 @@ def _lines(reader: QueueReader, found: Submission, task: str | None, follow: boo
         raise SluiceError("no-run", f"{wording.label(found)} {tense}", steps)
 
 
-def _one_run(reader: QueueReader, deciding: Run, task: str | None, follow: bool) -> Iterator[str]:
+def _run_lines(reader: QueueReader, deciding: Run, task: str | None, follow: bool) -> Iterator[str]:
     folder = logs.folder_of(reader, deciding)
 
-    def more() -> bool:
+    def wait_for_more() -> bool:
         check_reader()
         if not follow or folder.ending() or (runs.get(reader.db, deciding.id) or deciding).ended:
             return False
         time.sleep(0.1)
         return True
 
-    return logs.lines(folder, task, more)
+    return logs.lines(folder, task, wait_for_more)
 
 
 def _print_document(found: Submission, task: str | None, lines: Iterator[str]) -> None:
-    """Piece by piece, since a log may be far larger than memory should grow."""
+    """Streams the JSON, because a log may be too large to hold in memory."""
     first = next(lines, None)  # any error comes now, before the document is begun
     head = json.dumps({"schema": "sluice/log@1", "number": found.number, "task": task})
     sys.stdout.write(f'{head[:-1]}, "lines": [')

@@ -1,9 +1,8 @@
 """Hold a target: nothing more starts or lands, though it still takes submissions."""
 
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from sluice.cli.arguments import Parser
-from sluice.cli.output import print_json, print_lines
+from sluice.cli.output import print_answer
 from sluice.git import repository, targets
 from sluice.queue import controls
 from sluice.store import opening
@@ -11,20 +10,14 @@ from sluice.views import documents, wording
 from sluice.views.reader import QueueReader
 
 
-def configure(parser: Parser, paused: bool = True) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("target", nargs="?", metavar="TARGET", help="default: the main target")
-    parser.add_json()
-    parser.set_defaults(paused=paused)
 
 
-def run(args: Namespace) -> int:
+def run(args: Namespace, paused: bool = True) -> None:
     repo = repository.find()
     name = targets.choose(repo, args.target).target
     with opening.for_writing(repo) as db:
-        controls.set_paused(repo, db, name, args.paused)
-        branch = QueueReader(repo, db).branch(name, outcomes=0)
-    if args.json:
-        print_json(documents.branch(branch))
-    else:
-        print_lines(wording.branch_report(branch))
-    return 0
+        controls.set_paused(repo, db, name, paused)
+        view = QueueReader(repo, db).branch(name, outcomes=0)
+    print_answer(args.json, documents.branch(view), wording.branch_report(view))

@@ -2,23 +2,19 @@
 An operator can pass it for one command by setting SLUICE_UNPROTECTED=1.
 """
 
-import argparse
+from argparse import ArgumentParser, Namespace
 
-from sluice.cli.arguments import Parser
-from sluice.cli.output import print_json
+from sluice.cli.output import print_answer
 from sluice.git import protect, repository, targets
-from sluice.model.errors import ExitCode, SluiceError
+from sluice.model.errors import SluiceError
 from sluice.model.text import one_line
 
-SCHEMA = "sluice/protect@1"
 
-
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--remove", action="store_true", help="take the hook out again")
-    parser.add_json()
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: Namespace) -> None:
     repo = repository.find()
     if args.remove:
         protect.remove(repo)
@@ -38,11 +34,8 @@ def run(args: argparse.Namespace) -> int:
                 "core.hooksPath gives each worktree its own hooks, "
                 "so run this again after adding one, or use git 2.54 or newer."
             )
-    if args.json:
-        print_json({"schema": SCHEMA, "targets": names, "hooks": hooks})
-    else:
-        print("\n".join(map(one_line, lines)))
-    return ExitCode.OK
+    document = {"schema": "sluice/protect@1", "targets": names, "hooks": hooks}
+    print_answer(args.json, document, map(one_line, lines))
 
 
 def _remote(repo: repository.Repository, name: str) -> str | None:

@@ -2,9 +2,8 @@
 
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
-from sluice.cli.arguments import Parser
 from sluice.cli.commands import drive
 from sluice.cli.output import print_json
 from sluice.git import process, repository, targets
@@ -18,12 +17,11 @@ from sluice.views import documents, wording
 from sluice.views.reader import SubmissionView
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--until-empty", action="store_true", help="stop when there is no work")
-    parser.add_json()
 
 
-def run(args: Namespace) -> int:
+def run(args: Namespace) -> None:
     repo, outcomes = repository.find(), list[object]()
     machine.check(repo.state_dir, write=False)
     if client_sandbox.inside(repo.common_dir):
@@ -41,10 +39,9 @@ def run(args: Namespace) -> int:
     def show_message(message: str) -> None:
         print(plain(message), file=sys.stderr)
 
+    linger = 0 if args.until_empty else float("inf")
     try:
-        drive.serve(
-            repo, True, 0 if args.until_empty else float("inf"), show_outcomes, show_message
-        )
+        drive.serve(repo, True, linger, show_outcomes, show_message)
     except KeyboardInterrupt:
         controls.notify_driver(repo)  # hand what is left back to the background
         raise
@@ -52,4 +49,3 @@ def run(args: Namespace) -> int:
         raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
     if args.json:
         print_json({"schema": "sluice/run@1", "outcomes": outcomes})
-    return 0

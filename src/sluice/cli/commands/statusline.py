@@ -9,12 +9,12 @@ from sluice.git import repository
 from sluice.model.errors import SluiceError
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     if "-h" in argv or "--help" in argv:
         print(f"usage: sluice statusline\n\n{__doc__}")
         print("It reads the session from Claude Code's status line input, if there is any.")
-        return 0
-    with suppress(Exception):  # whatever it printed would be drawn as the status line
+        return
+    with suppress(Exception):  # an error message would be drawn as the status line
         session, folder, now = None, ".", time.time()
         with suppress(SluiceError):
             payload = Payload(stdin.read())
@@ -27,4 +27,3 @@ def main(argv: list[str]) -> int:
             session = caller.session_meant(repo, now)
         if line := drawing.status_line(repo, box.read(repo, session, now)):
             print(line)
-    return 0

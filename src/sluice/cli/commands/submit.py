@@ -1,17 +1,18 @@
 """Queue a branch's tip, and wait until it has landed or been turned away."""
 
 import os
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
+from typing import Any
 
-from sluice.cli.arguments import Parser, add_waiting_options, name
+from sluice.cli.arguments import add_timeout, not_empty
 from sluice.git import refs, repository, trees
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 
 
-def configure(parser: Parser) -> None:
+def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "branch", nargs="?", type=name, metavar="BRANCH", help="default: the current branch"
+        "branch", nargs="?", type=not_empty, metavar="BRANCH", help="default: the current branch"
     )
     parser.add_argument("--to", metavar="TARGET", help="default: the main target")
     parser.add_argument("--no-wait", action="store_true", help="return once it is queued")
@@ -23,13 +24,18 @@ def configure(parser: Parser) -> None:
     parser.add_argument(
         "--allow", action="append", default=[], metavar="KIND", help="a slip that was meant"
     )
-    add_waiting_options(parser)
-    parser.set_defaults(kind="submission")
+    add_timeout(parser)
 
 
 def run(args: Namespace) -> int:
+    options = {"after": args.after, "first": args.first, "new_policy": args.new_policy}
+    return queue(args, args.branch, not args.no_wait, allow=tuple(args.allow), **options)
+
+
+def queue(args: Namespace, branch: str | None, wait: bool, **options: Any) -> int:
+    """`options` are further fields of the request."""
     repo = repository.find()
-    is_here = args.branch in (None, refs.current_branch(repo))
+    is_here = branch in (None, refs.current_branch(repo))
     # git looks at the worktree while the modules below are loaded.
     uncommitted = trees.ask_uncommitted(repo.worktree) if repo.worktree and is_here else list
 
@@ -39,27 +45,23 @@ def run(args: Namespace) -> int:
     session, client = caller.identify(repo)
     user = os.environ.get("USER") or os.environ.get("LOGNAME") or "operator"
     request = admission.Request(
-        *_branch_and_commit(repo, args.branch),
+        *_branch_and_commit(repo, branch),
         agent=os.environ.get("SLUICE_AGENT") or client or user,
         client=client,
         session=session,
         target=args.to,
-        kind=args.kind,
-        after=args.after,
-        first=args.first,
-        new_policy=args.new_policy,
-        allow=tuple(args.allow),
+        **options,
     )
     db, submission = admission.admit(repo, request)
 
     from sluice.cli import waiting
 
-    waiting.note_uncommitted(uncommitted())
-    if args.no_wait and submission.ended is None:
-        with db:
-            waiting.tell_queued(repo, db, submission, args.json)
-        return 0
-    return waiting.wait_and_tell(repo, db, submission, session, args)
+    waiting.warn_uncommitted(uncommitted())
+    if wait or submission.ended is not None:
+        return waiting.wait_and_print(repo, db, submission, session, args)
+    with db:
+        waiting.print_queued(repo, db, submission, args.json)
+    return 0
 
 
 def _branch_and_commit(repo: Repository, name: str | None) -> tuple[str, str]:

@@ -6,7 +6,7 @@ import stat
 from sluice.model.errors import ExitCode, SluiceError
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     if len(argv) != 1 or not stat.S_ISSOCK(os.fstat(0).st_mode):
         message = "supervise is started by the queue itself"
         raise SluiceError("usage", message, ["sluice run"], ExitCode.USAGE)
@@ -14,4 +14,3 @@ def main(argv: list[str]) -> int:
     from sluice.executors.local import fork_server
 
     fork_server.serve(argv[0])
-    return ExitCode.OK

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from sluice.cli import waiting
-from sluice.cli.arguments import Parser, name
+from sluice.cli.arguments import add_submission
 from sluice.frontends.agents import caller
 from sluice.git import repository
 from sluice.model.errors import SluiceError
@@ -12,15 +12,10 @@ from sluice.store import identity, opening
 from sluice.views import lookup
 from sluice.views.reader import SubmissionView
 
-
-def configure(parser: Parser) -> None:
-    parser.add_argument(
-        "name", nargs="?", type=name, metavar="N", help="or a branch; default: the current one"
-    )
-    parser.add_json()
+configure = add_submission
 
 
-def run(args: Namespace) -> int:
+def run(args: Namespace) -> None:
     repo = repository.find()
     with opening.for_reading(repo) as db:
         if ambiguity := lookup.ambiguity(repo, db, args.name):
@@ -31,6 +26,5 @@ def run(args: Namespace) -> int:
             raise SluiceError("unknown-submission", message, [f"sluice status {submission.number}"])
     with opening.for_writing(repo) as db:
         submission = controls.withdraw(repo, db, submission)
-    waiting.tell(SubmissionView(submission), args.json)
-    waiting.note_told(repo, submission, caller.identify(repo).session)
-    return 0
+    waiting.print_submission(SubmissionView(submission), args.json)
+    waiting.mark_seen_if_printed(repo, submission, caller.identify(repo).session)

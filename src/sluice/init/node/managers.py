@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sluice.init.files import Files, can_run
 from sluice.init.recipe import InstallSteps, needs_whole_tree_if
 
-_MARKS = {
+_MARKER_FILES = {
     "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml"),
     "bun": ("bun.lock", "bun.lockb"),
     "yarn": ("yarn.lock",),
@@ -25,22 +25,22 @@ class Manager(NamedTuple):
     test_workspaces: str
     """The arguments that run every workspace's test script."""
     execute: str = "run"
-    """Those that go before a program which a dependency brings."""
+    """The arguments that run a dependency's program."""
 
     @property
     def installation(self) -> InstallSteps:
         return InstallSteps((self.command.split()[0],), self.install, self.setup)
 
 
-def installed(files: Files) -> Manager:
+def on_path(files: Files) -> Manager:
     """The project's package manager, run from PATH."""
     name = _name(files)
     return _MANAGERS[name](files, name)
 
 
 def find(files: Files) -> list[Manager]:
-    """Ways to try, in order. npx can fetch one that is missing, or is of another version."""
-    usual = installed(files)
+    """The ones to try, in order. npx can fetch a manager that is missing or of another version."""
+    usual = on_path(files)
     if usual.name == "npm" or not can_run(files.root, "npx"):
         return [usual]
     command = f"npx --yes --package {_release(files, usual.name)} -- {usual.name}"
@@ -60,7 +60,7 @@ def has_workspaces(files: Files) -> bool:
 
 def _name(files: Files) -> str:
     declared = str(files.json("package.json").get("packageManager")).partition("@")[0]
-    locked = (name for name, marks in _MARKS.items() if files.among(*marks))
+    locked = (name for name, markers in _MARKER_FILES.items() if files.existing(*markers))
     return declared if declared in _MANAGERS else next(locked, "npm")
 
 
@@ -69,7 +69,7 @@ def _release(files: Files, name: str) -> str:
     declared = re.match(rf"{name}@([\d.]+)", str(files.json("package.json").get("packageManager")))
     version = declared[1] if declared else "latest"
     if name == "yarn" and (
-        not version.startswith("1.") if declared else files.among(".yarnrc.yml")
+        not version.startswith("1.") if declared else files.existing(".yarnrc.yml")
     ):
         # Not every patch release of Yarn is on npm.
         return f"@yarnpkg/cli-dist@{'.'.join(version.split('.')[:2])}"
@@ -80,7 +80,7 @@ def _release(files: Files, name: str) -> str:
 
 
 def _npm(files: Files, npm: str) -> Manager:
-    locked = files.among("package-lock.json", "npm-shrinkwrap.json")
+    locked = files.existing("package-lock.json", "npm-shrinkwrap.json")
     fresh = f"{npm} {'ci' if locked else 'install --no-save'} --no-audit --no-fund"
     scripts: tuple[str, ...] = (
         "# The install scripts. `npm rebuild` has another order, and leaves out the last two.",
@@ -99,7 +99,7 @@ def _npm(files: Files, npm: str) -> Manager:
 
 
 def _pnpm(files: Files, pnpm: str) -> Manager:
-    frozen = " --frozen-lockfile" if files.among("pnpm-lock.yaml") else ""
+    frozen = " --frozen-lockfile" if files.existing("pnpm-lock.yaml") else ""
     install = (
         f"{pnpm} install{frozen} --ignore-scripts",
         *needs_whole_tree_if("grep -qs 'type: directory' pnpm-lock.yaml"),
@@ -113,10 +113,10 @@ def _yarn(files: Files, yarn: str) -> Manager:
     if _release(files, "yarn").startswith("yarn@"):
         # Yarn 1 has no way to run, later on, the scripts of dependencies that it skipped.
         setup: tuple[str, ...] = (f"{yarn} install --frozen-lockfile",)
-        if has_workspaces(files) and files.among("yarn.lock"):
+        if has_workspaces(files) and files.existing("yarn.lock"):
             setup += (f"{yarn} check --integrity  # the install passes over workspaces' changes",)
         return Manager("yarn", yarn, (), setup, "workspaces run test")
-    fresh = f"{yarn} install{' --immutable' * bool(files.among('yarn.lock'))}"
+    fresh = f"{yarn} install{' --immutable' * bool(files.existing('yarn.lock'))}"
     install = (f"{fresh} --mode=skip-build", *needs_whole_tree_if("grep -qs @file: yarn.lock"))
     # A committed cache is not among the files that `install` sees.
     has_cache = files.matching(r"\.yarn/cache/.*\.zip")

@@ -29,21 +29,21 @@ _PLACEHOLDER = "no test specified"  # what `npm init` writes
 
 
 def recipe(files: Files) -> Recipe | None:
-    if not files.among("package.json"):
+    if not files.existing("package.json"):
         return None
-    found = with_fallbacks(*(_with(files, manager) for manager in managers.find(files)))
+    found = with_fallbacks(*(_recipe_for(files, manager) for manager in managers.find(files)))
     return found if found.is_used else None
 
 
-def _with(files: Files, manager: managers.Manager) -> Recipe:
+def _recipe_for(files: Files, manager: managers.Manager) -> Recipe:
     listed = table(files.json("package.json"), "scripts")
     scripts = {name: str(command) for name, command in listed.items()}
-    in_test = _reached(scripts, "test")
+    in_test = _called_from(scripts, "test")
     static = _static_checks(files, manager, scripts, in_test)
     checks = static | _test(files, manager, scripts)
     if "build" in scripts:
         if "build" in in_test and "test" in checks:
-            # Its own build would remove files while the others read them.
+            # The test script's own build would remove files while the others read them.
             checks["test"] = checks["test"]._replace(after=(*static,))
         build = Check(f"{manager.command} run build", optional=True)
         checks = {"build": build} | {n: c._replace(needs=("build",)) for n, c in checks.items()}
@@ -68,7 +68,7 @@ def _test(files: Files, manager: managers.Manager, scripts: Mapping[str, str]) -
 def _runner_alone(scripts: Mapping[str, str]) -> str | None:
     """The test runner's step of a test script that also lints, builds or opens a browser."""
     steps = [
-        step.strip() for each in _reached(scripts, "test").values() for step in each.split("&&")
+        step.strip() for each in _called_from(scripts, "test").values() for step in each.split("&&")
     ]
     found = [step for step in steps if re.search(_TEST_RUNNERS, step)]
     if len(steps) > 1 and len(found) == 1:
@@ -86,7 +86,7 @@ def _static_checks(
     for task, names in _STATIC_SCRIPTS.items():
         if script := next((name for name in names if name in scripts), None):
             check = Check(f"{manager.command} run {script}", optional=True)
-            if re.search(_REWRITES, "\n".join(_reached(scripts, script).values())):
+            if re.search(_REWRITES, "\n".join(_called_from(scripts, script).values())):
                 check = check.without("the script rewrites files, which a task may not do")
             if script not in in_test:
                 checks[task] = check
@@ -100,7 +100,7 @@ def _static_checks(
     return checks
 
 
-def _reached(scripts: Mapping[str, str], start: str) -> dict[str, str]:
+def _called_from(scripts: Mapping[str, str], start: str) -> dict[str, str]:
     """A script, and those that it runs."""
 
     def called(name: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sluice.init.files import Files, search_path, table
 
-USUAL = "python3"
+_DEFAULT = "python3"
 _MINORS = range(7, 20)
 
 
@@ -16,15 +16,15 @@ def command(files: Files) -> str:
     pinned = re.findall(r"(?m)^(?:python-)?3\.(\d+)", files.text(".python-version"))
     pinned += re.findall(r"^python-3\.(\d+)", files.text("runtime.txt"))
     allowed = _allowed(files)
-    usual = _minor_of(files, USUAL)
-    for minor in [*map(int, pinned), *{usual} & {*allowed}, *allowed]:
-        if minor == usual:
-            return USUAL
+    default = _minor_of(files, _DEFAULT)
+    for minor in [*map(int, pinned), *{default} & {*allowed}, *allowed]:
+        if minor == default:
+            return _DEFAULT
         # pyenv runs only the versions that are selected.
         for candidate in (f"python3.{minor}", f"PYENV_VERSION=3.{minor} python3.{minor}"):
             if _minor_of(files, candidate) == minor:
                 return candidate
-    return USUAL
+    return _DEFAULT
 
 
 def _allowed(files: Files) -> list[int]:
@@ -44,20 +44,19 @@ def _fits(difference: int, sign: str, has_patch: bool) -> bool:
 
 
 def _specifiers(files: Files) -> Iterator[object]:
-    settings = files.toml("pyproject.toml")
-    yield table(settings, "project").get("requires-python")
-    yield table(settings, "tool", "poetry", "dependencies").get("python")
+    yield files.pyproject("project").get("requires-python")
+    yield files.pyproject("tool", "poetry", "dependencies").get("python")
     yield table(files.ini("setup.cfg"), "options").get("python_requires")
     yield from re.findall(r"""python_requires\s*=\s*["']([^"']*)""", files.text("setup.py"))
 
 
 def _minor_of(files: Files, python: str) -> int | None:
-    said = subprocess.run(
+    output = subprocess.run(
         ["/bin/sh", "-c", f"{python} --version"],
         cwd=files.root,
         env=os.environ | {"PATH": search_path(files.root)},
         stdin=subprocess.DEVNULL,
         capture_output=True,
     ).stdout
-    found = re.match(rb"Python 3\.(\d+)", said)
+    found = re.match(rb"Python 3\.(\d+)", output)
     return int(found[1]) if found else None

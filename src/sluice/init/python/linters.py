@@ -1,4 +1,4 @@
-"""The linters and type checkers that a Python project has set up, each told to change no file."""
+"""The linters and type checkers that a Python project has set up, run so as to change no file."""
 
 import re
 import shlex
@@ -12,11 +12,11 @@ class Linter(NamedTuple):
     task: str
     package: str
     command: str
-    sees_project: str = ""
+    venv_options: str = ""
     """Options that point it to the project's packages from another environment."""
 
 
-_OWN_FILES = {
+_CONFIG_FILES = {
     "ruff": ("ruff.toml", ".ruff.toml"),
     "flake8": (".flake8",),
     "isort": (".isort.cfg",),
@@ -26,16 +26,16 @@ _OWN_FILES = {
 }
 _PYTHON = ".venv/bin/python"
 # What comes before a program that is run: in a hook, CI, tox, nox or a Makefile.
-_STARTS = r"""(?x:
+_BEFORE_COMMAND = r"""(?x:
     \b(?:id|entry|run|script):\ *["']? | \buses:\ *[\w-]+/ | ^commands\ *=\ * | ^[\ \t]+@?
     | ^\ *-\ (?=\w+\ [-.\w]) | (?:\ -m|\ run|\buvx|&&)\ + | \.run\(\s*["']
 )"""
-_ENDS = r"""(?:-check|-jupyter|-action)?(?=$|["'@,}]|\s(?!\s*(?:[=<>~]|format\b)))"""
+_AFTER_COMMAND = r"""(?:-check|-jupyter|-action)?(?=$|["'@,}]|\s(?!\s*(?:[=<>~]|format\b)))"""
 _NOT_SOURCE = r"tests?|testing|docs?|examples?|bench\w*|scripts?|setup|conftest|noxfile"
 
 
 def find(files: Files, lists: list[Dependencies]) -> list[Linter]:
-    automation, sources = files.automation(), shlex.join(_sources(files))
+    ci_text, sources = files.ci_text(), shlex.join(_sources(files))
     named = {"files", "packages", "modules"} & _mypy_settings(files).keys()
     candidates = [
         Linter("ruff", "ruff", "ruff check --no-fix"),
@@ -55,12 +55,12 @@ def find(files: Files, lists: list[Dependencies]) -> list[Linter]:
     def is_set_up(linter: Linter) -> bool:
         """Settings alone may be left over from a tool that has been replaced."""
         if linter.task == "ruff-format":
-            return bool(re.search(r"\bruff[ -]format\b", automation))
+            return bool(re.search(r"\bruff[ -]format\b", ci_text))
         package = linter.package
         # A hook or a CI step brings the tool itself, and many tools need no settings.
-        if re.search(_STARTS + package + _ENDS, automation, re.MULTILINE):
+        if re.search(_BEFORE_COMMAND + package + _AFTER_COMMAND, ci_text, re.MULTILINE):
             return True
-        is_named = bool(re.search(rf"\b{package}\b", automation))
+        is_named = bool(re.search(rf"\b{package}\b", ci_text))
         is_declared = any(each.has(package) for each in lists)
         if _is_configured(files, package):
             return is_named or is_declared or package in ("ruff", "mypy")
@@ -70,17 +70,15 @@ def find(files: Files, lists: list[Dependencies]) -> list[Linter]:
 
 
 def _is_configured(files: Files, package: str) -> bool:
-    sections = [*table(files.toml("pyproject.toml"), "tool"), *files.ini("setup.cfg")]
-    return package in [*sections, *files.ini("tox.ini")] or bool(
-        files.among(*_OWN_FILES.get(package, ()))
-    )
+    sections = [*files.pyproject("tool"), *files.ini("setup.cfg"), *files.ini("tox.ini")]
+    return package in sections or bool(files.existing(*_CONFIG_FILES.get(package, ())))
 
 
 def _mypy_settings(files: Files) -> dict[str, Any]:
     """From the first file that has any, as mypy takes them."""
-    own = [table(files.ini(name), "mypy") for name in _OWN_FILES["mypy"]]
-    shared = [table(files.toml("pyproject.toml"), "tool", "mypy")]
-    return next(filter(None, [*own, *shared, table(files.ini("setup.cfg"), "mypy")]), {})
+    own = [table(files.ini(name), "mypy") for name in _CONFIG_FILES["mypy"]]
+    shared = [files.pyproject("tool", "mypy"), table(files.ini("setup.cfg"), "mypy")]
+    return next(filter(None, own + shared), {})
 
 
 def _sources(files: Files) -> list[str]:

@@ -7,14 +7,16 @@ from sluice.init.files import Files
 from sluice.init.python import installers, linters, requirements, test_runners
 from sluice.init.recipe import Check, InstallSteps, Recipe, with_fallbacks
 
-_DESCRIPTIONS = r"pyproject\.toml|setup\.(py|cfg)|manage\.py|requirements(\.txt|/[^/]*\.txt)"
+_Planner = Callable[[list[str]], requirements.InstallPlan]
+"""Plans an installation that has the given linters."""
+_PROJECT_FILES = r"pyproject\.toml|setup\.(py|cfg)|manage\.py|requirements(\.txt|/[^/]*\.txt)"
 
 
 def recipe(files: Files) -> Recipe | None:
-    return loose_tests(files) if files.matching(_DESCRIPTIONS) else None
+    return from_test_files(files) if files.matching(_PROJECT_FILES) else None
 
 
-def loose_tests(files: Files) -> Recipe | None:
+def from_test_files(files: Files) -> Recipe | None:
     lists = requirements.lists(files)
     if not (runner := test_runners.find(files, lists)):
         return None
@@ -23,36 +25,34 @@ def loose_tests(files: Files) -> Recipe | None:
     by_ci = requirements.named_by_ci(files, lists)
     of_runner = [each for each in lists if each.name == requirements.TOX and runner.is_from_tox]
 
-    def everything(tools: list[str]) -> requirements.Needs:
+    def full(tools: list[str]) -> requirements.InstallPlan:
         return requirements.choose(files, lists, for_tests, tools, [*of_runner, *by_ci])
 
-    def least(_: list[str]) -> requirements.Needs:
-        """An extra or a linter may need a library or a Python that this machine lacks."""
+    def minimal(_: list[str]) -> requirements.InstallPlan:
+        """The fallback: an extra or a linter may need a library or Python that is missing here."""
         return requirements.choose(files, lists, for_tests, [], of_runner)
 
     tools = [linter.package for linter in found]
-    apart = {*map(requirements.package_name, everything(tools).apart)}
-    checks = {linter.task: _check(linter, linter.package in apart) for linter in found}
+    separate = {*map(requirements.package_name, full(tools).linters)}
+    checks = {linter.task: _check(linter, linter.package in separate) for linter in found}
     # Activated, so that tests find the project's own commands.
     checks["test"] = Check(f"{installers.ACTIVATE} && {runner.command}")
     recipes: dict[InstallSteps, Recipe] = {}
-    for needs in (everything, least):
-        for install in installers.ways(files):
-            install_with = partial(_installation, install, needs)
-            way = install_with(tools)
-            recipes.setdefault(way, Recipe(runner.kind, checks, way, install_with=install_with))
+    for plan in (full, minimal):
+        for install in installers.candidates(files):
+            install_with = partial(_steps, install, plan)
+            steps = install_with(tools)
+            recipes.setdefault(steps, Recipe(runner.kind, checks, steps, install_with=install_with))
     return with_fallbacks(*recipes.values())
 
 
-def _installation(
-    install: installers.Way, needs: Callable[[list[str]], requirements.Needs], tools: list[str]
-) -> InstallSteps:
-    return install(needs(tools))
+def _steps(install: installers.Installer, plan: _Planner, tools: list[str]) -> InstallSteps:
+    return install(plan(tools))
 
 
-def _check(linter: linters.Linter, is_apart: bool) -> Check:
+def _check(linter: linters.Linter, has_own_venv: bool) -> Check:
     # As a module, a linter that is not installed cannot come from the user's PATH.
     command = f"python -m {linter.command}"
-    if is_apart:
-        command = f"{installers.TOOLS}/bin/{command} {linter.sees_project}".rstrip()
+    if has_own_venv:
+        command = f"{installers.TOOLS}/bin/{command} {linter.venv_options}".rstrip()
     return Check(f"{installers.ACTIVATE} && {command}", optional=True, tool=linter.package)

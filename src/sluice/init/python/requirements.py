@@ -20,7 +20,7 @@ _FILE = r"([^/]*/)?[^/]*requirements[^/]*\.txt|requirements/[^/]*\.txt"
 
 
 class Dependencies(NamedTuple):
-    """One list. `packages` is one that no installer can be pointed to, such as tox's."""
+    """One list. The kind `packages` is for one that installers cannot read, such as tox's."""
 
     kind: Kind
     name: str
@@ -32,13 +32,13 @@ class Dependencies(NamedTuple):
         return package in map(package_name, self.lines)
 
 
-class Needs(NamedTuple):
+class InstallPlan(NamedTuple):
     extras: list[str]
     groups: list[str]
     files: list[str]
     packages: list[str]
-    apart: list[str]
-    """Linters that the project does not declare. Its tests must not be able to import them."""
+    linters: list[str]
+    """Those that the project does not declare. Its tests must not be able to import them."""
 
 
 def package_name(requirement: str) -> str:
@@ -55,12 +55,12 @@ def choose(
     runners: list[str],
     linters: list[str],
     more: Iterable[Dependencies],
-) -> Needs:
-    """The lists that are meant for tests, or else for development, and those with the tools."""
+) -> InstallPlan:
+    """Picks the lists for tests, or else for development, and any list that has a needed tool."""
     chosen = [each for each in known if each.purpose in _ALWAYS]
     chosen += [*_for_tests(known), *more]
     undeclared: list[str] = []
-    apart: list[str] = []
+    separate: list[str] = []
     for tool in dict.fromkeys([*runners, *linters]):
         if any(each.has(tool) for each in chosen):
             continue
@@ -68,7 +68,7 @@ def choose(
         if having:
             chosen.append(min(having, key=lambda each: len(each.lines)))
         else:
-            (undeclared if tool in runners else apart).append(_pinned(files, known, tool))
+            (undeclared if tool in runners else separate).append(_pinned(files, known, tool))
 
     def names(kind: Kind) -> list[str]:
         return list(dict.fromkeys(each.name for each in chosen if each.kind == kind))
@@ -77,17 +77,17 @@ def choose(
     declared = [each for each in chosen if each.kind != "packages"]
     packages = [p for p in packages if not any(each.has(package_name(p)) for each in declared)]
     packages = list(dict.fromkeys(packages + undeclared))
-    return Needs(names("extra"), names("group"), names("file"), packages, apart)
+    return InstallPlan(names("extra"), names("group"), names("file"), packages, separate)
 
 
 def named_by_ci(files: Files, known: list[Dependencies]) -> list[Dependencies]:
     """Tests often import what only an extra brings, and then CI installs that extra."""
-    automation, tox = files.automation(), tox_settings(files)
-    words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", automation)
+    ci_text, tox = files.ci_text(), tox_settings(files)
+    words = re.findall(r"(?:\.\[|--extras?[ =])([\w, -]+?)(?:\]|\s(?!\w+[],]))", ci_text)
     words += _unconditional(tox.get("extras"))
     extras = set(re.findall(r"[\w-]+", " ".join(words)))
     groups = _unconditional(tox.get("dependency_groups"))
-    every = "--all-extras" in automation
+    every = "--all-extras" in ci_text
     return [
         each
         for each in known
@@ -103,7 +103,7 @@ def included(files: Files, names: Iterable[str]) -> list[str]:
         option = r"(?m)^\s*(?:-[rc]|--requirement|--constraint)[\s=]*(\S+)"
         others = re.findall(option, files.text(name))
         folder = posixpath.dirname(name)
-        return files.among(*(posixpath.normpath(posixpath.join(folder, o)) for o in others))
+        return files.existing(*(posixpath.normpath(posixpath.join(folder, o)) for o in others))
 
     return sorted(closure(names, named_in))
 
@@ -112,9 +112,9 @@ def lines_of(files: Files, name: str) -> list[str]:
     return [line for each in included(files, [name]) for line in strings(files.text(each))]
 
 
-def own_extras(settings: dict[str, Any], lines: Iterable[str]) -> list[str]:
+def own_extras(files: Files, lines: Iterable[str]) -> list[str]:
     """The extras that lines such as `this-project[cli]` ask for."""
-    own = package_name(str(table(settings, "project").get("name")))
+    own = package_name(str(files.pyproject("project").get("name")))
     asked = (re.findall(r"\[(.*?)\]", line)[:1] for line in lines if package_name(line) == own)
     return [extra.strip() for found in asked for names in found for extra in names.split(",")]
 
@@ -138,13 +138,12 @@ def _pinned(files: Files, known: list[Dependencies], tool: str) -> str:
 
 
 def _in_pyproject(files: Files) -> Iterator[Dependencies]:
-    settings = files.toml("pyproject.toml")
-    project, poetry = table(settings, "project"), table(settings, "tool", "poetry")
+    project, poetry = files.pyproject("project"), files.pyproject("tool", "poetry")
     required = strings(project.get("dependencies")) + strings(poetry.get("dependencies"))
     yield Dependencies("project", "", "", required)
     for name, lines in (table(project, "optional-dependencies") | table(poetry, "extras")).items():
         yield Dependencies("extra", name, name, strings(lines))
-    groups = table(settings, "dependency-groups")
+    groups = files.pyproject("dependency-groups")
 
     def inner(name: str) -> list[str]:
         items = groups[name] if isinstance(groups[name], list) else []
@@ -157,7 +156,7 @@ def _in_pyproject(files: Files) -> Iterator[Dependencies]:
     for name, group in table(poetry, "group").items():
         yield Dependencies("group", name, name, strings(table(group, "dependencies")))
     for tool in ("poetry", "uv"):
-        if lines := strings(table(settings, "tool", tool).get("dev-dependencies")):
+        if lines := strings(files.pyproject("tool", tool).get("dev-dependencies")):
             yield Dependencies("group", "dev", "dev", lines)
 
 
@@ -178,7 +177,7 @@ def _in_files(files: Files) -> Iterator[Dependencies]:
 
 
 def _in_tools(files: Files) -> Iterator[Dependencies]:
-    tools = table(files.toml("pyproject.toml"), "tool")
+    tools = files.pyproject("tool")
     found = {TOX: _unconditional(tox_settings(files).get("deps"))}
     for name, env in files.ini("tox.ini").items():
         if name.startswith(f"{TOX}:"):
@@ -198,7 +197,7 @@ def tox_settings(files: Files) -> dict[str, Any]:
     return (
         table(files.ini("tox.ini"), "testenv")
         or table(files.toml("tox.toml"), "env_run_base")
-        or table(files.toml("pyproject.toml"), "tool", "tox", "env_run_base")
+        or files.pyproject("tool", "tox", "env_run_base")
     )
 
 

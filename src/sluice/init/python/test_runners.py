@@ -20,7 +20,7 @@ class TestRunner(NamedTuple):
     kind: str
     command: str
     is_from_tox: bool = False
-    """Then it needs what tox installs for it."""
+    """If so, it needs tox's dependencies."""
 
 
 def find(files: Files, lists: list[Dependencies]) -> TestRunner | None:
@@ -44,10 +44,10 @@ def find(files: Files, lists: list[Dependencies]) -> TestRunner | None:
 
 
 def _pytest_settings(files: Files) -> dict[str, object] | None:
-    tool = table(files.toml("pyproject.toml"), "tool")
+    tool = files.pyproject("tool")
     if "pytest" in tool:
         return table(tool, "pytest") | table(tool, "pytest", "ini_options")
-    if files.among("pytest.ini"):
+    if files.existing("pytest.ini"):
         return table(files.ini("pytest.ini"), "pytest")
     return files.ini("tox.ini").get("pytest", files.ini("setup.cfg").get("tool:pytest"))
 
@@ -94,7 +94,7 @@ def _django(files: Files, tests: list[str]) -> str | None:
 
 
 def _unittest(files: Files, tests: list[str]) -> str | None:
-    """None unless unittest would find every test: it passes over others in silence."""
+    """None unless unittest would find every test: it skips the others silently."""
     start = posixpath.commonpath([posixpath.dirname(path) for path in tests])
     for path in tests:
         folder, name = posixpath.split(path)
@@ -108,6 +108,6 @@ def _unittest(files: Files, tests: list[str]) -> str | None:
 
 def _import_root(files: Files, folder: str) -> str:
     """The nearest folder, from this one up, that is not a package."""
-    while folder and files.among(f"{folder}/__init__.py"):
+    while folder and files.existing(f"{folder}/__init__.py"):
         folder = posixpath.dirname(folder)
     return folder

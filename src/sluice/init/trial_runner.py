@@ -20,19 +20,19 @@ from sluice.views.estimates import Estimate
 from sluice.views.progress import Follower
 from sluice.views.reader import RunView, SubmissionView
 
-Show = Callable[[SubmissionView], None]
+ShowProgress = Callable[[SubmissionView], None]
 _POLL_SECS = 0.05
 
 
-class Runs:
+class TrialRunner:
     def __init__(
-        self, repo: Repository, target: str, launcher: Launcher, scratch: str, show: Show
+        self, repo: Repository, target: str, launcher: Launcher, scratch: str, show: ShowProgress
     ) -> None:
         self._scratch, self._show = scratch, show
         self._executor = LocalExecutor(launcher, self._run_dir)
-        # Views draw a `sluice check` of the target by itself in the same way.
+        # A made-up `sluice check`, so that the usual progress display can show the trial.
         self._check = Submission(-1, target, target, "", "", host.name(), time.time(), kind="check")
-        self._next_look = time.monotonic() + 0.5
+        self._next_tick = time.monotonic() + 0.5
         self._count = 0
         self.log = os.path.join(repo.state_dir, "trial.log")
         """The output of all the runs."""
@@ -68,11 +68,11 @@ class Runs:
     def _run_dir(self, run: int) -> str:
         return os.path.join(self._scratch, str(run))
 
-    def _pause(self, standing: Callable[[], SubmissionView]) -> None:
+    def _pause(self, view: Callable[[], SubmissionView]) -> None:
         time.sleep(_POLL_SECS)
-        if (now := time.monotonic()) >= self._next_look:
-            self._next_look = now + 1
-            self._show(standing())
+        if (now := time.monotonic()) >= self._next_tick:
+            self._next_tick = now + 1
+            self._show(view())
 
     def _testing(self, job: Job, follower: Follower, age: float) -> SubmissionView:
         check = self._check._replace(state="testing")
@@ -94,18 +94,18 @@ class Runs:
             assigned=time.time() - age,
             started=time.time() - age,
         )
-        going = RunView(run, (), follower.folder.path, follower.look(), Estimate(), age, {})
-        return SubmissionView(check, combination=going)
+        view = RunView(run, (), follower.folder.path, follower.look(), Estimate(), age, {})
+        return SubmissionView(check, combination=view)
 
 
 @contextmanager
-def runs(repo: Repository, target: str, show: Show) -> Iterator[Runs]:
+def open_runner(repo: Repository, target: str, show: ShowProgress) -> Iterator[TrialRunner]:
     repo.make_state_dir()
     with ExitStack() as stack:
-        # A run that ends starts a driver unless someone is listening, and there is no queue yet.
-        news = driver_wakeup.address_of(repo.common_dir)
-        if targets.trouble(repo, target) and not wakeup.wake(news, b""):
-            stack.callback(os.close, wakeup.listen(news))
-        stack.callback((launcher := Launcher(repo.common_dir)).close)
+        # Listen in the driver's place. Otherwise a run's end would start one, with no queue yet.
+        address = driver_wakeup.address_of(repo.common_dir)
+        if targets.trouble(repo, target) and not wakeup.wake(address, b""):
+            stack.callback(os.close, wakeup.listen(address))
+        launcher = stack.enter_context(closing(Launcher(repo.common_dir)))
         scratch = stack.enter_context(TemporaryDirectory(prefix="trial-", dir=repo.state_dir))
-        yield Runs(repo, target, launcher, scratch, show)
+        yield TrialRunner(repo, target, launcher, scratch, show)
