@@ -1,13 +1,10 @@
 """Completion, by pressing Tab in the real shells."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 
-from sluice.cli import main
+from sluice.cli import candidates, main
 from tests.frontends.board.rig import Terminal
 from tests.policies import policy
 
@@ -17,13 +14,9 @@ SHELLS = {
     "fish": (["-N", "-i"], "sluice completion fish | source"),
 }
 # Stands in for the command once the line is entered, to show the words that it would get.
-# A Tab calls it without any.
 SPIES = {
-    **dict.fromkeys(
-        ("bash", "zsh"),
-        'sluice() { if [ $# = 0 ]; then command sluice; else printf "<%s>" "$@"; echo; fi; }',
-    ),
-    "fish": "function sluice; set -q argv[1] || command sluice; printf '<%s>' $argv; echo; end",
+    **dict.fromkeys(("bash", "zsh"), 'sluice() { printf "<%s>" "$@"; echo; }'),
+    "fish": "function sluice; printf '<%s>' $argv; echo; end",
 }
 COMPLETED = {
     "sluice subm": "<submit>",
@@ -54,20 +47,12 @@ def test_tab_completes_commands_options_branches_targets_and_numbers(project, sh
             terminal.shows(f"^{re.escape(words)}")
 
 
-def offered(line, folder):
-    """What fish would be told for a Tab at the end of the line."""
-    env = {
-        "_ARGCOMPLETE": "1",
-        "_ARGCOMPLETE_SHELL": "fish",
-        "_ARGCOMPLETE_STDOUT_FILENAME": str(folder / "offered"),
-        "COMP_LINE": line,
-        "COMP_POINT": str(len(line)),
-    }
-    subprocess.run([sys.executable, "-m", "sluice"], cwd=folder, env=os.environ | env, check=True)
-    return (folder / "offered").read_text().split()
-
-
 @pytest.mark.parametrize("command", main.SUMMARIES)
-def test_every_command_offers_its_options_outside_a_repository(command, tmp_path):
-    assert "--help" in offered(f"sluice {command} -", tmp_path)
-    assert offered(f"sluice {command} 'no such", tmp_path) == []
+def test_every_command_offers_its_options_outside_a_repository(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    offered = candidates.for_line(f"sluice {command} -")
+
+    assert "--help" in offered
+    assert "--line" not in offered
+    assert candidates.for_line(f"sluice {command} 'no such") == {}

@@ -26,15 +26,11 @@ def parser_for(name: str, command: ModuleType) -> argparse.ArgumentParser:
         # Given no width, argparse imports shutil and three compressors to ask the terminal.
         formatter_class=lambda prog: argparse.HelpFormatter(prog, width=80),
     )
-    add_arguments(parser, command)
-    return parser
-
-
-def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
     if hasattr(command, "configure"):
         command.configure(parser)
-    if hasattr(command, "run") and getattr(command, "HAS_JSON", True):
+    if getattr(command, "HAS_JSON", True):
         parser.add_argument("--json", action="store_true", help="print one JSON document")
+    return parser
 
 
 def add_timeout(parser: argparse.ArgumentParser) -> None:

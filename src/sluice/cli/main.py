@@ -111,8 +111,6 @@ def _start_driver_early() -> None:
 
 def _dispatch(name: str, argv: list[str]) -> int:
     if name in _HELP:
-        if "_ARGCOMPLETE" in os.environ:  # a shell asks what to put in for a Tab
-            load("completion").complete()
         print("usage: sluice COMMAND [--help]\n\nA merge queue for coding agents.\n")
         print("\n".join(f"  {command:12}{summary}" for command, summary in SUMMARIES.items()))
         return ExitCode.OK
