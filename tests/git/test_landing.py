@@ -249,7 +249,7 @@ def test_a_hook_that_is_loud_and_leaves_a_daemon_does_not(project):
 
 
 @pytest.mark.parametrize("name", ["index.lock", "HEAD.lock", "refs/heads/main.lock"])
-def test_anothers_lock_is_named_and_kept(project, name):
+def test_a_foreign_lock_is_named_and_kept(project, name):
     new = aside(project, {"README": "new"})
     (lock := project.path / ".git" / name).write_text(new if "main" in name else "")
     held(project, new, f"the lock {lock} is in the way")

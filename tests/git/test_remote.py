@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sluice.git import remote
-from sluice.git.addresses import normalise
 from sluice.git.landing import Moved
 from sluice.git.remote import Fenced, Refused, Unreachable
+from sluice.git.transport import normalise
 from sluice.model.errors import SluiceError
 from tests.git.rig import FILE_CLONES, aside, attempt, clone, hook, repo, script
 from tests.project import Project, eventually, processes_under

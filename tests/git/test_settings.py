@@ -32,7 +32,7 @@ def test_hooks_in_config_run_for_a_landing_but_not_for_pins_or_merges(
     assert log.exists()
 
 
-def test_a_repository_of_anothers_is_entered_once_any_worktree_is_called_safe(project, monkeypatch):
+def test_another_users_repository_is_entered_once_any_worktree_is_called_safe(project, monkeypatch):
     work, driver, old = project.branch("work"), repo(project), project.tip()
     new, uid = work.tip("HEAD"), os.geteuid()
     monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")

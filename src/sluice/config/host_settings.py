@@ -7,7 +7,7 @@ from typing import NamedTuple, NoReturn
 from sluice.model.errors import SluiceError
 from sluice.system import host
 
-_USUAL_LEASE = 30
+_DEFAULT_LEASE = 30
 
 
 class HostSettings(NamedTuple):
@@ -22,10 +22,10 @@ def settings_path() -> str:
 
 
 def read() -> HostSettings:
-    path, usual_runs = settings_path(), max(2, host.cores())
+    path, default_runs = settings_path(), max(2, host.cores())
     store_url = os.environ.get("SLUICE_STORE") or None
     if not os.path.exists(path):
-        return HostSettings(usual_runs, {}, store_url, _USUAL_LEASE)
+        return HostSettings(default_runs, {}, store_url, _DEFAULT_LEASE)
 
     from sluice.config.toml_table import TomlTable
 
@@ -34,15 +34,13 @@ def read() -> HostSettings:
 
     with open(path, "rb") as file:
         root = TomlTable.parse(file.read(), refuse).allow(("runs", "env", "store"))
-    most = root.table("runs").allow(("max",)).count("max", 0, 1024)
+    max_runs = root.table("runs").allow(("max",)).count("max", 0, 1024)
     env, store = root.table("env"), root.table("store").allow(("url", "lease"))
     return HostSettings(
-        max_runs=usual_runs if most is None else most,
-        env={
-            key: value if value == "" else env.text(key) or "" for key, value in env.values.items()
-        },
+        max_runs=default_runs if max_runs is None else max_runs,
+        env={key: "" if value == "" else env.text(key) or "" for key, value in env.values.items()},
         store_url=store_url or store.text("url"),
-        lease=store.duration("lease") or _USUAL_LEASE,
+        lease=store.duration("lease") or _DEFAULT_LEASE,
     )
 
 

@@ -12,8 +12,8 @@ from sluice.model.graphs import closure
 from sluice.model.runner_names import RUNNERS
 
 PATH = ".config/sluice.toml"
-MOST_BYTES = 256 * 1024
-MOST_TASKS = 1000
+MAX_BYTES = 256 * 1024
+MAX_TASKS = 1000
 _TESTS_KEYS = """
 runner command targets install install_paths setup keep copy rewrites env ignore jobs
 """
@@ -70,8 +70,8 @@ class Policy(NamedTuple):
 
 
 def check_size(size: int) -> None:
-    if size > MOST_BYTES:
-        _refuse(f"is over the limit of {MOST_BYTES // 1024} KiB; move long commands into scripts")
+    if size > MAX_BYTES:
+        _refuse(f"is over the limit of {MAX_BYTES // 1024} KiB; move long commands into scripts")
 
 
 def _refuse(problem: str) -> NoReturn:
@@ -131,8 +131,8 @@ def _checks(root: TomlTable, tests: TomlTable) -> tuple[str, dict[str, TaskConfi
         return runner, {"test": TaskConfig(command or tests.reject("command", "is missing"))}
     if runner == "tasks" and not tables.values:
         root.reject("tasks", 'is missing: add [tasks.NAME] with run = "...", or [tests] command')
-    if len(tables.values) > MOST_TASKS:
-        root.reject("tasks", f"has more than {MOST_TASKS} entries; join some of them")
+    if len(tables.values) > MAX_TASKS:
+        root.reject("tasks", f"has more than {MAX_TASKS} entries; join some of them")
     tasks = {name: _task(tables, name) for name in tables.values}
     try:
         graphlib.TopologicalSorter({n: t.needs + t.after for n, t in tasks.items()}).prepare()
@@ -167,7 +167,7 @@ def _patterns(table: TomlTable, key: str) -> tuple[str, ...]:
 
 def _is_pattern(pattern: str) -> bool:
     if pattern.startswith(("./", "../", "#")):
-        return False  # git would take it in silence, and match nothing
+        return False  # git would accept it, and match nothing
     if not set(pattern) & set("\\[!"):
         return True  # nothing else can be malformed, and pathspec is slow to import
     from pathspec import GitIgnoreSpec
@@ -189,12 +189,12 @@ def _task_names(table: TomlTable, key: str, known: Mapping[str, object]) -> tupl
 
 def _branch(table: TomlTable, tasks: Mapping[str, TaskConfig]) -> TargetPolicy:
     table.allow(TargetPolicy._fields)
-    usual = TargetPolicy()
+    default = TargetPolicy()
     return TargetPolicy(
-        parallel=table.count("parallel", 1, 1024) or usual.parallel,
-        batch=table.count("batch", 1, 1024) or usual.batch,
-        timeout=table.duration("timeout") or usual.timeout,
+        parallel=table.count("parallel", 1, 1024) or default.parallel,
+        batch=table.count("batch", 1, 1024) or default.batch,
+        timeout=table.duration("timeout") or default.timeout,
         flaky=_task_names(table, "flaky", tasks),
-        land=table.choice("land", ("merge", "squash", "rebase")) or usual.land,
+        land=table.choice("land", ("merge", "squash", "rebase")) or default.land,
         remote=table.text("remote"),
     )

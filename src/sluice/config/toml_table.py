@@ -9,7 +9,7 @@ from sluice.model import durations
 from sluice.model.text import one_line
 
 Refuse = Callable[[str], NoReturn]
-MOST_DEPTH = 16
+MAX_DEPTH = 16
 """The most parts in a dotted key, and the most lists and inline tables inside one another."""
 # A string or a comment matches even if it is never closed, so that no text is read twice.
 _TOKEN = (
@@ -66,8 +66,8 @@ class TomlTable:
             self.reject(key, "must be a string, and not an empty one")
         return value
 
-    def texts(self, key: str, default: tuple[str, ...] = ()) -> tuple[str, ...]:
-        value = self.values.get(key, list(default))
+    def texts(self, key: str) -> tuple[str, ...]:
+        value = self.values.get(key, [])
         if not isinstance(value, list) or not all(map(_is_text, value)):
             self.reject(key, 'must be a list of strings, like ["a", "b"]')
         return tuple(value)
@@ -100,9 +100,9 @@ def _check_depth(text: str, refuse: Refuse) -> None:
         if first not in "\"'":  # a string may be one part of a key
             parts = parts + 1 if first == "." else 1
             brackets += (first in "[{") - (first in "]}")
-        if max(parts, brackets) > MOST_DEPTH:
+        if max(parts, brackets) > MAX_DEPTH:
             line = text.count("\n", 0, token.start()) + 1
-            refuse(f"line {line} is nested too deeply; the limit is {MOST_DEPTH} levels")
+            refuse(f"line {line} is nested too deeply; the limit is {MAX_DEPTH} levels")
 
 
 def _unseen_cause(text: str, error: str) -> str:

@@ -8,14 +8,13 @@ nothing that a check did to it lasts.
 import os
 import re
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.git.config import hook_names, settings_in
-from sluice.git.process import GitError, GitOutput, call, fields
-from sluice.system.files import remove
+from sluice.git.process import GitError, GitOutput, call, fields, location
+from sluice.system.files import read_or_empty, remove
 
-_FROM_OUTSIDE = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
+_STOP_SIGNALS = (1, 2, 9, 15)  # SIGHUP, SIGINT, SIGKILL and SIGTERM, on every system
 _CONVERSIONS = r"core\.(autocrlf|eol|symlinks)|filter\..*"
 
 # The user's own values would hide a check's edits, leave files out, or start daemons.
@@ -46,7 +45,7 @@ class SourceRepo(NamedTuple):
     """The user's repository, or their copies of one submodule."""
 
     git_dirs: tuple[str, ...]
-    """All lend their objects; the first lends its settings and refs too."""
+    """Objects come from all of them; settings and refs, from the first."""
     settings: Mapping[str, str] = {}
     refs: str = ""
     config_files: tuple[str, ...] = ()
@@ -54,15 +53,12 @@ class SourceRepo(NamedTuple):
 
     @classmethod
     def read(cls, *git_dirs: str) -> "SourceRepo":
-        # Naming a worktree keeps git from looking for a submodule's, which may be gone.
-        home, env = git_dirs[0], {"GIT_DIR": git_dirs[0], "GIT_WORK_TREE": git_dirs[0]}
-        listed = fields(attempt(home, "config", "-z", "--list", "--show-origin", env=env).out)
+        home, env = git_dirs[0], location(git_dirs[0])
+        listed = fields(run_git(home, "config", "-z", "--list", "--show-origin", env=env).out)
         origins, entries = listed[::2], listed[1::2]
         kinds = ("refs/heads", "refs/remotes", "refs/tags")
-        refs = attempt(
-            home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env
-        ).out
-        return cls(git_dirs, settings_in(entries), refs, _config_files(home, origins, entries))
+        refs = run_git(home, "for-each-ref", "--format=%(objectname) %(refname)", *kinds, env=env)
+        return cls(git_dirs, settings_in(entries), refs.out, _config_files(home, origins, entries))
 
     @property
     def is_partial(self) -> bool:
@@ -70,7 +66,7 @@ class SourceRepo(NamedTuple):
 
     @property
     def conversions(self) -> dict[str, str]:
-        """The settings that bear on how git writes a file."""
+        """The settings that affect how git writes a file."""
         return {k: v for k, v in self.settings.items() if re.fullmatch(_CONVERSIONS, k)}
 
     @property
@@ -79,27 +75,24 @@ class SourceRepo(NamedTuple):
         return SourceRepo((), {k: v for k, v in self.settings.items() if k.startswith("hook.")})
 
     def read_file(self, name: str) -> str:
-        for git_dir in self.git_dirs[:1]:
-            with suppress(FileNotFoundError), open(os.path.join(git_dir, name), "rb") as file:
-                return os.fsdecode(file.read())
-        return ""
+        return os.fsdecode(read_or_empty(f"{self.git_dirs[0]}/{name}")) if self.git_dirs else ""
 
     @property
     def lfs_storage(self) -> str:
         return os.path.join(self.git_dirs[0], self.settings.get("lfs.storage", "lfs"))
 
 
-def attempt(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = (0,)) -> GitOutput:
+def run_git(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = (0,)) -> GitOutput:
     """Like `call`, but a git that is killed from outside raises InterruptedError."""
     try:
-        reply = call(cwd, *args, env=env, ok=(*ok, *(-number for number in _FROM_OUTSIDE)))
+        result = call(cwd, *args, env=env, ok=(*ok, *(-number for number in _STOP_SIGNALS)))
     except GitError as error:
-        if re.search(rf"died of signal ({'|'.join(map(str, _FROM_OUTSIDE))})\b", error.said):
+        if re.search(rf"died of signal ({'|'.join(map(str, _STOP_SIGNALS))})\b", error.said):
             raise InterruptedError(error.message) from None
         raise
-    if reply.code < 0:
-        raise InterruptedError(f"git {args[0]} was killed by signal {-reply.code}")
-    return reply
+    if result.code < 0:
+        raise InterruptedError(f"git {args[0]} was killed by signal {-result.code}")
+    return result
 
 
 def _config_files(git_dir: str, origins: list[str], entries: list[str]) -> tuple[str, ...]:
@@ -118,13 +111,13 @@ def _config_files(git_dir: str, origins: list[str], entries: list[str]) -> tuple
     return tuple(file for file in dict.fromkeys([*files, own]) if os.path.realpath(file) in wanted)
 
 
-def write_git_dir(git_dir: str, lender: SourceRepo, head: str, keep_objects: bool) -> None:
-    """`keep_objects` spares what had to be fetched, because the lender lacks it."""
+def write_git_dir(git_dir: str, source: SourceRepo, head: str, keep_objects: bool) -> None:
+    """`keep_objects` keeps what had to be fetched because the source lacks it."""
     # Each submodule's git folder, under `modules`, is written in its turn.
-    spared = ("modules", "objects", "lfs") if keep_objects else ("modules",)
+    kept = ("modules", "objects", "lfs") if keep_objects else ("modules",)
     if os.path.isdir(git_dir) and not os.path.islink(git_dir):
         for entry in list(os.scandir(git_dir)):
-            if entry.name not in spared or entry.is_symlink():
+            if entry.name not in kept or entry.is_symlink():
                 remove(entry.path)
     else:
         remove(git_dir)
@@ -132,30 +125,30 @@ def write_git_dir(git_dir: str, lender: SourceRepo, head: str, keep_objects: boo
         os.makedirs(os.path.join(git_dir, folder), exist_ok=True)
     files = {
         "HEAD": f"{head}\n",
-        "config": _config(git_dir, lender, sha256=len(head) == 64),
-        "packed-refs": lender.refs,
-        "objects/info/alternates": "".join(f"{path}/objects\n" for path in lender.git_dirs),
+        "config": _config(git_dir, source, sha256=len(head) == 64),
+        "packed-refs": source.refs,
+        "objects/info/alternates": "".join(f"{path}/objects\n" for path in source.git_dirs),
     }
-    files |= {name: lender.read_file(name) for name in ("shallow", "info/attributes")}
+    files |= {name: source.read_file(name) for name in ("shallow", "info/attributes")}
     for name, text in files.items():
         if text:
             with open(os.path.join(git_dir, name), "wb") as file:
                 file.write(os.fsencode(text))
 
 
-def _config(git_dir: str, lender: SourceRepo, sha256: bool) -> str:
+def _config(git_dir: str, source: SourceRepo, sha256: bool) -> str:
     # Git takes a repository's format and worktree from this file alone, never from an include.
     text = "[core]\nrepositoryFormatVersion = 1\n"
     if sha256:
         text += "[extensions]\nobjectFormat = sha256\n"
-    if remote := lender.settings.get("extensions.partialclone"):
+    if remote := source.settings.get("extensions.partialclone"):
         text += _entry("extensions.partialClone", remote)
-    text += "".join(_entry("include.path", file) for file in lender.config_files)
+    text += "".join(_entry("include.path", file) for file in source.config_files)
     # Included here, a file outranks global settings that outrank it in the user's repository.
-    text += "".join(_entry(key, value) for key, value in lender.conversions.items())
-    text += "".join(_entry(f"hook.{name}.enabled", "false") for name in hook_names(lender.settings))
-    # Only if need be: `pre-commit install`, a common step of set-up, refuses when this is set.
-    if "core.hookspath" in lender.settings or not lender.git_dirs:
+    text += "".join(_entry(key, value) for key, value in source.conversions.items())
+    text += "".join(_entry(f"hook.{name}.enabled", "false") for name in hook_names(source.settings))
+    # Only if needed: `pre-commit install`, a common step of set-up, refuses when this is set.
+    if "core.hookspath" in source.settings or not source.git_dirs:
         text += _entry("core.hooksPath", os.path.join(git_dir, "hooks"))
     return text + _OVERRIDES
 

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from sluice.git import commits, fixups, messages, name_clashes
+from sluice.git import commits, messages, name_clashes
 from sluice.git.commits import Commit
-from sluice.git.merging import MergeConflict, merge
+from sluice.git.merging import MergeConflict as MergeConflict
+from sluice.git.merging import merge
 from sluice.git.process import is_ancestor
 from sluice.git.repository import Repository
 from sluice.git.trees import tree_of
-
-__all__ = ["Combined", "MergeConflict", "Restored", "combine"]
 
 
 class Combined(NamedTuple):
@@ -22,13 +21,13 @@ class Restored(NamedTuple):
     """Reverted landings of the branch, put back."""
 
     tree: str
-    """That of `onto`, with their work."""
+    """The tree of `onto`, with their work."""
     numbers: tuple[int, ...]
     original: str
     """The commit that the first of them landed as, for its author and subject."""
 
 
-class _ReplayedCommit(NamedTuple):
+class _Step(NamedTuple):
     original: Commit
     tree: str
 
@@ -49,21 +48,19 @@ def combine(
 
     All three are full object ids. `stacked_on` are commits whose work `onto` has already, though
     perhaps squashed or rebased. A rebase calls `checkpoint` for each commit, and that may raise.
-    `merged` is the tree of the merge, if the caller knows it better.
+    `merged` is the tree of the merge, if the caller has computed it.
     """
     base = Combined(onto, tree_of(repo, onto))
-    job = _Job(
-        repo, base, commit, title, trailers, (onto, *stacked_on), checkpoint, restored, merged
-    )
+    included = (onto, *stacked_on)
+    job = _Combiner(repo, base, commit, title, trailers, included, checkpoint, restored, merged)
     result = {"merge": job.merge, "squash": job.squash, "rebase": job.rebase}[method]()
-    if isinstance(result, Combined) and (
-        paths := name_clashes.clashing(repo, base.tree, result.tree)
-    ):
-        return MergeConflict(paths)
-    return result
+    if isinstance(result, MergeConflict):
+        return result
+    clashes = name_clashes.clashing(repo, base.tree, result.tree)
+    return MergeConflict(clashes) if clashes else result
 
 
-class _Job(NamedTuple):
+class _Combiner(NamedTuple):
     repo: Repository
     base: Combined
     commit: str
@@ -93,7 +90,7 @@ class _Job(NamedTuple):
     def rebase(self) -> Combined | MergeConflict:
         work = self._work()
         plain = [commit for commit in work if len(commit.parents) == 1]
-        groups = fixups.grouped(plain)
+        groups = messages.group_fixups(plain)
         if len(groups) == len(work):
             steps = self._replay(groups)
             return steps if isinstance(steps, MergeConflict) else self._as_many(steps)
@@ -109,14 +106,13 @@ class _Job(NamedTuple):
     def _work(self) -> list[Commit]:
         return commits.between(self.repo, self.included, self.commit)
 
-    def _restoring(self) -> list[_ReplayedCommit]:
+    def _restoring(self) -> list[_Step]:
         if not self.restored:
             return []
         tree, numbers, landed_as = self.restored
         (original,) = commits.between(self.repo, [f"{landed_as}^@"], landed_as)
-        return [
-            _ReplayedCommit(original._replace(message=messages.restored(original, numbers)), tree)
-        ]
+        message = messages.restored(original, numbers)
+        return [_Step(original._replace(message=message), tree)]
 
     def _merged_tree(self) -> str | MergeConflict:
         if self.merged:
@@ -127,7 +123,7 @@ class _Job(NamedTuple):
             ours = commits.scaffold(self.repo, (self.restored or self.base).tree, self.included)
         return merge(self.repo, ours, self.commit)
 
-    def _replay(self, groups: Sequence[Sequence[Commit]]) -> list[_ReplayedCommit] | MergeConflict:
+    def _replay(self, groups: Sequence[Sequence[Commit]]) -> list[_Step] | MergeConflict:
         trees = {commit.id: commit.tree for group in groups for commit in group}
         trees[self.base.commit] = self.base.tree
         steps, tree = self._restoring(), (self.restored or self.base).tree
@@ -146,7 +142,7 @@ class _Job(NamedTuple):
                 tree, began_empty = after, began_empty and commit.tree == before
             # As in git rebase, a commit that began empty stays, and one that became empty goes.
             if tree != start or began_empty:
-                steps.append(_ReplayedCommit(fixups.folded(group), tree))
+                steps.append(_Step(messages.fold_fixups(group), tree))
         return steps
 
     def _as_one(self, tree: str, work: Sequence[Commit]) -> Combined:
@@ -154,12 +150,12 @@ class _Job(NamedTuple):
             return self.base
         plain = [commit for commit in work if len(commit.parents) < 2] or work
         work = [step.original for step in self._restoring()]
-        work += map(fixups.folded, fixups.grouped(plain))
+        work += map(messages.fold_fixups, messages.group_fixups(plain))
         message = messages.squashed(self.title, work, self.trailers)
-        made = commits.write(self.repo, tree, [self.base.commit], message, work[0].author)
-        return Combined(made, tree)
+        commit = commits.write(self.repo, tree, [self.base.commit], message, work[0].author)
+        return Combined(commit, tree)
 
-    def _as_many(self, steps: Sequence[_ReplayedCommit]) -> Combined:
+    def _as_many(self, steps: Sequence[_Step]) -> Combined:
         if not steps or steps[-1].tree == self.base.tree:
             return self.base
         tip = self.base.commit

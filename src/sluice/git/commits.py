@@ -5,12 +5,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sluice.git import config
-from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
+from sluice.git.process import NO_PROMPTS, GitError, fields, git
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 
 SIGNING_TIMEOUT = 30
 _NOBODY = {"name": "sluice", "email": "sluice@localhost"}
+SCAFFOLD_IDENTITY = {
+    f"GIT_{role}_{part.upper()}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in {**_NOBODY, "date": "@1000000000 +0000"}.items()
+}
 
 
 class Author(NamedTuple):
@@ -47,48 +52,38 @@ def write(
     repo: Repository, tree: str, parents: Sequence[str], message: str, author: Author | None = None
 ) -> str:
     settings = config.read(repo)
-    env = _missing_identity(settings)
+    env = _identity(settings)
     if author:
         env["GIT_AUTHOR_NAME"] = author.name or author.email or _NOBODY["name"]
         env["GIT_AUTHOR_EMAIL"] = author.email
         env["GIT_AUTHOR_DATE"] = author.date and f"@{author.date}"
-    command = _commit_tree(tree, parents)
+    command = commit_tree_args(tree, parents)
     if not config.is_on(settings, "commit.gpgsign"):
         return git(repo.common_dir, *command, input=message, env=env)
-    # A relative path to a key or a signer is meant from the worktree's root.
-    cwd = repo.main_worktree() or repo.common_dir
     try:
         env |= NO_PROMPTS
-        return call(
-            cwd, *command, "-S", input=message, env=env, timeout=SIGNING_TIMEOUT
-        ).out.strip()
+        return git(repo.home(), *command, "-S", input=message, env=env, timeout=SIGNING_TIMEOUT)
     except GitError as error:
         problem = (
             "commit.gpgSign is set, and the queue cannot sign unattended; "
             f"unlock the key in its agent, or turn signing off. git said: {error.said}"
         )
-        raise SluiceError(
-            "signing", problem, ["git commit-tree -S -m test 'HEAD^{tree}'"]
-        ) from None
+        step = "git commit-tree -S -m test 'HEAD^{tree}'"
+        raise SluiceError("signing", problem, [step]) from None
 
 
 def scaffold(repo: Repository, tree: str, parents: Sequence[str], message: str = "") -> str:
     """A commit that never lands. The same arguments give the same one, so they do not pile up."""
-    person = {**_NOBODY, "date": "@1000000000 +0000"}
-    env = {
-        f"GIT_{role}_{part.upper()}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for part, value in person.items()
-    }
-    return git(repo.common_dir, *_commit_tree(tree, parents), input=message, env=env)
+    command = commit_tree_args(tree, parents)
+    return git(repo.common_dir, *command, input=message, env=SCAFFOLD_IDENTITY)
 
 
-def _commit_tree(tree: str, parents: Sequence[str]) -> list[str]:
+def commit_tree_args(tree: str, parents: Sequence[str]) -> list[str]:
     lineage = (arg for parent in parents for arg in ("-p", parent))
     return ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", tree, *lineage]
 
 
-def _missing_identity(settings: config.Config) -> dict[str, str]:
+def _identity(settings: config.Config) -> dict[str, str]:
     env = {}
     for role in ("author", "committer"):
         for part, fallback in _NOBODY.items():

@@ -39,7 +39,7 @@ def hook_names(keys: Iterable[str]) -> list[str]:
 
 def without_hooks(repo: Repository) -> dict[str, str]:
     """The variables that keep the user's hooks out of sluice's work on its own refs and files."""
-    # Only the first version with such hooks cannot turn them off by event, which needs no reading.
+    # Later versions turn hooks off by event. Git 2.54 can do it only by name.
     by_name = version(repo.common_dir, remember=True)[:2] == HOOKS_IN_CONFIG
     names = hook_names(read(repo)) if by_name else _OWN_EVENTS
     off = {f"hook.{name}.enabled": "false" for name in names}

@@ -16,7 +16,7 @@ class Edit(NamedTuple):
     path: str
     """From the root of the checkout."""
     patch: str
-    """Names the lines that were added and removed, wherever in the file they lie."""
+    """A hash of the lines that were added and removed, without their positions."""
 
 
 def edits(parts: Sequence[Filled]) -> Iterator[Edit]:
@@ -60,9 +60,9 @@ def untracked(parts: Sequence[Filled], patterns: Sequence[str]) -> list[str]:
 
 
 def _listed(parts: Sequence[Filled], patterns: Sequence[str], *options: str) -> list[str]:
-    asked = ("ls-files", "-z", "--ignored", *options, *(f"--exclude={p}" for p in patterns))
+    args = ("ls-files", "-z", "--ignored", *options, *(f"--exclude={p}" for p in patterns))
     present = [part for part in parts if patterns and os.path.isdir(part.root)]
-    return [_from_root(parts, part, path) for part in present for path in fields(part.ask(*asked))]
+    return [_from_root(parts, part, path) for part in present for path in fields(part.ask(*args))]
 
 
 def _from_root(parts: Sequence[Filled], part: Filled, path: str) -> str:

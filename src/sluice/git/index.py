@@ -7,13 +7,24 @@ works on a draft of the index, which then takes the real one's place.
 
 import contextlib
 import os
+import time
 
-from sluice.git import holds
-from sluice.git.obstacles import FILTER_TIMEOUT, inside
-from sluice.git.process import NO_PROMPTS, call
+from sluice.git.holds import Held
+from sluice.git.process import call
 from sluice.git.worktrees import Worktree
+from sluice.system.files import copy_with_times
 
+FILTER_TIMEOUT = 600  # a smudge filter may be downloading
 _DRAFT = "sluice-index"
+
+
+def await_release(lock: str) -> None:
+    """Editors run git all the time, and it holds a lock for a moment. Raises Held after that."""
+    deadline = time.monotonic() + 0.5
+    while os.path.lexists(lock):
+        if time.monotonic() > deadline:
+            raise Held(f"the lock {lock} is in the way; if no git command is running, remove it")
+        time.sleep(0.02)
 
 
 def lock_path(git_dir: str) -> str:
@@ -22,23 +33,18 @@ def lock_path(git_dir: str) -> str:
 
 def lock(git_dir: str) -> None:
     while not _is_ours(path := lock_path(git_dir)):
-        holds.await_release(path)
+        await_release(path)
         with contextlib.suppress(FileExistsError):
             os.symlink(_DRAFT, path)
     _discard_draft(git_dir)
-    real, draft = os.path.join(git_dir, "index"), os.path.join(git_dir, _DRAFT)
-    with contextlib.suppress(FileNotFoundError), open(real, "rb") as source:
-        with open(draft, "wb") as copy:
-            copy.write(source.read())
-        # Git trusts an entry's cached state only if the index is newer than the file.
-        written = os.fstat(source.fileno())
-        os.utime(draft, ns=(written.st_atime_ns, written.st_mtime_ns))
-        os.chmod(draft, written.st_mode)
+    # Git trusts an entry's cached state only if the index is newer than the file.
+    with contextlib.suppress(FileNotFoundError):
+        copy_with_times(os.path.join(git_dir, "index"), os.path.join(git_dir, _DRAFT))
 
 
 def run(worktree: Worktree, mark: str, *args: str, input: str = "", draft: str = _DRAFT) -> str:
-    """Run git on the draft. `mark` is the setting by which `repair` knows a landing's processes."""
-    env = {**NO_PROMPTS, **inside(worktree), "GIT_INDEX_FILE": f"{worktree.git_dir}/{draft}"}
+    """Run git on the draft. `mark` is the setting by which `repair` finds a landing's processes."""
+    env = worktree.env(f"{worktree.git_dir}/{draft}")
     options = ("-c", mark, "-c", "checkout.workers=1", "--literal-pathspecs")
     return call(worktree.root, *options, *args, input=input, env=env, timeout=FILTER_TIMEOUT).out
 
@@ -48,7 +54,7 @@ def install(git_dir: str) -> None:
 
 
 def unlock(git_dir: str) -> None:
-    """Does nothing to a lock that is another's."""
+    """Leaves another process's lock alone."""
     if os.path.isdir(git_dir):
         _discard_draft(git_dir)
         if _is_ours(path := lock_path(git_dir)):

@@ -1,4 +1,4 @@
-"""The record of a landing under way, from which `repair` works if it is cut short."""
+"""The record of a landing under way, from which `repair` works if it is interrupted."""
 
 import json
 import os
@@ -8,6 +8,7 @@ from sluice.git.holds import Held
 from sluice.git.obstacles import Move
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree, is_on
+from sluice.system.files import write_atomically
 
 SCHEMA = "sluice/landing@2"
 
@@ -31,9 +32,7 @@ def path(repo: Repository) -> str:
 
 
 def record(repo: Repository, intent: Intent) -> None:
-    with open(f"{path(repo)}.new", "w") as file:
-        json.dump({"schema": SCHEMA, **intent._asdict()}, file)
-    os.replace(file.name, path(repo))
+    write_atomically(path(repo), json.dumps({"schema": SCHEMA, **intent._asdict()}).encode())
 
 
 def load(repo: Repository) -> Intent | None:
@@ -47,7 +46,7 @@ def load(repo: Repository) -> Intent | None:
         saved["moves"] = [[*move, dict.fromkeys(present)] for *move, present in saved["moves"]]
     elif schema != SCHEMA:
         raise Held(f"{path(repo)} was left by another version of sluice; run that one to finish")
-    moves = [Move(Worktree(*place), paths, present) for place, paths, present in saved["moves"]]
+    moves = [Move(Worktree(*tree), paths, present) for tree, paths, present in saved["moves"]]
     return Intent(**saved | {"moves": moves})
 
 

@@ -1,33 +1,23 @@
 """Moves a target by compare-and-swap, along with every worktree that has it checked out."""
 
 import contextlib
-import fcntl
 import os
 import re
 from collections.abc import Iterator
 
-from sluice.git import (
-    config,
-    holds,
-    index,
-    intent,
-    obstacles,
-    recovery,
-    refs,
-    transaction,
-    unwritable,
-    worktrees,
-)
-from sluice.git.holds import Held, Moved
+from sluice.git import config, index, intent, obstacles, refs, transaction, unwritable, worktrees
+from sluice.git.holds import Held as Held
+from sluice.git.holds import Moved as Moved
 from sluice.git.intent import Intent
-from sluice.git.obstacles import Edits, FileChange, Move
+from sluice.git.obstacles import Changes, Edits, Move
 from sluice.git.process import GitError
+from sluice.git.recovery import recover
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree
+from sluice.system import locks
 from sluice.system.files import stamp
 
-__all__ = ["Held", "Moved", "land", "repair"]
-
+_MUTEX = "landing.mutex"
 # What read-tree says when it refuses, which it does before writing anything.
 _UNTOUCHED = (
     "not uptodate|would be (overwritten|removed)|would lose untracked|resolve your current"
@@ -38,16 +28,16 @@ _UNTOUCHED = (
 def land(repo: Repository, branch: str, old: str, new: str) -> None:
     """Raises Moved if `branch` is not at `old`, or Held with everything left as it was.
 
-    That is Unwritable if the fault lies with paths of `new`, so that trying again is of no use.
+    Held is an Unwritable if paths of `new` are at fault, so that a retry cannot help.
     """
-    ref = worktrees.resolve(repo, f"refs/heads/{branch}")
-    with _alone(repo):
-        _recover(repo, orphans=True)
+    ref = worktrees.unalias(repo, f"refs/heads/{branch}")
+    with locks.wait_for(os.path.join(repo.make_state_dir(), _MUTEX)):
+        recover(repo, orphans=True)
         attempt = _LandingAttempt(repo, ref, old, new)
         try:
             attempt.run()
         except (Held, GitError, OSError) as error:
-            _recover(repo, orphans=False)
+            recover(repo, orphans=False)
             now = refs.resolve(repo, ref)
             if attempt.committing and now == new:  # git died, or a hook hung, after the move
                 return
@@ -55,31 +45,35 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
                 raise Moved(branch) from None
             for worktree in attempt.followers:
                 unwritable.explain_failure(repo, worktree, attempt.changed)
-            raise error if isinstance(error, Held) else Held(_reason(branch, error)) from None
+            if isinstance(error, Held):
+                raise
+            reason = error.said if isinstance(error, GitError) else error
+            raise Held(f"{branch} cannot be moved: {reason}") from None
         except BaseException:
-            _recover(repo, orphans=False)
+            recover(repo, orphans=False)
             raise
 
 
 def repair(repo: Repository) -> None:
     """Clear up after a landing that was killed. Raises Held if something is in the way of that."""
     if os.path.exists(intent.path(repo)):
-        with _alone(repo):
-            _recover(repo, orphans=True)
+        with locks.wait_for(os.path.join(repo.make_state_dir(), _MUTEX)):
+            recover(repo, orphans=True)
 
 
 class _LandingAttempt:
     def __init__(self, repo: Repository, ref: str, old: str, new: str) -> None:
         self.repo = repo
-        self.intent = Intent(ref, old, new, f"sluice.landing={os.urandom(8).hex()}", "", {}, [])
+        mark = f"sluice.landing={os.urandom(8).hex()}"
+        self.intent = Intent(ref, old, new, mark, repo.common_dir, {}, [])
         self.committing = False
         self.followers: list[Worktree] = []
-        self.changed: dict[str, FileChange] = {}
+        self.changed: Changes = {}
 
     def run(self) -> None:
         repo, (ref, old, new, *_) = self.repo, self.intent
         followers = worktrees.following(repo, ref)
-        changed = obstacles.changes(repo.common_dir, old, new) if followers else {}
+        changed = obstacles.changes(repo, old, new) if followers else {}
         self.followers, self.changed = followers, changed
         for worktree in followers:
             unwritable.check_lengths(worktree, changed)
@@ -89,9 +83,9 @@ class _LandingAttempt:
         def plan() -> list[Move]:
             return [obstacles.plan(tree, changed, edits[tree], ignore_case) for tree in edits]
 
-        plan()
+        plan()  # raises Held before any lock is taken
         with self._locked(followers):
-            # Look again, since a hook may have taken its time.
+            # Check again, since a hook may have been slow.
             if worktrees.following(repo, ref) != followers:
                 raise Held("a worktree switched branches during the landing")
             moves = plan()
@@ -108,17 +102,16 @@ class _LandingAttempt:
     def _locked(self, followers: list[Worktree]) -> Iterator[None]:
         """Prepare the ref transaction, which commits as the block ends, and lock the indexes."""
         # Hooks expect a worktree's root, and a relative core.hooksPath is found only from there.
-        main = Worktree(self.repo.main_worktree() or self.repo.common_dir, self.repo.common_dir)
-        place = followers[0] if followers else main
+        place = followers[0] if followers else Worktree(self.repo.home(), self.repo.common_dir)
         preparing = self.intent._replace(git_dir=place.git_dir, locks=None)
-        locks = intent.ref_locks(self.repo, preparing)
-        # A landing that is held gets tried again and again, and must not get in the user's way.
-        for lock in (*locks, *(index.lock_path(worktree.git_dir) for worktree in followers)):
-            holds.await_release(lock)
+        ref_locks = intent.ref_locks(self.repo, preparing)
+        # A held landing is retried often, so take no lock until all of them are free.
+        for lock in (*ref_locks, *(index.lock_path(worktree.git_dir) for worktree in followers)):
+            index.await_release(lock)
         self._record(preparing)
         try:
             with transaction.prepared(place.root, self.intent):
-                taken = {lock: found for lock in locks if (found := stamp(lock))}
+                taken = {lock: found for lock in ref_locks if (found := stamp(lock))}
                 self._record(self.intent._replace(locks=taken))
                 for worktree in followers:
                     index.lock(worktree.git_dir)
@@ -158,19 +151,3 @@ class _LandingAttempt:
     def _record(self, changed: Intent) -> None:
         intent.record(self.repo, changed)
         self.intent = changed
-
-
-def _reason(branch: str, error: Exception) -> str:
-    return f"{branch} cannot be moved: {error.said if isinstance(error, GitError) else error}"
-
-
-def _recover(repo: Repository, orphans: bool) -> None:
-    if os.path.exists(intent.path(repo)):
-        recovery.recover(repo, orphans)
-
-
-@contextlib.contextmanager
-def _alone(repo: Repository) -> Iterator[None]:
-    with open(os.path.join(repo.make_state_dir(), "landing.mutex"), "a") as mutex:
-        fcntl.flock(mutex, fcntl.LOCK_EX)
-        yield

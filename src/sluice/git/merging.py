@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sluice.git import config
-from sluice.git.process import NO_PROMPTS, GitError, call, fields, git
+from sluice.git import config, objects
+from sluice.git.process import NO_PROMPTS, PLAIN_INDEX, GitError, call, fields, location
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 
@@ -33,8 +33,11 @@ def merge(repo: Repository, ours: str, theirs: str) -> str | MergeConflict:
     empty = os.path.join(repo.make_state_dir(), "merge")
     os.makedirs(empty, exist_ok=True)
     first = _attempt(repo, empty, ours, theirs)
-    wanted = first.rule_files and first.rule_files | _driver_words(repo)
-    if not wanted or not (found := _present(repo, ours, wanted)):
+    if not first.rule_files:
+        return first.result
+    wanted = {f"{ours}:{path}": path for path in first.rule_files | _driver_scripts(repo)}
+    kinds = objects.kinds(repo.common_dir, wanted)
+    if not (found := [wanted[name] for name, kind in kinds.items() if kind == "blob"]):
         return first.result
 
     import tempfile
@@ -50,14 +53,14 @@ def merge(repo: Repository, ours: str, theirs: str) -> str | MergeConflict:
 
 def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _MergeAttempt:
     command = ("merge-tree", "--write-tree", "-z", "--name-only", "--messages", ours, theirs)
-    env = _inside(repo, folder)
-    reply = call(folder, *command, env=env, ok=(0, 1, 128), timeout=TIMEOUT)
-    if reply.code == 128 or not reply.out:
-        raise _explain(repo, ours, theirs, reply.err)
-    tree, *rest = fields(reply.out)
+    env = _env(repo, folder)
+    output = call(folder, *command, env=env, ok=(0, 1, 128), timeout=TIMEOUT)
+    if output.code == 128 or not output.out:
+        raise _explain(repo, ours, theirs, output.err)
+    tree, *rest = fields(output.out)
     conflicted = rest[: rest.index("")]
     notes = iter(rest[len(conflicted) + 1 :])
-    rule_files, disputed = set(), []
+    rule_files, mentioned = set(), []
     for count in notes:
         if not count.isdigit():  # advice about submodules follows the notes, as plain text
             break
@@ -65,15 +68,14 @@ def _attempt(repo: Repository, folder: str, ours: str, theirs: str) -> _MergeAtt
         kind, _message = next(notes), next(notes)
         # Even a clean merge of a file's lines gets a note, "Auto-merging".
         rule_files |= {".gitmodules"} if "submodule" in kind else _attribute_files(paths)
-        disputed += paths if kind.startswith("CONFLICT") else []
+        mentioned += paths if kind.startswith("CONFLICT") else []
     # Some conflicts, such as a folder renamed two ways, leave no file conflicted.
-    conflict = MergeConflict(tuple(dict.fromkeys(conflicted or disputed)))
-    return _MergeAttempt(conflict if reply.code else tree, rule_files)
+    conflict = MergeConflict(tuple(dict.fromkeys(conflicted or mentioned)))
+    return _MergeAttempt(conflict if output.code else tree, rule_files)
 
 
-def _inside(repo: Repository, folder: str) -> dict[str, str]:
-    place = {"GIT_DIR": repo.common_dir, "GIT_WORK_TREE": folder}
-    return {**NO_PROMPTS, **place, "GIT_INDEX_FILE": f"{folder}.index"}
+def _env(repo: Repository, folder: str) -> dict[str, str]:
+    return NO_PROMPTS | location(repo.common_dir, folder, f"{folder}.index")
 
 
 def _attribute_files(paths: Iterable[str]) -> set[str]:
@@ -85,7 +87,7 @@ def _attribute_files(paths: Iterable[str]) -> set[str]:
     return names
 
 
-def _driver_words(repo: Repository) -> set[str]:
+def _driver_scripts(repo: Repository) -> set[str]:
     """The words in merge drivers' commands that may name a script of the project's own."""
     words = {
         os.path.normpath(word)
@@ -96,29 +98,21 @@ def _driver_words(repo: Repository) -> set[str]:
     return {word for word in words if not word.startswith(("/", ".."))}
 
 
-def _present(repo: Repository, commit: str, paths: Iterable[str]) -> list[str]:
-    asked = sorted(path for path in paths if "\n" not in path)
-    questions = "".join(f"{commit}:{path}\n" for path in asked)
-    answers = git(repo.common_dir, "cat-file", "--batch-check=%(objecttype)", input=questions)
-    return [path for path, kind in zip(asked, answers.split("\n"), strict=False) if kind == "blob"]
-
-
 def _write_out(repo: Repository, folder: str, commit: str, paths: list[str]) -> None:
     call(
         folder,
-        *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
-        *("-c", "core.fsmonitor=false"),
+        *PLAIN_INDEX,
         *("--literal-pathspecs", "restore", "--no-recurse-submodules", f"--source={commit}"),
         *("--pathspec-from-file=-", "--pathspec-file-nul"),
         input="\0".join(paths),
-        env=_inside(repo, folder) | config.without_hooks(repo),
+        env=_env(repo, folder) | config.without_hooks(repo),
         timeout=TIMEOUT,
     )
 
 
-def _explain(repo: Repository, ours: str, theirs: str, said: str) -> SluiceError:
+def _explain(repo: Repository, ours: str, theirs: str, errors: str) -> SluiceError:
     if call(repo.common_dir, "merge-base", ours, theirs, ok=(0, 1, 128)).code != 1:
-        return GitError("merge-tree", said)
+        return GitError("merge-tree", errors)
     if os.path.exists(os.path.join(repo.common_dir, "shallow")):
         message = f"this clone is too shallow to tell where {theirs[:12]} left the target"
         return SluiceError("shallow", message, ["git fetch --unshallow"])

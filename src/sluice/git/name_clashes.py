@@ -56,7 +56,7 @@ def _spelled(path: str) -> str:
 
 
 def _new_clashes(list_folder: _Lister, old_tree: str, new_tree: str) -> Iterator[list[_Entry]]:
-    """Reads only folders that differ. Folders of the same name become one, so are read as one."""
+    """Reads only folders that differ. Folders whose names clash merge, so are read as one."""
     pending = [([_Entry("", old_tree)], [_Entry("", new_tree)])]
     while pending:
         old, new = ({e for f in side if f.tree for e in list_folder(f)} for side in pending.pop())

@@ -4,24 +4,22 @@ import errno
 import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
-from sluice.git import unedited
+from sluice.git import trees, uncommitted
 from sluice.git.holds import Held
-from sluice.git.process import NO_PROMPTS, call, fields, git
+from sluice.git.index import FILTER_TIMEOUT
+from sluice.git.process import git
+from sluice.git.repository import Repository
+from sluice.git.trees import SUBMODULE, TreeChange
 from sluice.git.worktrees import Worktree
 from sluice.model.text import listing, one_line
 from sluice.system.files import stamp
 
-ABSENT, SUBMODULE = "000000", "160000"
-FILTER_TIMEOUT = 600  # a smudge filter may be downloading
-_MOST_PATHSPECS = 100  # git matches each against every file, so past this it is faster to ask all
-
-
-class FileChange(NamedTuple):
-    old_mode: str
-    mode: str
-    blob: str
+Changes = Mapping[str, TreeChange]
+"""By path."""
+_MAX_PATHSPECS = 100  # git matches each against every file, so past this it is faster to ask all
 
 
 class Edits(NamedTuple):
@@ -35,7 +33,7 @@ class Edits(NamedTuple):
 
 
 class Move(NamedTuple):
-    """What a landing will do to one worktree, which is what undoing it needs to know."""
+    """What a landing will do to one worktree. It is recorded so that it can be undone."""
 
     worktree: Worktree
     paths: list[str]
@@ -43,33 +41,22 @@ class Move(NamedTuple):
     """The stamp of each of `paths` that is on disk beforehand."""
 
 
-def changes(cwd: str, old: str, new: str) -> dict[str, FileChange]:
-    raw = fields(git(cwd, "diff-tree", "-r", "-z", "--ignore-submodules=none", old, new, "--"))
-    found = {}
-    for header, path in zip(raw[::2], raw[1::2], strict=True):
-        old_mode, mode, _, blob, _ = header.removeprefix(":").split()
-        found[path] = FileChange(old_mode, mode, blob)
-    return found
+def changes(repo: Repository, old: str, new: str) -> Changes:
+    return {change.path: change for change in trees.changes(repo, old, new)}
 
 
-def index_entries(changed: Mapping[str, FileChange]) -> str:
+def index_entries(changed: Changes) -> str:
     """The input for `git update-index -z --index-info`."""
-    return "".join(f"{change.mode} {change.blob}\t{path}\0" for path, change in changed.items())
+    return "".join(f"{change.after}\t{path}\0" for path, change in changed.items())
 
 
-def plan(
-    worktree: Worktree, changed: Mapping[str, FileChange], edits: Edits, ignore_case: bool
-) -> Move:
+def plan(worktree: Worktree, changed: Changes, edits: Edits, ignore_case: bool) -> Move:
     """Raises Held if local files are in the way. It starts no git, so it is cheap to repeat."""
     paths = [path for path in changed if path not in edits.staged_alike]
-    spelling = str.casefold if ignore_case else str
-    tracked = {spelling(path) for path in paths if changed[path].old_mode != ABSENT}
-    untracked = {
-        found
-        for path in paths
-        for found in occupants(worktree.root, path, changed[path])
-        if spelling(found) not in tracked
-    }
+    fold = str.casefold if ignore_case else str
+    tracked = {fold(path) for path in paths if changed[path].before}
+    occupied = (file for path in paths for file in occupants(worktree.root, changed[path]))
+    untracked = {file for file in occupied if fold(file) not in tracked}
     if in_the_way := sorted(edits.in_the_way | untracked):
         names = listing([one_line(path) for path in in_the_way], 5)
         raise Held(
@@ -89,51 +76,37 @@ def is_file(root: str, path: str) -> bool:
     return _first_file(root, path) == path
 
 
-def inside(worktree: Worktree) -> dict[str, str]:
-    return {"GIT_DIR": worktree.git_dir, "GIT_WORK_TREE": worktree.root}
-
-
-def local_edits(worktree: Worktree, changed: Mapping[str, FileChange]) -> Edits:
-    status = git(
-        worktree.root,
-        *("--literal-pathspecs", "status", "--porcelain=v2", "-z", "--untracked-files=no"),
-        *("--no-renames", "--ignore-submodules=dirty", "--"),
-        *(changed if len(changed) <= _MOST_PATHSPECS else ()),
-        env=inside(worktree),
-    )
+def local_edits(worktree: Worktree, changed: Changes) -> Edits:
+    run = partial(git, worktree.root, env=worktree.env())
+    options = ("--untracked-files=no", "--ignore-submodules=dirty")
+    paths = changed if len(changed) <= _MAX_PATHSPECS else ()
+    status = run("--literal-pathspecs", *uncommitted.STATUS, *options, "--", *paths)
     edited, alike, modified = set(), set(), {}
-    for entry in fields(status):
-        if entry.startswith("u "):
-            edited.add(entry.split(" ", 10)[-1])
-        elif entry.startswith("1 "):
-            _, state, _, _, mode, _, _, blob, path = entry.split(" ", 8)
-            staged, unstaged = state[0], state[1]
-            if not (change := changed.get(path)):
-                continue
-            if (mode, blob) == (change.mode, change.blob) and unstaged != "A":
-                alike.add(path)
-            elif staged != "." or (unstaged != "D" and mode != SUBMODULE):
-                edited.add(path)
-                if state == ".M":
-                    modified[path] = (mode, blob)
-
-    def run(*args: str, input: str) -> str:
-        env = NO_PROMPTS | inside(worktree)
-        return call(worktree.root, *args, input=input, env=env, timeout=FILTER_TIMEOUT).out
-
+    for path, state, entry in uncommitted.parse_status(status):
+        staged, unstaged = state[0], state[1]
+        if state == "UU":
+            edited.add(path)
+        elif path not in changed:
+            continue
+        elif entry == changed[path].after and unstaged != "A":
+            alike.add(path)
+        elif staged != "." or (unstaged != "D" and not (entry and entry.startswith(SUBMODULE))):
+            edited.add(path)
+            if state == ".M":
+                modified[path] = entry
     before = stamps(worktree, modified)  # first, so that an edit during the comparison shows
-    same = {path: before[path] for path in unedited.among(worktree, modified, run)}
-    return Edits(edited - same.keys(), alike, same)
+    same = uncommitted.unedited(*worktree, modified, partial(run, timeout=FILTER_TIMEOUT))
+    return Edits(edited - same, alike, {path: before[path] for path in same})
 
 
-def occupants(root: str, path: str, change: FileChange) -> Iterator[str]:
-    """The files that must go for `path` to be written. Git spares no ignored one."""
-    if change.mode == ABSENT:
+def occupants(root: str, change: TreeChange) -> Iterator[str]:
+    """The files that must go for the path to be written. Git overwrites ignored ones too."""
+    if change.after is None:
         return
-    if file := _first_file(root, path):
+    if file := _first_file(root, change.path):
         yield file
     elif change.mode != SUBMODULE:
-        for folder, folders, files in os.walk(os.path.join(root, path)):
+        for folder, folders, files in os.walk(os.path.join(root, change.path)):
             links = [name for name in folders if os.path.islink(os.path.join(folder, name))]
             yield from (os.path.relpath(f"{folder}/{name}", root) for name in files + links)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from sluice.git import commits, trees
 from sluice.git.merging import MergeConflict, merge
-from sluice.git.process import GitError, git
+from sluice.git.process import GitError
 from sluice.git.repository import Repository
 
 
@@ -23,9 +23,9 @@ def has(repo: Repository, tree: str, old: str, new: str) -> bool:
 def lacking(repo: Repository, tip: str, commit: str) -> Iterator[str]:
     """Those of `commit` and its ancestors whose patch `tip` does not have, newest first."""
     options = ("--cherry-pick", "--right-only", "--no-merges", "--parents", "--topo-order")
-    listed = git(repo.common_dir, "rev-list", *options, f"{tip}...{commit}", "--")
+    listed = trees.rev_list(repo, [f"{tip}...{commit}"], (), *options)
     tree = trees.tree_of(repo, tip)
-    for id, *parents in map(str.split, listed.splitlines()):
+    for id, *parents in map(str.split, listed):
         # Git's patch ids differ as soon as the lines around a change do.
         with suppress(GitError):  # in a client's sandbox, git can write no objects
             if parents and has(repo, tree, parents[0], id):
@@ -38,7 +38,6 @@ def copied(repo: Repository, originals: Iterable[str], commit: str, shared: str)
 
     What `shared` holds is left out, which spares git the patches of a long history.
     """
-    asked = "".join([*(f"{each}...{commit}\n" for each in originals), f"^{shared}\n"])
-    options = ("--cherry-mark", "--right-only", "--no-merges", "--ignore-missing", "--stdin")
-    marked = git(repo.common_dir, "rev-list", *options, input=asked).split()
+    options = ("--cherry-mark", "--right-only", "--no-merges", "--ignore-missing")
+    marked = trees.rev_list(repo, [f"{each}...{commit}" for each in originals], [shared], *options)
     return {each[1:] for each in marked if each.startswith("=")}

@@ -7,16 +7,15 @@ import os
 import re
 import shlex
 import sys
-from contextlib import suppress
 
-from sluice.git import process, refs
+from sluice.git import config, process, refs
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 from sluice.model.text import one_line
+from sluice.system.files import read_or_empty
 
-_HOOKS_IN_CONFIG = (2, 54)
 _RUNNING = "SLUICE_PRE_PUSH"
-"""The commit that the hook is judging. A hook that runs `sluice check` must not start itself."""
+"""The commit that the hook is checking. A hook that runs `sluice check` must not start itself."""
 
 
 def run(repo: Repository, remote: str, branch: str, commit: str) -> None:
@@ -48,7 +47,7 @@ def run(repo: Repository, remote: str, branch: str, commit: str) -> None:
 
 
 def _command(folder: str, updates: str) -> list[str] | None:
-    if process.version(folder) >= _HOOKS_IN_CONFIG:
+    if process.version(folder) >= config.HOOKS_IN_CONFIG:
         return ["hook", "run", "--ignore-missing", f"--to-stdin={updates}", "pre-push", "--"]
     hook = os.path.join(folder, process.git(folder, "rev-parse", "--git-path", "hooks/pre-push"))
     if not os.access(hook, os.X_OK):
@@ -72,17 +71,14 @@ def _may_have_hook(repo: Repository) -> bool:
         f"{repo.common_dir}/config",
         f"{repo.git_dir}/config.worktree",
     ):
-        with suppress(OSError), open(path, "rb") as file:
-            if re.search(rb"(?i)hookspath|\[hook|\[include", file.read()):
-                return True
+        if re.search(rb"(?i)hookspath|\[hook|\[include", read_or_empty(path)):
+            return True
     return False
 
 
 def _system_config() -> str | None:
-    """None if only git knows: the place is compiled in, and is sure only for a Linux system's."""
+    """None if unknown: the path is compiled into git, and certain only for Linux's /usr/bin/git."""
     if os.environ.get("GIT_CONFIG_NOSYSTEM") == "1":
         return os.devnull
-    programs = (os.path.join(folder, "git") for folder in os.get_exec_path())
-    program = os.path.realpath(next(filter(os.path.isfile, programs), ""))
-    is_usual = (sys.platform, program) == ("linux", "/usr/bin/git")
+    is_usual = (sys.platform, process.program()) == ("linux", "/usr/bin/git")
     return os.environ.get("GIT_CONFIG_SYSTEM", "/etc/gitconfig" if is_usual else None)

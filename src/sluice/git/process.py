@@ -2,21 +2,23 @@
 
 import os
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice.git import access, shell_overrides
-from sluice.git.repository import read
+from sluice.git import repository, shell_overrides
+from sluice.git.repository import Repository, read
 from sluice.model.errors import SluiceError
-from sluice.system.files import stamp
+from sluice.system.files import stamp, write_atomically
 
 if TYPE_CHECKING:
     from subprocess import Popen
 
 OLDEST = (2, 38)  # the first with `merge-tree --write-tree`
-_VERSION_NOTE = "sluice/git-version"
+_VERSION_FILE = "sluice/git-version"
 _versions: dict[str, str] = {}
+_accepted: set[str] = set()
+"""Repositories that git accepts. Refusals are not cached, as the user may change the settings."""
 
 # Git exports these to hooks and aliases, and they would aim every call at the caller's worktree.
 REPOSITORY_VARIABLES = (
@@ -56,12 +58,16 @@ NO_PROMPTS = {
     "GPG_TTY": "",
 }
 
+# For a temporary index, whatever the user's settings say of their own.
+PLAIN_INDEX = (
+    *("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"),
+    *("-c", "core.fsmonitor=false"),
+)
+
 
 class GitError(SluiceError):
     def __init__(self, command: str, said: str) -> None:
-        from sluice.model.text import (
-            joined_lines,  # hooks import this module, and seldom meet an error
-        )
+        from sluice.model.text import joined_lines  # hooks seldom need it
 
         self.said = joined_lines(said)
         super().__init__("git", f"git {command} failed: {self.said}", ["sluice doctor"])
@@ -90,6 +96,15 @@ def with_settings(settings: Mapping[str, str]) -> dict[str, str]:
     return shell_overrides.as_variables([*own, *settings.items()])
 
 
+def location(git_dir: str, worktree: str | None = None, index: str | None = None) -> dict[str, str]:
+    """The variables that name a repository, so that git does not search for one.
+
+    The worktree defaults to `git_dir`, because a submodule's real worktree may be gone.
+    """
+    env = {"GIT_DIR": git_dir, "GIT_WORK_TREE": worktree or git_dir}
+    return env | {"GIT_INDEX_FILE": index} if index else env
+
+
 def call(
     cwd: str,
     *args: str,
@@ -110,22 +125,60 @@ def call(
             out, err = output
         else:
             raise TimedOut(command, f"no answer after {timeout:.0f}s")
-    reply = GitOutput(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
-    if reply.code not in ok:
-        raise GitError(command, reply.err or f"exit {reply.code}")
-    return reply
+    result = GitOutput(process.returncode, os.fsdecode(out), os.fsdecode(err).strip())
+    if result.code not in ok:
+        raise GitError(command, result.err or f"exit {result.code}")
+    return result
 
 
 def start(
     cwd: str, *args: str, env: Mapping[str, str] | None = None, detached: bool = False
 ) -> "Popen[bytes]":
     env = env or {}
-    place = {} if "GIT_DIR" in env else access.variables(cwd, _accepts)
-    return _spawn(cwd, args, {**place, **env}, detached)
+    return _spawn(cwd, args, env if "GIT_DIR" in env else {**_access(cwd), **env}, detached)
 
 
-def _accepts(worktree: str) -> bool:
-    with _spawn(worktree, ("rev-parse", "--git-dir"), {}, detached=False) as process:
+def _access(cwd: str) -> dict[str, str]:
+    """The variables that let git into all of a repository, if it accepts one of its worktrees.
+
+    Users set `safe.directory` and `safe.bareRepository` for the worktree that they work in, but
+    sluice also starts git in the git folder and in other worktrees. Neither applies under GIT_DIR.
+    """
+    with suppress(OSError, SluiceError):
+        if not (repo := repository.at(os.path.abspath(cwd))) or _is_own_worktree(repo):
+            return {}
+        if repo.common_dir in _accepted or any(map(_git_accepts, _worktrees(repo))):
+            _accepted.add(repo.common_dir)
+            if repo.worktree:
+                return location(repo.git_dir, repo.worktree)
+            # Without the second, git would take the current folder for a worktree.
+            return {"GIT_DIR": repo.git_dir, "GIT_IMPLICIT_WORK_TREE": "0"}
+    return {}
+
+
+def _is_own_worktree(repo: Repository) -> bool:
+    """Git accepts a worktree that this user owns, whatever the settings."""
+    if not repo.worktree:
+        return False
+    paths = (repo.worktree, os.path.join(repo.worktree, ".git"), repo.git_dir)
+    return all(os.lstat(path).st_uid == os.geteuid() for path in paths)
+
+
+def _worktrees(repo: Repository) -> Iterator[Repository]:
+    # The current one comes first, and git may have no record of it.
+    with suppress(SluiceError):
+        if (current := repository.find()).common_dir == repo.common_dir:
+            yield current
+    if main := repo.main_worktree():
+        yield Repository(repo.common_dir, repo.common_dir, main)
+    for root, git_dir in repo.linked_worktrees().items():
+        yield Repository(repo.common_dir, git_dir, root)
+
+
+def _git_accepts(repo: Repository) -> bool:
+    if not repo.worktree or _is_own_worktree(repo):
+        return bool(repo.worktree)
+    with _spawn(repo.worktree, ("rev-parse", "--git-dir"), {}, detached=False) as process:
         process.communicate()
     return not process.returncode
 
@@ -135,15 +188,15 @@ def _spawn(
 ) -> "Popen[bytes]":
     from subprocess import PIPE, Popen  # 6 ms that hooks and most views never need
 
-    # Some of git's words are matched. What it writes must not depend on who started the driver.
-    usual = {"LANGUAGE": "en", SKIP_SMUDGE: "0"}
+    # Git's messages are parsed, and its output must not depend on who started the driver.
+    defaults = {"LANGUAGE": "en", SKIP_SMUDGE: "0"}
     try:
         return Popen(
             ["git", "-C", cwd, *args],
             stdin=PIPE,
             stdout=PIPE,
             stderr=PIPE,
-            env=environment({**usual, **env}),
+            env=environment({**defaults, **env}),
             start_new_session=detached,
         )
     except FileNotFoundError:
@@ -156,36 +209,45 @@ def finish(process: "Popen[bytes]", input: bytes, timeout: float) -> tuple[bytes
 
     deadline = time.monotonic() + timeout
     # A retried `communicate` sends no more input, so what a pipe cannot hold gets a single try.
-    patience = timeout if len(input) > 4096 else min(timeout, 0.5)
+    interval = timeout if len(input) > 4096 else min(timeout, 0.5)
     try:
         while time.monotonic() < deadline:
             exited = process.poll() is not None
             try:
-                return process.communicate(input or None, patience)
-            except TimeoutExpired as waiting:
+                return process.communicate(input or None, interval)
+            except TimeoutExpired as partial:
                 if exited:  # and a daemon, left by ssh or a hook, holds the pipes
-                    return waiting.stdout or b"", waiting.stderr or b""
+                    return partial.stdout or b"", partial.stderr or b""
             input = b""
         return None
     finally:
         if process.returncode is None:
-            _stop(process)
+            from sluice.system.processes import signal_group, terminate
+
+            # SIGTERM comes first, so git removes its lock files.
+            terminate(lambda number: signal_group(process.pid, number), process.wait)
 
 
-def _stop(process: "Popen[bytes]") -> None:
-    import signal
-    from subprocess import TimeoutExpired
+def git(
+    cwd: str,
+    *args: str,
+    input: str = "",
+    env: Mapping[str, str] | None = None,
+    ok: Collection[int] = (0,),
+    timeout: float | None = None,
+) -> str:
+    """Git's output, without its last newline."""
+    return call(cwd, *args, input=input, env=env, ok=ok, timeout=timeout).out.removesuffix("\n")
 
-    # On SIGTERM git removes its lock files.
-    for signum in (signal.SIGTERM, signal.SIGKILL):
-        with suppress(ProcessLookupError, PermissionError, TimeoutExpired):
-            os.killpg(process.pid, signum)
-            process.wait(2)
+
+def terminated(items: Iterable[str], end: str = "\n") -> str:
+    """Input for git's `--stdin`."""
+    return "".join(item + end for item in items)
 
 
-def git(cwd: str, *args: str, input: str = "", env: Mapping[str, str] | None = None) -> str:
-    """Git's output, less its last newline."""
-    return call(cwd, *args, input=input, env=env).out.removesuffix("\n")
+def batches(items: Sequence[str], size: int = 200) -> Iterator[Sequence[str]]:
+    """Parts that each fit on one command line."""
+    return (items[at : at + size] for at in range(0, len(items), size))
 
 
 def fields(output: str) -> list[str]:
@@ -197,24 +259,26 @@ def is_ancestor(cwd: str, earlier: str, later: str) -> bool:
     return call(cwd, "merge-base", "--is-ancestor", earlier, later, ok=(0, 1)).code == 0
 
 
-def version(cwd: str, remember: bool = False) -> tuple[int, ...]:
-    """`remember` leaves a note in the state folder under `cwd`, which spares later commands a call.
-
-    The note holds for one program file, and only within the hour, as that file may be a shim.
-    """
+def program() -> str:
+    """The real path of the git on PATH."""
     programs = (os.path.join(folder, "git") for folder in os.get_exec_path())
-    program = os.path.realpath(next(filter(os.path.isfile, programs), "git"))
-    key = f"{stamp(program)} {time.time() // 3600:.0f}\n"
-    note = _versions.get(key) or read(cwd, _VERSION_NOTE)
-    if not note.startswith(key):
-        note = key + git(cwd, "version").split()[2]
-    _versions[key] = note
-    if remember and note != read(cwd, _VERSION_NOTE):
+    return os.path.realpath(next(filter(os.path.isfile, programs), "git"))
+
+
+def version(cwd: str, remember: bool = False) -> tuple[int, ...]:
+    """`remember` caches it in the state folder under `cwd`, which saves later commands a call.
+
+    The cache is for one program file, and only within the hour, as that file may be a shim.
+    """
+    key = f"{stamp(program())} {time.time() // 3600:.0f}\n"
+    cached = _versions.get(key) or read(cwd, _VERSION_FILE)
+    if not cached.startswith(key):
+        cached = key + git(cwd, "version").split()[2]
+    _versions[key] = cached
+    if remember and cached != read(cwd, _VERSION_FILE):
         with suppress(OSError):
-            with open(draft := f"{cwd}/{_VERSION_NOTE}.{os.getpid()}", "w") as file:
-                file.write(note)
-            os.replace(draft, f"{cwd}/{_VERSION_NOTE}")
-    numbers = note.removeprefix(key).split(".")[:3]
+            write_atomically(f"{cwd}/{_VERSION_FILE}", cached.encode())
+    numbers = cached.removeprefix(key).split(".")[:3]
     return tuple(int(number) for number in numbers if number.isdecimal())
 
 

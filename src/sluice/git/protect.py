@@ -13,10 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sluice.git import config, worktrees
-from sluice.git.process import call, git, version
+from sluice.git.process import git, version
 from sluice.git.repository import Repository, read
 from sluice.model.errors import SluiceError
 from sluice.system import host
+from sluice.system.files import write_atomically
 
 HOOK = "reference-transaction"
 _SIGNATURE = b"# Installed by `sluice protect`"
@@ -47,13 +48,14 @@ def install(repo: Repository, targets: Mapping[str, str | None]) -> Protection:
     lines = ["sluice/protected@1\n"]
     for name, remote in targets.items():
         upstream = f" refs/remotes/{remote}/{name}" if remote else ""
-        lines.append(f"{worktrees.resolve(repo, f'refs/heads/{name}')}{upstream}\n")
-    _replace(_list(repo), "".join(lines).encode(errors="surrogateescape"), 0o644)
+        lines.append(f"{worktrees.unalias(repo, f'refs/heads/{name}')}{upstream}\n")
+    content = "".join(lines).encode(errors="surrogateescape")
+    write_atomically(str(_target_list(repo)), content, 0o644)
     return protection
 
 
 def remove(repo: Repository) -> None:
-    _list(repo).unlink(missing_ok=True)
+    _target_list(repo).unlink(missing_ok=True)
     if _in_config(repo):
         git(repo.common_dir, "config", "--local", "--remove-section", _SECTION)
     Path(repo.state_dir, HOOK).unlink(missing_ok=True)
@@ -87,7 +89,7 @@ def is_protected(repo: Repository) -> bool:
     return all(_is_ours(hook) and hook.stat().st_mode & 0o100 for hook in hooks)
 
 
-def _list(repo: Repository) -> Path:
+def _target_list(repo: Repository) -> Path:
     return Path(repo.state_dir, "protected")
 
 
@@ -116,7 +118,7 @@ def _require_untracked(folder: Path, root: Path | None) -> None:
         message = f"core.hooksPath is {folder}, so git runs no hooks here"
         raise SluiceError("hooks", message, ["git config --show-origin core.hooksPath"])
     tracked = ("--literal-pathspecs", "ls-files", "--", str(folder / HOOK))
-    if root and call(str(root), *tracked, ok=(0, 128)).out:
+    if root and git(str(root), *tracked, ok=(0, 128)):
         raise SluiceError(
             "hooks",
             f"{folder / HOOK} is a tracked file, which sluice will not change; "
@@ -140,15 +142,15 @@ def _install_in(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     hook = folder / HOOK
     if (hook.is_symlink() or hook.exists()) and not _is_ours(hook):
-        # A hook manager has written its hook anew since the last time, over ours.
+        # A hook manager may have overwritten ours since the last install.
         for name in _KEPT:
             with contextlib.suppress(FileNotFoundError):
                 (folder / name).rename(folder / f"{HOOK}.replaced-{time.time_ns()}")
-        hook.rename(folder / _KEPT[_goes_by_its_name(hook)])
-    _replace(hook, _script(), 0o755)
+        hook.rename(folder / _KEPT[_reads_own_name(hook)])
+    _write_script(hook)
 
 
-def _goes_by_its_name(hook: Path) -> bool:
+def _reads_own_name(hook: Path) -> bool:
     """Whether it is a shell script that looks at `$0`, as one serving many hooks does."""
     text = hook.read_bytes() if hook.exists() else b""
     is_shell = re.match(rb"#!.*\b(ba|da|k)?sh( -\w+)?\n", text)
@@ -157,7 +159,7 @@ def _goes_by_its_name(hook: Path) -> bool:
 
 def _install_in_config(repo: Repository) -> Path:
     hook = Path(repo.state_dir, HOOK)
-    _replace(hook, _script(), 0o755)
+    _write_script(hook)
     git(repo.common_dir, "config", "--local", f"{_SECTION}.command", _command(hook))
     git(repo.common_dir, "config", "--local", f"{_SECTION}.event", HOOK)
     return hook
@@ -176,13 +178,5 @@ def _is_ours(hook: Path) -> bool:
     return hook.is_file() and _SIGNATURE in hook.read_bytes()[:200]
 
 
-def _script() -> bytes:
-    return Path(__file__).with_name("guard.sh").read_bytes()
-
-
-def _replace(path: Path, content: bytes, mode: int) -> None:
-    """In one step, because git may be reading it."""
-    draft = path.with_name(f"{path.name}.new")
-    draft.write_bytes(content)
-    draft.chmod(mode)
-    draft.replace(path)
+def _write_script(hook: Path) -> None:
+    write_atomically(str(hook), Path(__file__).with_name("guard.sh").read_bytes(), 0o755)

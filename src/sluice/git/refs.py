@@ -7,6 +7,7 @@ from contextlib import suppress
 from sluice.git import config
 from sluice.git.process import GitError, call, git
 from sluice.git.repository import Repository
+from sluice.system.files import read_or_empty, remove
 
 PINS = "refs/sluice/pins/"
 _ORIGIN = "refs/remotes/origin/"
@@ -16,7 +17,7 @@ def resolve(repo: Repository, ref: str) -> str | None:
     """What a full ref name points to."""
     value = _stored(repo, ref)
     if value is None or value.startswith("ref: "):
-        return _ask_git(repo, "objectname", ref).get(ref)
+        return _for_each_ref(repo, ref).get(ref)
     return value if len(value) in (40, 64) and value.isalnum() else None
 
 
@@ -24,7 +25,7 @@ def current_branch(repo: Repository) -> str | None:
     """None on a detached HEAD."""
     head = _loose(repo.git_dir, "HEAD").removeprefix("ref: ")
     if head == "refs/heads/.invalid":  # what a reftable repository leaves in that file
-        head = call(repo.git_dir, "symbolic-ref", "-q", "HEAD", ok=(0, 1)).out.strip()
+        head = git(repo.git_dir, "symbolic-ref", "-q", "HEAD", ok=(0, 1))
     return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else None
 
 
@@ -41,20 +42,18 @@ def default_branch(repo: Repository) -> str | None:
 def origin_head(repo: Repository) -> str | None:
     """The branch that this clone has on record as origin's default. It may be gone."""
     if (points_to := _stored(repo, head := f"{_ORIGIN}HEAD")) is None:
-        points_to = call(repo.common_dir, "symbolic-ref", "-q", head, ok=(0, 1)).out.strip()
+        points_to = git(repo.common_dir, "symbolic-ref", "-q", head, ok=(0, 1))
     points_to = points_to.removeprefix("ref: ")
     return points_to.removeprefix(_ORIGIN) if points_to.startswith(_ORIGIN) else None
 
 
 def branches(repo: Repository) -> list[str]:
-    return git(
-        repo.common_dir, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"
-    ).split()
+    return [ref.removeprefix("refs/heads/") for ref in _for_each_ref(repo, "refs/heads")]
 
 
 def pin(repo: Repository, commits: Iterable[str]) -> None:
-    lacking = {commit for commit in commits if not _loose(repo.common_dir, PINS + commit)}
-    _update(repo, "update {ref} {commit}\n", lacking)
+    unpinned = {commit for commit in commits if not _loose(repo.common_dir, PINS + commit)}
+    _update(repo, "update {ref} {commit}\n", unpinned)
 
 
 def unpin(repo: Repository, commits: Collection[str]) -> None:
@@ -68,7 +67,7 @@ def pinned_since(repo: Repository, commit: str, instant: float) -> bool:
 
 
 def pinned(repo: Repository) -> set[str]:
-    return set(_ask_git(repo, "objectname", PINS).values())
+    return set(_for_each_ref(repo, PINS).values())
 
 
 def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
@@ -79,18 +78,17 @@ def _update(repo: Repository, command: str, commits: Collection[str]) -> None:
     update = ("-c", "core.filesRefLockTimeout=3000", "update-ref", "--stdin")
     env = config.without_hooks(repo)
     for _ in range(2):
-        reply = call(repo.common_dir, *update, input=script, env=env, ok=(0, 128))
-        if not reply.code:
+        result = call(repo.common_dir, *update, input=script, env=env, ok=(0, 128))
+        if not result.code:
             return
-        # Only sluice writes these refs, so a lock that outlasts the wait is that of a killed git.
+        # Only sluice writes these refs, so a lock that is still there was left by a killed git.
         for commit in commits:
-            with suppress(FileNotFoundError):
-                os.unlink(os.path.join(repo.common_dir, f"{PINS}{commit}.lock"))
-    raise GitError("update-ref", reply.err)
+            remove(os.path.join(repo.common_dir, f"{PINS}{commit}.lock"))
+    raise GitError("update-ref", result.err)
 
 
-def _ask_git(repo: Repository, field: str, pattern: str) -> dict[str, str]:
-    layout = f"--format=%(refname) %({field})"
+def _for_each_ref(repo: Repository, pattern: str) -> dict[str, str]:
+    layout = "--format=%(refname) %(objectname)"
     listed = git(repo.common_dir, "for-each-ref", layout, "--", pattern)
     return dict(line.split(" ") for line in listed.split("\n") if line)
 
@@ -103,7 +101,7 @@ def _stored(repo: Repository, ref: str) -> str | None:
     # In this order, because git writes a packed ref before it removes the loose one.
     if loose := _loose(repo.common_dir, ref):
         return loose
-    if os.path.isdir(os.path.join(repo.common_dir, "reftable")):
+    if repo.has_reftable():
         return None
     with suppress(FileNotFoundError), open(f"{repo.common_dir}/packed-refs", "rb") as file:
         packed = file.read()
@@ -113,10 +111,5 @@ def _stored(repo: Repository, ref: str) -> str | None:
 
 
 def _loose(folder: str, ref: str) -> str:
-    if ".." in ref:
-        return ""
-    try:
-        with open(os.path.join(folder, ref), "rb") as file:
-            return os.fsdecode(file.read(4096)).rstrip("\n")
-    except OSError:
-        return ""
+    content = b"" if ".." in ref else read_or_empty(os.path.join(folder, ref))
+    return os.fsdecode(content).rstrip("\n")

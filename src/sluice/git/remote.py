@@ -3,35 +3,22 @@
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from sluice.git import addresses, config, landing, refs, transport
+from sluice.git import config, landing, refs, transport
 from sluice.git.commits import scaffold
 from sluice.git.holds import Held, Moved
-from sluice.git.process import GitOutput, git, is_ancestor
+from sluice.git.process import GitOutput, batches, git, is_ancestor, terminated
 from sluice.git.repository import Repository
-from sluice.git.transport import Refused, Rejected, Unreachable, failure, talk
+from sluice.git.transport import Refused as Refused
+from sluice.git.transport import Rejected as Rejected
+from sluice.git.transport import Unreachable as Unreachable
+from sluice.git.transport import failure, run
 from sluice.model.errors import SluiceError
 from sluice.model.text import listing
 
-__all__ = [
-    "Fenced",
-    "Refused",
-    "Rejected",
-    "Unreachable",
-    "fetch_tip",
-    "follow",
-    "identity",
-    "obtain",
-    "publish",
-    "push_tip",
-    "set_fence",
-    "takes_pushes",
-    "unpublish",
-]
-
 COMMITS = "refs/sluice/commits/"
-_MOST_REFSPECS = 1000  # on one command line
+_MAX_REFSPECS = 1000  # on one command line
 _TRIES = 5
 
 
@@ -71,20 +58,20 @@ def push_tip(
         refspecs.append(f":{fence[0]}")
     _upload_large_files(repo, remote, [new])
     try:
-        reply = _push(repo, remote, options, refspecs)
-        if reply.code == 0:
+        result = _push(repo, remote, options, refspecs)
+        if result.code == 0:
             if refs.resolve(repo, tracking) != new:  # a single-branch clone tracks no other
-                talk(repo, remote, "update-ref", tracking, new)
+                run(repo, remote, "update-ref", tracking, new)
             return
-        problem = failure(remote, reply)
-    except Unreachable as silence:
-        problem = silence
+        problem = failure(remote, result)
+    except Unreachable as error:
+        problem = error
     # Whatever git said, the remote's branch is what counts.
     try:
         now = fetch_tip(repo, remote, branch)
         if now and now != old and is_ancestor(repo.common_dir, new, now):
             return
-        if fence and _value(repo, remote, fence[0]) != fence[1]:
+        if fence and _remote_ref(repo, remote, fence[0]) != fence[1]:
             raise Fenced(branch)
     except (Unreachable, Refused):
         raise problem from None
@@ -92,7 +79,7 @@ def push_tip(
 
 
 def takes_pushes(repo: Repository, remote: str, commit: str) -> bool:
-    """Whether it lets a ref of no importance be made for a `commit` that it already has."""
+    """Whether the remote accepts a throwaway ref to a `commit` that it already has."""
     ref = f"refs/sluice/probes/{os.urandom(8).hex()}"
     try:
         if _push(repo, remote, (), [f"{commit}:{ref}"]).code:
@@ -104,28 +91,28 @@ def takes_pushes(repo: Repository, remote: str, commit: str) -> bool:
 
 
 def set_fence(repo: Repository, remote: str, ref: str) -> str:
-    """Give `ref` a value that no other host knows, which voids every earlier one."""
+    """Give `ref` a value that no other host knows, so that pushes with an earlier one fail."""
     fence = scaffold(repo, git(repo.common_dir, "mktree"), [], f"Fence {os.urandom(16).hex()}\n")
-    _force(repo, remote, [f"+{fence}:{ref}"])
+    _force_push(repo, remote, [f"+{fence}:{ref}"])
     return fence
 
 
 def publish(repo: Repository, remote: str, commits: Iterable[str]) -> None:
-    for some in _batches(commits):
-        _upload_large_files(repo, remote, some)
-        _force(repo, remote, [f"+{commit}:{COMMITS}{commit}" for commit in some])
+    for batch in batches(sorted(set(commits)), _MAX_REFSPECS):
+        _upload_large_files(repo, remote, batch)
+        _force_push(repo, remote, [f"+{commit}:{COMMITS}{commit}" for commit in batch])
 
 
 def unpublish(repo: Repository, remote: str, commits: Iterable[str]) -> None:
-    for some in _batches(commits):
-        _force(repo, remote, [f":{COMMITS}{commit}" for commit in some])
+    for batch in batches(sorted(set(commits)), _MAX_REFSPECS):
+        _force_push(repo, remote, [f":{COMMITS}{commit}" for commit in batch])
 
 
 def obtain(repo: Repository, remote: str, commits: Iterable[str]) -> None:
     """Fetch those that this clone lacks. No ref is made for them here."""
     gone = []
-    for some in _batches(commits):
-        wanted = [COMMITS + commit for commit in _lacking(repo, remote, some)]
+    for batch in batches(sorted(set(commits)), _MAX_REFSPECS):
+        wanted = [COMMITS + commit for commit in _missing(repo, remote, batch)]
         # One ref that the remote lacks fails the whole fetch, and must not cost the others.
         while wanted and (unknown := _fetch(repo, remote, wanted)):
             wanted.remove(unknown)
@@ -156,76 +143,66 @@ def identity(repo: Repository, remote: str) -> str:
     if chosen := config.read(repo).get("sluice.repository"):
         return chosen
     url = git(repo.common_dir, "remote", "get-url", "--", remote)  # with insteadOf applied
-    return addresses.normalise(url, transport.home(repo))
+    return transport.normalise(url, repo.home())
 
 
 def _fetch(repo: Repository, remote: str, refspecs: Sequence[str]) -> str | None:
     """The first ref that the remote does not have, in which case nothing is fetched."""
     quiet = ("--quiet", "--no-write-fetch-head", "--no-write-commit-graph", "--no-auto-gc")
     only = ("--no-tags", "--no-prune", "--no-recurse-submodules", "--refmap=")
-    for _ in _tries():
-        reply = talk(repo, remote, "fetch", *quiet, *only, "--", remote, *refspecs)
-        if reply.code == 0:
-            return None
-        if unknown := re.search(r"couldn't find remote ref (\S+)", reply.err):
-            return unknown[1]
-        if not transport.is_race(reply):
-            break
-    raise failure(remote, reply)
+    fetch = ("fetch", *quiet, *only, "--", remote, *refspecs)
+    if (result := _retry_races(lambda: run(repo, remote, *fetch))).code == 0:
+        return None
+    if unknown := re.search(r"couldn't find remote ref (\S+)", result.err):
+        return unknown[1]
+    raise failure(remote, result)
 
 
 def _push(
     repo: Repository, remote: str, options: Sequence[str], refspecs: Sequence[str]
 ) -> GitOutput:
-    # `submit` has run the pre-push hook. Now it would judge, and may stash, unrelated edits.
+    # `submit` has run the pre-push hook. Now it would check, and may stash, unrelated edits.
     only = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no")
     command = ("-c", f"remote.{remote}.mirror=false", "push", "--porcelain", *only, *options)
-    return talk(repo, remote, *command, "--", remote, *refspecs)
+    return run(repo, remote, *command, "--", remote, *refspecs)
 
 
-def _force(repo: Repository, remote: str, refspecs: Sequence[str]) -> None:
-    for _ in _tries():
-        if (reply := _push(repo, remote, (), refspecs)).code == 0:
-            return
-        if not transport.is_race(reply):
-            break
-    raise failure(remote, reply)
+def _force_push(repo: Repository, remote: str, refspecs: Sequence[str]) -> None:
+    if (result := _retry_races(lambda: _push(repo, remote, (), refspecs))).code:
+        raise failure(remote, result)
 
 
 def _upload_large_files(repo: Repository, remote: str, commits: Sequence[str]) -> None:
     """What Git LFS does in the pre-push hook."""
     storage = os.path.join(repo.common_dir, config.read(repo).get("lfs.storage", "lfs"), "objects")
     if os.path.isdir(storage) and os.listdir(storage):
-        reply = talk(repo, remote, "lfs", "push", "--", remote, *commits)
-        if reply.code:
-            raise failure(remote, reply._replace(err=f"{reply.out}\n{reply.err}"))
+        result = run(repo, remote, "lfs", "push", "--", remote, *commits)
+        if result.code:
+            raise failure(remote, result._replace(err=f"{result.out}\n{result.err}"))
 
 
-def _value(repo: Repository, remote: str, ref: str) -> str | None:
-    if (reply := talk(repo, remote, "ls-remote", "--", remote, ref)).code:
-        raise failure(remote, reply)
-    rows = (line.partition("\t") for line in reply.out.split("\n"))
+def _remote_ref(repo: Repository, remote: str, ref: str) -> str | None:
+    if (result := run(repo, remote, "ls-remote", "--", remote, ref)).code:
+        raise failure(remote, result)
+    rows = (line.partition("\t") for line in result.out.split("\n"))
     return next((value for value, _, name in rows if name == ref), None)
 
 
-def _lacking(repo: Repository, remote: str, commits: list[str]) -> list[str]:
-    # These go through `talk` because a partial clone asks its remote for whatever it lacks.
+def _missing(repo: Repository, remote: str, commits: Sequence[str]) -> Sequence[str]:
+    # These go through `run` because a partial clone asks its remote for whatever it lacks.
     check = ("cat-file", "--batch-check=%(objectname)")
-    answers = set(talk(repo, remote, *check, input="\n".join([*commits, ""])).out.split("\n"))
+    answers = set(run(repo, remote, *check, input=terminated(commits)).out.split("\n"))
     present = [commit for commit in commits if commit in answers]
     # A fetch that was killed leaves a commit without its files.
     walk = ("rev-list", "--quiet", "--objects", "--missing=allow-promisor")
-    if present and talk(repo, remote, *walk, *present, "--not", "--all", "--").code:
+    if present and run(repo, remote, *walk, *present, "--not", "--all", "--").code:
         return commits
     return [commit for commit in commits if commit not in answers]
 
 
-def _batches(commits: Iterable[str]) -> Iterator[list[str]]:
-    unique = sorted(set(commits))
-    return (unique[at : at + _MOST_REFSPECS] for at in range(0, len(unique), _MOST_REFSPECS))
-
-
-def _tries() -> Iterator[None]:
-    for attempt in range(_TRIES):
-        time.sleep(attempt * 0.05)
-        yield
+def _retry_races(attempt: Callable[[], GitOutput]) -> GitOutput:
+    for tries in range(_TRIES):
+        time.sleep(tries * 0.05)
+        if (result := attempt()).code == 0 or not transport.is_race(result):
+            break
+    return result

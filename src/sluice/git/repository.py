@@ -39,9 +39,9 @@ class Repository(NamedTuple):
         # After `git init --separate-git-dir`, git keeps no record of where the worktree is.
         main = self.worktree if self.git_dir == self.common_dir else None
         if main and main != self.main_worktree():
-            with open(draft := f"{self.state_dir}/main-worktree.{os.getpid()}", "wb") as file:
-                file.write(os.fsencode(main))
-            os.replace(draft, os.path.join(self.state_dir, "main-worktree"))
+            from sluice.system.files import write_atomically  # hooks seldom need it
+
+            write_atomically(os.path.join(self.state_dir, "main-worktree"), os.fsencode(main))
         return self.state_dir
 
     def main_worktree(self) -> str | None:
@@ -52,6 +52,13 @@ class Repository(NamedTuple):
             if points_to(folder, self.common_dir):
                 return os.path.realpath(folder)
         return None
+
+    def home(self) -> str:
+        """Where git must run for hooks, and for relative paths in its settings, to work."""
+        return self.main_worktree() or self.common_dir
+
+    def has_reftable(self) -> bool:
+        return os.path.isdir(os.path.join(self.common_dir, "reftable"))
 
     def linked_git_dirs(self) -> list[str]:
         linked = os.path.join(self.common_dir, "worktrees")
@@ -97,7 +104,7 @@ def find(start: str = ".") -> Repository:
 
 
 def at(folder: str) -> Repository | None:
-    """The repository of which this very folder is a worktree's root or a git folder."""
+    """The repository whose worktree root or git folder is exactly `folder`."""
     return _at(os.path.join(folder, ".git"), folder) or _at(folder, None)
 
 
@@ -117,6 +124,5 @@ def _at(git_dir: str, worktree: str | None) -> Repository | None:
 
 
 def _follow(pointer: str, prefix: str = "") -> str:
-    with open(pointer, "rb") as file:
-        path = os.fsdecode(file.read().rstrip(b"\r\n")).removeprefix(prefix)
-    return os.path.realpath(os.path.join(os.path.dirname(pointer), path))
+    folder, name = os.path.split(pointer)
+    return os.path.realpath(os.path.join(folder, read(folder, name).removeprefix(prefix)))

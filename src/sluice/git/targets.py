@@ -15,7 +15,7 @@ from sluice.model.errors import SluiceError
 
 
 class Tip(NamedTuple):
-    """A target as it stands."""
+    """A target's current commit and policy."""
 
     target: str
     commit: str
@@ -135,7 +135,7 @@ def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | 
 
 
 def brought(repo: Repository, commit: str, branch: str, target: str) -> Policy | SluiceError:
-    """The policy that a branch would give its target, unless that would shut the queue."""
+    """The policy that a branch would give its target; an error if nothing could then land."""
     found = policy_at(repo, commit, branch)[1]
     if isinstance(found, SluiceError):
         return found
@@ -175,7 +175,8 @@ def _tip(repo: Repository, name: str, commit: str, where: str | None = None) -> 
 
 @functools.lru_cache(maxsize=4096)
 def _blob(repo: Repository, commit: str) -> objects.GitObject | None:
-    return trees.blob_at(repo, commit, policy.PATH)
+    found = objects.find(repo, f"{trees.tree_of(repo, commit)}:{policy.PATH}")
+    return found if found and found.kind == "blob" else None
 
 
 @functools.lru_cache(maxsize=16)

@@ -11,32 +11,31 @@ from sluice.git.intent import Intent
 from sluice.git.process import GitError, finish, start
 
 HOOK_TIMEOUT = 120
-PASS = "SLUICE_UNPROTECTED"
-"""The variable that lets a command past the hook of `sluice protect`."""
+_BYPASS_GUARD = {"SLUICE_UNPROTECTED": "1"}  # the hook of `sluice protect`
 
 
 class Declined(GitError):
-    """Git ended by itself, so it has left no lock."""
+    """Git exited with an error, and was not killed, so it has left no lock."""
 
 
 @contextlib.contextmanager
 def prepared(cwd: str, intent: Intent) -> Iterator[None]:
-    """The ref is locked, at its old value and with its hooks content, while the block runs.
+    """While the block runs, the ref is locked at its old value, and hooks have approved the move.
 
-    It moves if the block ends well. If this process dies, git reads end-of-file and lets go.
+    It moves unless the block raises. If this process dies, git reads end-of-file and unlocks it.
     """
     command = ("-c", intent.mark, "update-ref", "-m", "sluice: land", "--stdin", "-z")
     request = f"start\0update {intent.ref}\0{intent.new}\0{intent.old}\0prepare\0"
-    with start(cwd, *command, env={PASS: "1"}, detached=True) as process:
+    with start(cwd, *command, env=_BYPASS_GUARD, detached=True) as process:
         _prepare(process, os.fsencode(request))
         try:
             yield
         except BaseException:
             finish(process, b"", HOOK_TIMEOUT)
             raise
-        _, said = finish(process, b"commit\0", HOOK_TIMEOUT) or (b"", b"a hook did not finish")
+        _, errors = finish(process, b"commit\0", HOOK_TIMEOUT) or (b"", b"a hook did not finish")
         if process.returncode:
-            raise _failure(process, said)
+            raise _failure(process, errors)
 
 
 def _prepare(process: Popen[bytes], request: bytes) -> None:
@@ -44,8 +43,8 @@ def _prepare(process: Popen[bytes], request: bytes) -> None:
     assert process.stdout
     assert process.stderr
     out, err = process.stdout.fileno(), process.stderr.fileno()
-    heard, pipes = {out: b"", err: b""}, select.poll()
-    for pipe in heard:
+    received, pipes = {out: b"", err: b""}, select.poll()
+    for pipe in received:
         pipes.register(pipe, select.POLLIN)
     with contextlib.suppress(BrokenPipeError):
         os.write(process.stdin.fileno(), request)
@@ -53,18 +52,18 @@ def _prepare(process: Popen[bytes], request: bytes) -> None:
     while (left := deadline - time.monotonic()) > 0:
         for pipe, _ in pipes.poll(left * 1000):
             chunk = os.read(pipe, 65536)
-            heard[pipe] = (heard[pipe] + chunk)[-65536:]
-            if heard[out].endswith(b"prepare: ok\n"):
+            received[pipe] = (received[pipe] + chunk)[-65536:]
+            if received[out].endswith(b"prepare: ok\n"):
                 return
             if not chunk and pipe == out:
                 _, rest = finish(process, b"", 5) or (b"", b"")
-                raise _failure(process, heard[err] + rest)
+                raise _failure(process, received[err] + rest)
             if not chunk:
                 pipes.unregister(pipe)
     finish(process, b"", 0)
     raise _failure(process, b"the reference-transaction hook gave no answer in %ds" % HOOK_TIMEOUT)
 
 
-def _failure(process: Popen[bytes], said: bytes) -> GitError:
+def _failure(process: Popen[bytes], errors: bytes) -> GitError:
     kind = Declined if process.returncode > 0 else GitError
-    return kind("update-ref", os.fsdecode(said).strip() or f"exit {process.returncode}")
+    return kind("update-ref", os.fsdecode(errors).strip() or f"exit {process.returncode}")

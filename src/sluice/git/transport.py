@@ -1,5 +1,6 @@
-"""Talks to a remote with no prompt, in bounded time, and with no password in what it reports."""
+"""Runs git against a remote with no prompts, a time limit, and passwords redacted."""
 
+import os
 import re
 import shlex
 
@@ -23,6 +24,12 @@ _CLOSED = (
     r"|\b(read.only|maintenance|frozen|freeze|locked|archived|quota|no space|try again)\b"
     r"|internal (server )?error|unavailable|unable to (create|write|migrate)"
 )
+_ALIASES = {
+    "ssh.github.com": "github.com",
+    "altssh.gitlab.com": "gitlab.com",
+    "altssh.bitbucket.org": "bitbucket.org",
+}
+_HOST = r"(?P<host>\[[^\]]*\]|[^/:]*)"
 
 
 class Unreachable(SluiceError):
@@ -53,13 +60,8 @@ def url(repo: Repository, remote: str) -> str:
     return found
 
 
-def home(repo: Repository) -> str:
-    """Where a relative path in a URL or an ssh command is meant from."""
-    return repo.main_worktree() or repo.common_dir
-
-
-def talk(repo: Repository, remote: str, *args: str, input: str = "") -> GitOutput:
-    """Git's reply, whatever its exit code. Raises Unreachable if there is none in time."""
+def run(repo: Repository, remote: str, *args: str, input: str = "") -> GitOutput:
+    """Git's output, whatever its exit code. Raises Unreachable if there is none in time."""
     address = url(repo, remote)
     limit = config.read(repo).get("sluice.remotetimeout", str(TIMEOUT))
     if not limit.isdecimal() or not int(limit):
@@ -67,35 +69,35 @@ def talk(repo: Repository, remote: str, *args: str, input: str = "") -> GitOutpu
         raise SluiceError("bad-settings", message, [f"git config sluice.remoteTimeout {TIMEOUT}"])
     # Git gives up on a ref's lock after 100 ms, and other fetches take the same ones.
     options = ("-c", "core.filesRefLockTimeout=2000", "-c", "maintenance.auto=false")
-    cwd, seconds = home(repo), int(limit)
+    cwd, seconds = repo.home(), int(limit)
     try:
-        reply = call(cwd, *options, *args, input=input, env=NO_PROMPTS, ok=_ANY, timeout=seconds)
+        result = call(cwd, *options, *args, input=input, env=NO_PROMPTS, ok=_ANY, timeout=seconds)
     except TimedOut as error:
         raise Unreachable(remote, error.said) from None
-    return GitOutput(reply.code, _redact(reply.out, address), _redact(reply.err, address))
+    return GitOutput(result.code, _redact(result.out, address), _redact(result.err, address))
 
 
-def failure(remote: str, reply: GitOutput) -> Unreachable | Refused:
-    """What a failed fetch or push amounts to."""
+def failure(remote: str, result: GitOutput) -> Unreachable | Refused:
+    """Classifies a failed fetch or push."""
     # `push --porcelain` gives each ref a line: a flag, the refspec, and a summary.
-    rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] \((.*)\)", reply.out)
-    lines = [line.strip() for line in plain(reply.err).split("\n")] + rejections
+    rejections = re.findall(r"(?m)^!\t.*\t\[remote rejected\] \((.*)\)", result.out)
+    lines = [line.strip() for line in plain(result.err).split("\n")] + rejections
     noise = ("hint:", "error: failed to push some refs")
     kept = [line for line in lines if line not in ("", "remote:") and not line.startswith(noise)]
-    said = "\n".join(list(dict.fromkeys(kept))[-20:]) or f"git ended with {reply.code}"
-    if is_race(reply) or not (rejections or re.search(_DENIED, said)):
+    said = "\n".join(list(dict.fromkeys(kept))[-20:]) or f"git ended with {result.code}"
+    if is_race(result) or not (rejections or re.search(_DENIED, said)):
         return Unreachable(remote, said)
-    is_for_all = re.search(_DENIED, said) or re.search(_CLOSED, said)
-    return Refused(remote, said) if is_for_all else Rejected(remote, said)
+    refuses_all = re.search(_DENIED, said) or re.search(_CLOSED, said)
+    return Refused(remote, said) if refuses_all else Rejected(remote, said)
 
 
-def is_race(reply: GitOutput) -> bool:
+def is_race(result: GitOutput) -> bool:
     """Whether git failed because another git was changing the same ref, here or on the remote."""
     signs = (
         r"cannot lock ref|unable to update local ref|incorrect old value|reference already exists"
         r"|reference does not exist|shallow\.lock|shallow file has changed"
     )
-    return bool(re.search(signs, reply.err + reply.out))
+    return bool(re.search(signs, result.err + result.out))
 
 
 def _redact(text: str, address: str) -> str:
@@ -106,3 +108,31 @@ def _redact(text: str, address: str) -> str:
             # A short one would match inside ordinary words.
             text = text.replace(secret, "***") if len(secret) > 3 else text
     return re.sub(r"(?<=://)[^/\s]*@", "", text)
+
+
+def normalise(url: str, base: str) -> str:
+    """One name for all spellings of an address: `host/path`, or a path resolved from `base`."""
+    url = re.sub(r"^[\w+.-]+::", "", url)  # the name of a remote helper
+    if found := re.fullmatch(rf"([\w+.-]+)://(?:[^/]*@|[^/:]*:\D.*@)?{_HOST}(?::\d*)?(/.*)?", url):
+        from urllib.parse import unquote  # slow, and only a shared queue needs it
+
+        path = unquote(re.split("[?#]", found[3] or "")[0])
+        return _local(path) if found[1] == "file" else _hosted(found["host"], path)
+    # As git has it, a colon before any slash makes it an address for ssh.
+    if found := re.fullmatch(rf"(?:[^/]*@)?{_HOST}:(.*)", url):
+        return _hosted(found["host"], found[2])
+    return _local(os.path.join(base, os.path.expanduser(url)))
+
+
+def _hosted(host: str, path: str) -> str:
+    # The port is left out because ssh and https never share one.
+    host = _ALIASES.get(host.lower(), host.lower())
+    path = os.path.normpath(path.strip("/")).removeprefix("~/").removesuffix(".git").rstrip("/")
+    return f"{host}/{path.lower() if host in _ALIASES.values() else path}"
+
+
+def _local(path: str) -> str:
+    path = path.rstrip("/")
+    tries = (f"{path}{suffix}" for suffix in ("/.git", "", ".git/.git", ".git"))
+    found = next((folder for folder in tries if os.path.isfile(f"{folder}/HEAD")), path)
+    return os.path.realpath(found).removesuffix("/.git")

@@ -7,13 +7,13 @@ being rebased detached, and misplaces a worktree that has a separate git folder.
 import os
 from typing import NamedTuple
 
-from sluice.git import config
+from sluice.git import config, objects
 from sluice.git.holds import Held
-from sluice.git.process import call, git
+from sluice.git.process import NO_PROMPTS, git, location
 from sluice.git.repository import Repository, find, points_to, read, recorded_root
 
 # Files that name a branch which git will come back to, though HEAD is detached meanwhile.
-_RETURNS = {
+_DETACHED = {
     "rebase-merge/head-name": "rebase",
     "rebase-merge/update-refs": "rebase",
     "rebase-apply/head-name": "rebase",
@@ -32,6 +32,9 @@ _IN_REFTABLE = ("CHERRY_PICK_HEAD", "REVERT_HEAD")  # refs like any other there,
 class Worktree(NamedTuple):
     root: str
     git_dir: str
+
+    def env(self, index: str | None = None) -> dict[str, str]:
+        return NO_PROMPTS | location(self.git_dir, self.root, index)
 
 
 def git_dirs(repo: Repository) -> list[str]:
@@ -53,7 +56,7 @@ def holding(repo: Repository, branch: str) -> str | None:
     return None
 
 
-def resolve(repo: Repository, ref: str) -> str:
+def unalias(repo: Repository, ref: str) -> str:
     """The branch behind an alias, such as a `master` that was kept as a name for `main`."""
     for _ in range(5):  # git's own limit
         if not (text := read(repo.common_dir, ref)).startswith("ref: "):
@@ -65,8 +68,8 @@ def resolve(repo: Repository, ref: str) -> str:
 def is_on(repo: Repository, git_dir: str, ref: str) -> bool:
     head = read(git_dir, "HEAD")
     if head == "ref: refs/heads/.invalid":  # the refs are in a reftable
-        return call(git_dir, "symbolic-ref", "-q", "HEAD", ok=(0, 1)).out.strip() == ref
-    return head.startswith("ref: ") and resolve(repo, head.removeprefix("ref: ")) == ref
+        return git(git_dir, "symbolic-ref", "-q", "HEAD", ok=(0, 1)) == ref
+    return head.startswith("ref: ") and unalias(repo, head.removeprefix("ref: ")) == ref
 
 
 def following(repo: Repository, ref: str) -> list[Worktree]:
@@ -75,7 +78,7 @@ def following(repo: Repository, ref: str) -> list[Worktree]:
     for git_dir in git_dirs(repo):
         busy = [
             operation
-            for name, operation in _RETURNS.items()
+            for name, operation in _DETACHED.items()
             if {ref, branch} & set(read(git_dir, name).split("\n"))
         ]
         if not busy and not is_on(repo, git_dir, ref):
@@ -90,10 +93,8 @@ def following(repo: Repository, ref: str) -> list[Worktree]:
 
 def _unfinished(repo: Repository, git_dir: str) -> list[str]:
     names = [name for name in _UNFINISHED if os.path.exists(f"{git_dir}/{name}")]
-    if os.path.isdir(os.path.join(repo.common_dir, "reftable")):
-        asked = "".join(f"{name}\n" for name in _IN_REFTABLE)
-        kinds = git(git_dir, "cat-file", "--batch-check=%(objecttype)", input=asked).split("\n")
-        names += (name for name, kind in zip(_IN_REFTABLE, kinds, strict=True) if kind == "commit")
+    if repo.has_reftable():
+        names += objects.kinds(git_dir, _IN_REFTABLE)
     return [_UNFINISHED[name] for name in names]
 
 

@@ -1,4 +1,4 @@
-"""Tells a full disk, on which a check's failure says nothing of the code."""
+"""Detects a full disk, on which a failed check says nothing about the code."""
 
 import os
 from contextlib import suppress
@@ -8,7 +8,7 @@ LEAST_FILES = 16
 
 
 def shortage(*paths: str) -> str | None:
-    """A reason to give, if the disk under `paths` or temporary files is full or as good as."""
+    """A message if the disk under `paths` or the temporary folder is nearly full."""
     for path in (*paths, os.environ.get("TMPDIR", "/tmp")):
         with suppress(OSError):
             disk = os.statvfs(path)

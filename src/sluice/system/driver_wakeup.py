@@ -8,7 +8,7 @@ from sluice.system import wakeup
 
 _STARTING_SECS = 1.5
 _started: dict[str, float] = {}
-"""When this process last started a driver. One that is on its way will find the news itself."""
+"""When this process last started a driver. One that is still starting needs no wake-up."""
 
 
 def address_of(common_dir: str) -> str:

@@ -18,7 +18,7 @@ def remove(path: str) -> None:
 
 
 def stamp(path: str) -> str | None:
-    """Tells a file from a later one of the same name, and from itself after any change."""
+    """A value that changes whenever the file is edited or replaced. None if it is absent."""
     try:
         found = os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -26,17 +26,28 @@ def stamp(path: str) -> str | None:
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
 
 
-def write_atomically(path: str, content: bytes, mode: int | None = None) -> None:
+def write_atomically(
+    path: str, content: bytes, mode: int | None = None, times_ns: tuple[int, int] | None = None
+) -> None:
     """A reader sees the old content or the new, never a part."""
     try:
         with open(draft := f"{path}.{os.urandom(4).hex()}.draft", "wb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
             file.write(content)
+        if times_ns:
+            os.utime(draft, ns=times_ns)
         os.replace(draft, path)
     except OSError:
         remove(draft)
         raise
+
+
+def copy_with_times(source: str, target: str) -> None:
+    with open(source, "rb") as file:
+        status = os.fstat(file.fileno())
+        times = (status.st_atime_ns, status.st_mtime_ns)
+        write_atomically(target, file.read(), status.st_mode & 0o7777, times)
 
 
 def read_or_empty(path: str) -> bytes:

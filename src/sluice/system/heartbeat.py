@@ -1,6 +1,6 @@
 """The files that tell views how this clone's driver is doing, even when it cannot use the store.
 
-The driver writes its report after each pass and each fault, so the file's age is its silence.
+The driver writes its report after each pass and each fault, so an old file means a stall.
 """
 
 import json
@@ -15,7 +15,7 @@ LOCK = "driver.lock"
 REPORT = "driver.json"
 STARTED = "driver.started"
 LAST_ROUND = "last_round_ended"
-"""The fact in a shared store that does the same for the leader: a time, a space and its host."""
+"""The key of the leader's heartbeat in a shared store. Its value is `TIME HOST`."""
 LONGEST_RETRY = 5.0
 """A driver that cannot go on tries again at least this often."""
 
@@ -23,7 +23,7 @@ LONGEST_RETRY = 5.0
 class Problem(NamedTuple):
     kind: str
     message: str
-    """It has no running clock in it: a waiter prints it again whenever it changes."""
+    """Must not hold an elapsed time: a waiter prints it again whenever it changes."""
     next: tuple[str, ...] = ()
 
 
@@ -54,7 +54,7 @@ def write(state_dir: str, report: DriverReport) -> None:
 
 
 def read(state_dir: str) -> DriverReport:
-    """Damage reads as a report of nothing."""
+    """A damaged file reads as an empty report."""
 
     def problem(kind: str, message: str, steps: list[str]) -> Problem:
         return Problem(kind, message, tuple(steps))
@@ -68,7 +68,7 @@ def read(state_dir: str) -> DriverReport:
 
 
 def note_start(state_dir: str) -> None:
-    """Only the first start since the last report counts, or drivers that die at once would hide."""
+    """Keeps the first start since the last report, so that repeated crashes show as a stall."""
     if age(state_dir, STARTED) >= age(state_dir, REPORT):
         with suppress(OSError), open(os.path.join(state_dir, STARTED), "wb") as file:
             os.utime(file.fileno())
@@ -83,7 +83,7 @@ def age(state_dir: str, name: str) -> float:
 
 
 def is_locked(state_dir: str) -> bool:
-    """A driver that meets this brief look at its lock just tries again."""
+    """This takes the lock for an instant. A driver that starts just then tries again."""
     return locks.is_held(os.path.join(state_dir, LOCK))
 
 

@@ -17,7 +17,7 @@ def kernel_id() -> str:
 
 
 def system_id() -> str:
-    """Outlasts a reboot. Empty where there is none, as in many containers."""
+    """Survives a reboot. Empty where there is none, as in many containers."""
     if not _IS_MACOS:
         return _text_of("/etc/machine-id")
     try:

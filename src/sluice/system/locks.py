@@ -1,12 +1,13 @@
-"""File locks, which the kernel lets go of when their last holder dies."""
+"""File locks, which the kernel releases when their last holder dies."""
 
 import fcntl
+import io
 import os
 import zlib
 
 
 def acquire(path: str) -> int | None:
-    """A descriptor that holds the lock, or None if another does. Creates the file."""
+    """A descriptor that holds the lock, or None if it is taken. Creates the file."""
     lock = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -16,6 +17,13 @@ def acquire(path: str) -> int | None:
             return None
         raise
     return lock
+
+
+def wait_for(path: str) -> io.FileIO:
+    """Blocks until it has the lock. Closing the file releases it."""
+    file = io.FileIO(path, "a")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
 
 
 def is_held(path: str) -> bool:

@@ -9,27 +9,27 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from sluice.system.processes import GRACE as GRACE
+
 if TYPE_CHECKING:
     from psutil import Process
 
 MARKER = "SLUICE_RUN"
-GRACE = 2.0
-"""Seconds between SIGTERM and SIGKILL."""
-_UNKILLABLE = 10.0
+_KILL_TIMEOUT = 10.0
 _PR_SET_CHILD_SUBREAPER = 36
 
 
 class ProcessTree(NamedTuple):
-    """The signs by which a run's processes are known. None is an id that may have been reused."""
+    """Identifies a run's processes without stored PIDs, which can be reused."""
 
     token: str
     """The value of MARKER in their environment."""
     checkout: str
     since: float
     parent: int | None = None
-    """The caller's own id, if all that descends from it is the run's."""
+    """The caller's own PID, if all of its descendants belong to the run."""
     adopted: bool = False
-    """None can have left that line of descent, so no other sign is needed."""
+    """`parent` adopts orphans, so its descendants are all of the run's processes."""
 
     def end(self, grace: float = GRACE, reap: Callable[[], bool] = lambda: True) -> bool:
         """Whether they are all gone. One that is stuck in the kernel, or is root's, may not be.
@@ -39,13 +39,13 @@ class ProcessTree(NamedTuple):
         if not reap() and self.adopted:
             return True
         found = self._find()
-        # Once only: what they start from now on is how they clean up.
+        # SIGTERM goes out once: processes that start later are part of their clean-up.
         for number in (signal.SIGTERM, signal.SIGCONT):
             _send(found, number)
         began, pause = time.monotonic(), 0.001
-        while (found or self.adopted) and (
-            waited := time.monotonic() - began
-        ) < grace + _UNKILLABLE:
+        while found or self.adopted:
+            if (waited := time.monotonic() - began) >= grace + _KILL_TIMEOUT:
+                return False
             if waited >= grace:
                 _send(found, signal.SIGKILL)
             time.sleep(pause)
@@ -53,9 +53,9 @@ class ProcessTree(NamedTuple):
             if not reap() and self.adopted:
                 return True
             if not self.adopted or time.monotonic() - began >= grace:
-                # A process that forks and exits can slip through one look, so it takes two.
+                # A process that forks and exits can be missed by one scan, so scan twice.
                 found = self._find(found) or self._find()
-        return not (found or self.adopted)
+        return True
 
     def _find(self, known: "list[Process] | None" = None) -> "list[Process]":
         """Parents come before their children, so that none sees a child die and carries on."""
@@ -70,19 +70,19 @@ class ProcessTree(NamedTuple):
                     parent, state = process.ppid(), process.status()
                 if pid != os.getpid() and state != psutil.STATUS_ZOMBIE:
                     children[parent].append(process)
-                    if parent == self.parent or process in (known or ()) or self._shows(process):
+                    if parent == self.parent or process in (known or ()) or self._belongs(process):
                         found.append(process)
         for process in found:
             found += children.pop(process.pid, [])
         return sorted(set(found), key=lambda p: (p.create_time(), p.pid))
 
-    def _shows(self, process: "Process") -> bool:
+    def _belongs(self, process: "Process") -> bool:
         if self.adopted:
             return False
         environment = process.environ()
         if MARKER in environment or "HOME" in environment:
             return environment.get(MARKER) == self.token
-        # It has cleared its environment, or macOS hides it. A visitor's shell has a terminal.
+        # It has cleared its environment, or macOS hides it. A user's own shell has a terminal.
         inside = (process.cwd() + os.sep).startswith(self.checkout + os.sep)
         # Linux rounds the time of its boot, and so of each process's start, down to a second.
         return inside and process.create_time() > self.since - 2 and not process.terminal()

@@ -66,8 +66,8 @@ class History:
         return self.chance.choice([name, self.cut(name)])
 
     def revert(self):
-        if standing := [each for each in self.landings if each["files"] <= self.present]:
-            revert(self.project, landed := self.chance.choice(standing))
+        if present := [each for each in self.landings if each["files"] <= self.present]:
+            revert(self.project, landed := self.chance.choice(present))
             self.landings.remove(landed)
             self.present -= landed["files"]
             self.reverted |= landed["files"]

@@ -98,7 +98,7 @@ def test_a_revert_that_cannot_be_undone_cleanly_is_refused_with_the_commands(pro
     assert [content(project, f"{name}.txt") for name in "abc"] == ["one", "both", "fix"]
 
 
-def test_a_conflict_elsewhere_gets_a_cure_that_does_not_accept_the_revert(project, reverted):
+def test_a_conflict_elsewhere_gets_a_fix_that_does_not_accept_the_revert(project, reverted):
     project.commit({"README": "theirs\n"})
     reverted.commit({"README": "ours\n"})
     outcome = reverted.json("submit", code=2)

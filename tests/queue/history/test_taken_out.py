@@ -214,7 +214,7 @@ def test_a_copy_is_found_however_many_commits_were_removed(project):
     assert refusal(work)["kind"] == "removed"
 
 
-def test_the_cure_keeps_the_commits_that_the_withdrawn_branch_was_cut_from(project):
+def test_the_fix_keeps_the_commits_that_the_withdrawn_branch_was_cut_from(project):
     project.policy(policy(unit="true")).sluice("pause")
     work = project.branch("work")
     project.branch("side", start="work").sluice("submit", "--no-wait")

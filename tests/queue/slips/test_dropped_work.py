@@ -23,7 +23,7 @@ def objects(project):
     return set((project.path / ".git/objects").rglob("*"))
 
 
-def test_a_merge_that_keeps_our_tree_is_sent_back_and_the_cure_lands_both(project, work):
+def test_a_merge_that_keeps_our_tree_is_sent_back_and_the_fix_lands_both(project, work):
     work.git("merge", "-s", "ours", "main")
     project.git("config", "apply.whitespace", "error")
     merge, before = work.tip("HEAD"), objects(project)
@@ -106,7 +106,7 @@ def test_a_partial_clone_with_no_network_is_judged_by_what_it_has(project, work,
     assert slip(partial).kind == "markers"
 
 
-def test_no_cure_commits_unfinished_edits(work):
+def test_no_fix_commits_unfinished_edits(work):
     keep_our_files(work)
     work.write({"work.txt": "unfinished"})
     work.git("add", "work.txt")

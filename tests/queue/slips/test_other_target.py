@@ -11,7 +11,7 @@ def release(project):
     project.commit({"feature": ""})
 
 
-def test_a_fix_cut_from_main_is_sent_back_and_the_cure_lands_it_alone(project):
+def test_a_fix_cut_from_main_is_sent_back_and_the_next_steps_land_it_alone(project):
     fix = project.branch("fix")
     before = fix.commit({"second": ""})
     error = fix.json("submit", "--to", "release", code=2)["error"]
@@ -26,7 +26,7 @@ def test_a_fix_cut_from_main_is_sent_back_and_the_cure_lands_it_alone(project):
     assert project.tip("fix") == before
 
 
-def test_the_cure_leaves_out_a_merge_of_main_and_needs_no_worktree_on_the_branch(project):
+def test_the_fix_leaves_out_a_merge_of_main_and_needs_no_worktree_on_the_branch(project):
     fix = project.branch("fix", start="release")
     fix.git("merge", "main")
     project.git("worktree", "remove", str(fix.path))

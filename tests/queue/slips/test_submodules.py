@@ -21,7 +21,7 @@ def work(project, library):
     return work
 
 
-def test_a_stray_pointer_is_sent_back_and_the_cure_keeps_its_files(project):
+def test_a_stray_pointer_is_sent_back_and_the_fix_keeps_its_files(project):
     work = project.branch("work")
     helper = Project.create(work.path / "a helper")
     work.commit({})
@@ -48,7 +48,7 @@ def test_a_stray_pointer_that_the_target_has_fails_nobody(project):
     assert slip(project, "work") is None
 
 
-def test_an_unpushed_commit_is_never_allowed_and_the_cure_publishes_it(project, work, tmp_path):
+def test_an_unpushed_commit_is_never_allowed_and_the_fix_publishes_it(project, work, tmp_path):
     commit = Project(work.path / "lib").commit({"new": ""})
     work.commit({})
     error = project.json("submit", "work", code=2)["error"]

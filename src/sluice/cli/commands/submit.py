@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from sluice.cli.arguments import add_timeout, not_empty
-from sluice.git import refs, repository, trees
+from sluice.git import refs, repository
 from sluice.git.repository import Repository
+from sluice.git.uncommitted import start_listing
 from sluice.model.errors import SluiceError
 
 
@@ -37,7 +38,7 @@ def queue(args: Namespace, branch: str | None, wait: bool, **options: Any) -> in
     repo = repository.find()
     is_here = branch in (None, refs.current_branch(repo))
     # git looks at the worktree while the modules below are loaded.
-    uncommitted = trees.ask_uncommitted(repo.worktree) if repo.worktree and is_here else list
+    uncommitted = start_listing(repo.worktree) if repo.worktree and is_here else list
 
     from sluice.frontends.agents import caller
     from sluice.queue import admission

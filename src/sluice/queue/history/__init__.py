@@ -1,1 +1,1 @@
-"""Holds a branch against its target's past: what landed, was reverted, removed or withdrawn."""
+"""Compares a branch with its target's past: what landed, was reverted, removed or withdrawn."""

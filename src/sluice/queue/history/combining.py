@@ -1,4 +1,4 @@
-"""Puts a submission on a commit, with what its earlier landings call for."""
+"""Puts a submission on a commit, allowing for its earlier squashed or reverted landings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -23,11 +23,11 @@ class Placing(NamedTuple):
     submission: Submission
     method: str
     branch: BranchHistory | None
-    """None where all was merged, so that git itself knows what has landed."""
+    """None if every landing was a merge, so that git itself knows what has landed."""
     queued: Sequence[str]
     """The commits of the submissions in `onto` that have not landed."""
     own_landings: Sequence[PastLanding]
-    like_landings: Sequence[PastLanding]
+    similar_landings: Sequence[PastLanding]
     recent: Sequence[PastLanding]
 
     def place(
@@ -38,58 +38,53 @@ class Placing(NamedTuple):
         stacked_on = self.branch.included(self.queued) if self.branch else []
         reverts = Reverts(repo, onto, s, self.own_landings, self.recent)
         restored = reverts.restore()
-        named = {
-            RESTORES: restored and restored.numbers,
-            LEAVES_OUT: [e.number for e in reverts.merged],
-        }
-        trailers = {**trailers, **{k: " ".join(map(str, v)) for k, v in named.items() if v}}
+        trailers = dict(trailers)
+        if restored:
+            trailers[RESTORES] = " ".join(map(str, restored.numbers))
+        if reverts.merged:
+            trailers[LEAVES_OUT] = " ".join(str(each.number) for each in reverts.merged)
 
         def attempt(tree: str | None) -> Combined | MergeConflict:
             return combine(
                 repo, onto, s.commit, self.method, title, trailers, stacked_on, stop, restored, tree
             )
 
-        made = attempt(None)
-        if isinstance(made, MergeConflict) and self.branch and stacked_on:
-            tree = self._as_the_branch_merged(self.branch, restored)
-            made = attempt(tree) if isinstance(tree, str) else made
-        if isinstance(made, MergeConflict) and restored:
-            raise reverts.in_conflict(None, made)
+        result = attempt(None)
+        if isinstance(result, MergeConflict) and self.branch and stacked_on:
+            tree = self._merge_past_squashes(self.branch, restored)
+            result = attempt(tree) if isinstance(tree, str) else result
+        if isinstance(result, MergeConflict) and restored:
+            raise reverts.in_conflict(result)
         # Under `merge`, a branch that adds nothing may still get a commit.
-        if isinstance(made, Combined) and (
-            made.commit == onto
-            or ((self.like_landings or stacked_on) and made.tree == trees.tree_of(repo, onto))
+        if isinstance(result, Combined) and (
+            result.commit == onto
+            or ((self.similar_landings or stacked_on) and result.tree == trees.tree_of(repo, onto))
         ):
-            Reverts(repo, onto, s, self.like_landings, self.recent).require_present()
-        return made
+            Reverts(repo, onto, s, self.similar_landings, self.recent).require_present()
+        return result
 
-    def _as_the_branch_merged(
+    def _merge_past_squashes(
         self, branch: BranchHistory, restored: Restored | None
     ) -> str | MergeConflict:
         """The merged tree, where the branch has merged the squash of commits that it holds.
 
-        It has then settled their conflicts with later work, and must not meet them again.
+        It has already resolved their conflicts with later work, so they must not come up again.
         """
         repo, onto, s = self.repo, self.onto, self.submission
-        standing = branch.landed()[0]
-        unmerged = set(trees.beyond(repo, [each.after for each in standing], [s.commit]))
-        others = [each.commit for each in standing if each.after in unmerged]
-        theirs = trees.tree_of(repo, onto)
+        present = branch.landed()[0]
+        unmerged = set(trees.beyond(repo, [each.after for each in present], [s.commit]))
+        others = [each.commit for each in present if each.after in unmerged]
+        onto_tree = trees.tree_of(repo, onto)
         parents = [onto, *branch.holding([*self.queued, *others])]
-        tree = merge(
-            repo, commits.scaffold(repo, restored.tree if restored else theirs, parents), s.commit
-        )
+        ours = commits.scaffold(repo, restored.tree if restored else onto_tree, parents)
+        tree = merge(repo, ours, s.commit)
         # To git, a squash and its revert are no change, so the branch still has reverted work.
-        merged = [e for e in standing if e.after not in unmerged and e.commit in branch.own]
+        merged = [e for e in present if e.after not in unmerged and e.commit in branch.own]
         for landed in sorted(merged, reverse=True):
-            is_due = restored and landed.number in restored.numbers
-            if (
-                isinstance(tree, str)
-                and not is_due
-                and patches.has(repo, theirs, landed.after, landed.before)
-            ):
-                without = patches.apply(repo, tree, landed.after, landed.before)
-                if isinstance(without, MergeConflict):
-                    raise Reverts(repo, onto, s, [landed]).in_conflict([landed], without)
-                tree = without
+            if isinstance(tree, MergeConflict) or (restored and landed.number in restored.numbers):
+                continue
+            if patches.has(repo, onto_tree, landed.after, landed.before):
+                tree = patches.apply(repo, tree, landed.after, landed.before)
+                if isinstance(tree, MergeConflict):
+                    raise Reverts(repo, onto, s, [landed]).in_conflict(tree, [landed])
         return tree

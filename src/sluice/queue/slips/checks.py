@@ -1,54 +1,44 @@
-"""Looks for each kind of slip in turn.
+"""Looks for each kind of slip in turn."""
 
-A kind of slip is a module with `find(submitted, suspects) -> Slip | None`, and a line in `_TABLE`.
-"""
-
-import importlib
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator
 
 from sluice.git import refs, trees
 from sluice.git.process import GitError, fields, git
 from sluice.model.errors import SluiceError
-from sluice.queue.slips.model import MARKER, SEARCH_ENV
+from sluice.queue.slips.model import MARKER, SEARCH_ENV, Slip
 from sluice.queue.slips.model import Submitted as Submitted
 
-
-def _has_merges(submitted: Submitted, suspects: list[str]) -> bool:
-    return any(len(parents) > 1 for parents in submitted.own.values())
-
-
-def _has_suspects(submitted: Submitted, suspects: list[str]) -> bool:
-    return bool(suspects)
-
-
-def _is_for_other_target(submitted: Submitted, suspects: list[str]) -> bool:
-    return submitted.tip.target != refs.default_branch(submitted.repo)
-
-
-# Each kind, and a test that spares most submissions the import of its module.
-_TABLE: dict[str, Callable[[Submitted, list[str]], bool]] = {
-    "other-target": _is_for_other_target,
-    "dropped-work": _has_merges,
-    "markers": _has_suspects,
-    "stray-submodule": _has_suspects,
-    "unpushed-submodule": _has_suspects,
-}
-KINDS = tuple(kind for kind in _TABLE if kind != "unpushed-submodule")
-"""What `--allow` takes. A pointer that nobody else can fetch is never meant."""
+KINDS = ("other-target", "dropped-work", "markers", "stray-submodule")
+"""What `--allow` takes. An unpushed submodule commit is never intended, so it is not here."""
 
 
 def check(submitted: Submitted, allowed: Collection[str]) -> None:
-    """Raises SluiceError for the first slip, with its cure."""
-    if not submitted.own:
-        return
-    suspects = _suspects(submitted)
-    for kind, may_apply in _TABLE.items():
-        if (kind in KINDS and kind in allowed) or not may_apply(submitted, suspects):
-            continue
-        module = importlib.import_module(f"{__package__}.{kind.replace('-', '_')}")
-        if slip := module.find(submitted, suspects):
-            way_past = f" If it is meant, submit with --allow {kind}." if kind in KINDS else ""
-            raise SluiceError(kind, slip.message + way_past, slip.cure)
+    """Raises SluiceError for the first slip, with the commands that fix it."""
+    for kind, slip in _search(submitted, allowed) if submitted.own else ():
+        if slip:
+            hint = f" If it is meant, submit with --allow {kind}." if kind in KINDS else ""
+            raise SluiceError(kind, slip.message + hint, slip.steps)
+
+
+def _search(submitted: Submitted, allowed: Collection[str]) -> Iterator[tuple[str, Slip | None]]:
+    """A cheap test comes before each import, so most submissions load none of the modules."""
+    is_default = submitted.tip.target == refs.default_branch(submitted.repo)
+    if "other-target" not in allowed and not is_default:
+        from sluice.queue.slips import other_target
+
+        yield "other-target", other_target.find(submitted)
+    if "dropped-work" not in allowed and any(len(each) > 1 for each in submitted.own.values()):
+        from sluice.queue.slips import dropped_work
+
+        yield "dropped-work", dropped_work.find(submitted)
+    if suspects := _suspects(submitted):
+        from sluice.queue.slips import markers, submodules
+
+        if "markers" not in allowed:
+            yield "markers", markers.find(submitted, suspects)
+        if "stray-submodule" not in allowed:
+            yield "stray-submodule", submodules.find_stray(submitted)
+        yield "unpushed-submodule", submodules.find_unpushed(submitted)
 
 
 def _suspects(submitted: Submitted) -> list[str]:

@@ -14,14 +14,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.git import trees
-from sluice.git.process import GitError
+from sluice.git.process import GitError, batches
 from sluice.git.repository import Repository
 from sluice.model.text import one_line
-from sluice.queue.slips import attributes, wording
-from sluice.queue.slips.model import MOST_PATHS, Slip, Submitted
-from sluice.queue.slips.trial_merges import TrialMerges, trials
+from sluice.queue.slips import wording
+from sluice.queue.slips.model import Slip, Submitted
+from sluice.queue.slips.scratch import ScratchRepo, scratch_repo
 
-_PATCH_LIFE = 7 * 24 * 3600
+_KEEP_PATCH_SECS = 7 * 24 * 3600
 # A subtree's first merge, one beyond a shallow clone's edge, or a partial clone with no network.
 _CANNOT_BE_REDONE = "unrelated histories|promisor remote"
 _MERGED_BY_LINE = ("unspecified", "set", "unset", "text", "binary", "union")
@@ -33,24 +33,25 @@ class _Loss(NamedTuple):
     """A tree in which those paths have the work again, beside the branch's own."""
 
 
-def find(submitted: Submitted, suspects: list[str]) -> Slip | None:
-    with trials(submitted.repo) as trial:
+def find(submitted: Submitted) -> Slip | None:
+    with scratch_repo(submitted.repo) as scratch:
         for merge, ours, landed in _merges_of_landed_work(submitted):
             try:
-                loss = _loss(submitted, trial, merge, ours, landed)
+                loss = _loss(submitted, scratch, merge, ours, landed)
             except GitError as error:
                 if re.search(_CANNOT_BE_REDONE, error.said):
                     continue
                 raise
             if loss:
-                return _slip(submitted, trial, merge, loss)
+                return _slip(submitted, scratch, merge, loss)
     return None
 
 
 def _merges_of_landed_work(submitted: Submitted) -> Iterator[tuple[str, str, str]]:
     """Each merge, oldest first, with the branch's side and the landed commit that it took in."""
     repo, tip, own = submitted.repo, submitted.tip.commit, submitted.own
-    # A bit for each landed commit that the branch starts from or merges, and who has which.
+    # Each landed commit that the branch starts from or merges gets a bit. `has` maps a commit to
+    # the bits of its ancestors.
     edge = dict.fromkeys(id for parents in own.values() for id in parents if id not in own)
     has = {id: 1 << bit for bit, id in enumerate(edge)}
     for merge, parents in reversed(own.items()):
@@ -65,35 +66,34 @@ def _merges_of_landed_work(submitted: Submitted) -> Iterator[tuple[str, str, str
 
 
 def _loss(
-    submitted: Submitted, trial: TrialMerges, merge: str, ours: str, landed: str
+    submitted: Submitted, scratch: ScratchRepo, merge: str, ours: str, landed: str
 ) -> _Loss | None:
-    redone = trial.merge(ours, landed)
-    if not redone.changed or not (paths := redone.changed - trial.changed(ours, merge)):
+    redone = scratch.merge(ours, landed)
+    if not redone.changed or not (paths := redone.changed - scratch.changed(ours, merge)):
         return None
-    # What the branch itself landed, by squash or rebase, is its own to change again.
+    # The branch may change again what it landed itself, by squash or rebase.
     layout = "--format=%(trailers:key=Sluice-Commit,valueonly)"
-    sources = trial.git("rev-list", "--no-commit-header", layout, landed, f"^{ours}", "--").split()
+    sources = " ".join(trees.rev_list(submitted.repo, [landed], [ours], layout)).split()
     if squashed := [id for id in sources if id in submitted.own]:
-        redone = trial.merge(ours, trial.commit(f"{landed}^{{tree}}", landed, *squashed))
+        redone = scratch.merge(ours, scratch.commit(f"{landed}^{{tree}}", landed, *squashed))
         paths &= redone.changed
     # A later commit may have brought the work back, or the target may have dropped it too.
-    repaired = trial.merge(submitted.commit, trial.commit(redone.tree, ours))
-    paths &= repaired.changed & trial.changed(submitted.tip.commit, submitted.commit)
+    repaired = scratch.merge(submitted.commit, scratch.commit(redone.tree, ours))
+    paths &= repaired.changed & scratch.changed(submitted.tip.commit, submitted.commit)
     if not paths:
         return None
     # A merge driver of the user's may keep one side on purpose.
-    drivers = attributes.read(submitted.repo, ours, "merge", sorted(paths))
+    drivers = scratch.attribute(ours, "merge", sorted(paths))
     lost = [path for path, driver in drivers.items() if driver in _MERGED_BY_LINE]
     return _Loss(lost, repaired.tree) if lost else None
 
 
-def _slip(submitted: Submitted, trial: TrialMerges, merge: str, loss: _Loss) -> Slip:
+def _slip(submitted: Submitted, scratch: ScratchRepo, merge: str, loss: _Loss) -> Slip:
     patch = os.path.join(_patch_folder(submitted.repo), f"{submitted.commit[:12]}.patch")
     diff = ("--literal-pathspecs", "diff-tree", "-p", "--binary", "--ignore-submodules=none")
     with open(patch, "wb") as file:
-        for at in range(0, len(loss.paths), MOST_PATHS):
-            paths = loss.paths[at : at + MOST_PATHS]
-            part = trial.git(*diff, submitted.commit, loss.repaired, "--", *paths)
+        for paths in batches(loss.paths):
+            part = scratch.git(*diff, submitted.commit, loss.repaired, "--", *paths)
             file.write(os.fsencode(f"{part}\n"))
     message = (
         f"the merge {merge[:10]} on {one_line(submitted.branch)} threw away work that had landed "
@@ -104,7 +104,7 @@ def _slip(submitted: Submitted, trial: TrialMerges, merge: str, loss: _Loss) -> 
         ("apply", "--index", "--whitespace=nowarn", patch),
         ("commit", "-m", f"Bring back what the merge {merge[:10]} dropped"),
     ]
-    return wording.with_cure(submitted, message, steps)
+    return wording.with_steps(submitted, message, steps)
 
 
 def _patch_folder(repo: Repository) -> str:
@@ -112,6 +112,6 @@ def _patch_folder(repo: Repository) -> str:
     os.makedirs(folder := os.path.join(repo.state_dir, "dropped-work"), exist_ok=True)
     for entry in list(os.scandir(folder)):
         with suppress(FileNotFoundError):
-            if entry.stat().st_mtime < time.time() - _PATCH_LIFE:
+            if entry.stat().st_mtime < time.time() - _KEEP_PATCH_SECS:
                 os.unlink(entry.path)
     return folder

@@ -5,13 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice.git.process import call
+from sluice.git.process import batches, git
 from sluice.git.repository import Repository
 from sluice.model.text import one_line
-from sluice.queue.slips import attributes, wording
-from sluice.queue.slips.model import MARKER, MOST_PATHS, SEARCH_ENV, Slip, Submitted
+from sluice.queue.slips import wording
+from sluice.queue.slips.model import MARKER, SEARCH_ENV, Slip, Submitted
+from sluice.queue.slips.scratch import scratch_repo
 
-_USUAL_SIZE = 7
+_DEFAULT_SIZE = 7
 
 
 class _Marker(NamedTuple):
@@ -29,10 +30,11 @@ def find(submitted: Submitted, suspects: list[str]) -> Slip | None:
     moved: Counter[str] = Counter()
     for path, markers in before.items():
         moved.update(_texts(markers) - _texts(now.get(path, [])))
-    sizes = attributes.read(repo, submitted.commit, "conflict-marker-size", now)
+    with scratch_repo(repo) as scratch:
+        sizes = scratch.attribute(submitted.commit, "conflict-marker-size", now)
     found = {}
     for path in now:
-        size = int(sizes[path]) if sizes[path].isdecimal() else _USUAL_SIZE
+        size = int(sizes[path]) if sizes[path].isdecimal() else _DEFAULT_SIZE
         new, old, on_target = (_of_size(side.get(path, []), size) for side in (now, before, landed))
         if len(new) > max(len(old), len(on_target)):
             added = _texts(new) - _texts(old)
@@ -47,18 +49,18 @@ def find(submitted: Submitted, suspects: list[str]) -> Slip | None:
         "Finish resolving each conflict, commit, and submit again."
     )
     show = ("git", "grep", "-nE", MARKER, submitted.commit[:12], "--")
-    paths = [f":(top,literal){path}" for path in found][:MOST_PATHS]
+    paths = next(batches([f":(top,literal){path}" for path in found]))
     return Slip(message, [wording.command(*show, *paths)])
 
 
 def _markers(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, list[_Marker]]:
     found = defaultdict(list)
     options = ("-n", "-z", "-I", "-E", "--no-color", "--no-column", "--no-recurse-submodules")
-    for at in range(0, len(paths), MOST_PATHS):
-        grep = ("grep", *options, MARKER, commit, "--", *paths[at : at + MOST_PATHS])
+    for batch in batches(paths):
+        grep = ("grep", *options, MARKER, commit, "--", *batch)
         # 128 is a partial clone that cannot fetch a file, which then counts as having none.
-        said = call(repo.common_dir, "--literal-pathspecs", *grep, env=SEARCH_ENV, ok=(0, 1, 128))
-        for path, line, text in re.findall(rf"{commit}:([^\0]*)\0(\d+)\0(.*)\n", said.out):
+        output = git(repo.common_dir, "--literal-pathspecs", *grep, env=SEARCH_ENV, ok=(0, 1, 128))
+        for path, line, text in re.findall(rf"{commit}:([^\0]*)\0(\d+)\0(.*)\n?", output):
             found[path].append(_Marker(int(line), text.rstrip()))
     return found
 

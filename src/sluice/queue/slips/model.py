@@ -1,4 +1,4 @@
-"""What the modules for the kinds of slip have in common."""
+"""Types and constants for all kinds of slip."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,6 @@ from sluice.git.targets import Tip
 
 MARKER = r"^(<{4,}|>{4,}|\|{4,}) "
 """How a conflict marker of any usual size starts. `=======` alone is also an underline."""
-
-MOST_PATHS = 200  # on one command line
 
 SEARCH_ENV = {"GIT_INDEX_FILE": "", "LC_ALL": "C"}
 """Git takes no attributes from the main worktree's index, and matches bytes, which is faster."""
@@ -20,11 +18,11 @@ class Submitted(NamedTuple):
     branch: str
     commit: str
     base: str
-    """Where it last left the target."""
+    """Its merge base with the target."""
     own: dict[str, tuple[str, ...]]
     """The commits that the target lacks, newest first, each with its parents."""
 
 
 class Slip(NamedTuple):
     message: str
-    cure: list[str]
+    steps: list[str]

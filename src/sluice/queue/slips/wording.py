@@ -18,7 +18,7 @@ def command(*words: str) -> str:
     return " ".join(map(_quoted, words))
 
 
-def with_cure(
+def with_steps(
     submitted: Submitted, message: str, steps: Sequence[Sequence[str]], branch: str | None = None
 ) -> Slip:
     """`steps` are git commands to run on the submitted branch. `branch` is where they end up."""
@@ -32,8 +32,8 @@ def with_cure(
     if git(folder, "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=all"):
         first = "Commit the worktree's edits first, and submit again for the commands."
         return Slip(f"{message} {first}", [command(*there, "status")])
-    cure = " && ".join(command(*there, *step) for step in steps)
-    return Slip(message, [cure, resubmit(submitted, branch)])
+    fix = " && ".join(command(*there, *step) for step in steps)
+    return Slip(message, [fix, resubmit(submitted, branch)])
 
 
 def resubmit(submitted: Submitted, branch: str | None = None) -> str:

@@ -8,12 +8,14 @@ from sluice.git.repository import Repository
 from sluice.model.records import Submission
 
 
-def rebasing(repo: Repository, s: Submission, cut: str) -> list[str]:
-    """Drops `cut` and all below it."""
+def rebase(repo: Repository, s: Submission, cut: str) -> list[str]:
+    """Drops `cut` and its ancestors."""
     return [_git(repo, s, "rebase", "--onto", s.target_ref, cut[:12], s.branch), s.command]
 
 
-def picking(repo: Repository, s: Submission, tip: str, picks: Sequence[Sequence[str]]) -> list[str]:
+def cherry_pick(
+    repo: Repository, s: Submission, tip: str, picks: Sequence[Sequence[str]]
+) -> list[str]:
     """Starts a new branch from the target. Each of `picks` is one cherry-pick's arguments."""
     fresh = f"{s.branch}-on-{tip[:7]}"
     return [
