@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from pathspec import GitIgnoreSpec
 
 from sluice.config import policy
+from sluice.config.host_settings import read as read_host_settings
 from sluice.model.errors import SluiceError
-from sluice.system import host
 from tests.policies import policy as text_of
 from tests.project import POLICY, ROOT
 
@@ -117,7 +117,7 @@ def test_a_mistake_is_named(text, said):
 )
 def test_deep_nesting_is_refused_in_either_file(line, host_settings):
     host_settings(text := f"# one\n{line}\n")
-    for read in (lambda: policy.parse(text.encode()), host.settings):
+    for read in (lambda: policy.parse(text.encode()), read_host_settings):
         with pytest.raises(SluiceError, match="line 2 is nested too deeply; the limit is 16"):
             read()
 

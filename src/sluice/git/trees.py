@@ -126,7 +126,7 @@ def rev_list(
 ) -> list[str]:
     """A line for each of `commits` and their ancestors that none of `excluded` has."""
     revisions = terminated([*commits, *(f"^{each}" for each in excluded)])
-    command = ("rev-list", "--no-commit-header", *options, "--stdin")
+    command = ("rev-list", *options, "--no-commit-header", "--stdin")
     return call(repo.common_dir, *command, input=revisions).out.split("\n")[:-1]
 
 
