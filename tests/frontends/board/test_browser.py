@@ -1,6 +1,5 @@
 """The board in a real browser, against a real queue."""
 
-import json
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -21,7 +20,7 @@ def opened(context, url):
     return page
 
 
-def test_a_submission_appears_ticks_fails_and_tells_its_story(project, context, barrier):
+def test_a_submission_appears_ticks_fails_and_shows_why(project, context, barrier):
     speak = rf"printf '\033[31mred\033[0m {MARKUP}\n'; {barrier.shell}; echo the last word"
     project.policy(policy(**{"<b>unit": f"test ! -e broken || {{ {speak}; exit 1; }}"}))
     agent = Session(project.branch(f"fix{MARKUP}", {"broken": ""})).begin_turn()
@@ -84,13 +83,12 @@ class Impostor(BaseHTTPRequestHandler):
         self.server.asked.append(self.path)
         self.send_response(200)
         self.end_headers()
-        self.wfile.write(json.dumps({"salt": "0" * 32, "proof": "0" * 64}).encode())
 
     def log_message(self, *_):
         pass
 
 
-def test_pages_carry_on_after_a_restart_and_trust_nothing_else_on_the_port(project, context):
+def test_stale_pages_say_what_to_do_and_trust_nothing_else_on_the_port(project, context):
     project.policy(policy(unit="true"))
     first = Server(project)
     page, other = opened(context, first.url), opened(context, first.url + "timeline")
@@ -99,29 +97,25 @@ def test_pages_carry_on_after_a_restart_and_trust_nothing_else_on_the_port(proje
 
     first.stop()
     for each in (page, other):
-        expect(each.locator("#connection")).to_contain_text("stopped answering")
+        expect(each.locator("#connection")).to_contain_text("open the new address")
     with ThreadingHTTPServer(("127.0.0.1", first.port), Impostor) as impostor:
         impostor.asked = []
         threading.Thread(target=impostor.serve_forever, args=[0.02]).start()
         page.get_by_role("link", name="Timeline").click()
-        eventually(lambda: len(impostor.asked) >= 2)
+        page.wait_for_timeout(3500)  # longer than the browser would take to reconnect by itself
         impostor.shutdown()
     # The browser fetches the icon by itself, with a token that nothing accepts any more.
-    beyond = {path for path in impostor.asked if not path.startswith("/renew/")}
-    assert beyond <= {f"/{first.token}/assets/icon.svg"}
+    assert set(impostor.asked) <= {f"/{first.token}/assets/icon.svg"}
 
     second = Server(project, first.port)
+    fresh = opened(context, second.url + "timeline")
     project.branch("a").sluice("submit")
 
-    assert second.token != first.token
-    for each in (page, other):
-        expect(each.locator("main")).to_contain_text("test of #1")
-        expect(each.locator("#connection")).to_be_empty()
-        assert each.url == second.url + "timeline"
-    page.go_back()
-    expect(page.get_by_text("Time to land on main")).to_be_visible()
-    assert page.evaluate("window.neverReloaded")
-    second.get(path=f"/{first.token}/", status=403)
+    expect(fresh.locator("main")).to_contain_text("test of #1")
+    expect(fresh.locator("#connection")).to_be_empty()
+    expect(other.locator("#connection")).to_contain_text("open the new address")
+    assert other.reload().status == 403
+    expect(other.locator("body")).to_contain_text("Open the address that `sluice board --web`")
 
 
 def test_more_tabs_than_a_browser_has_connections_all_stay_live(project, context):

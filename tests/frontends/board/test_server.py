@@ -21,7 +21,7 @@ from tests.postgres import Server as Postgres
 from tests.project import eventually
 
 
-def test_only_the_token_at_a_loopback_name_gets_in(project, home):
+def test_only_the_token_at_a_loopback_name_gets_in(project):
     server = Server(project)
 
     listening = [c.laddr for c in psutil.Process(server.process.pid).net_connections("tcp")]
@@ -31,10 +31,8 @@ def test_only_the_token_at_a_loopback_name_gets_in(project, home):
         assert "sluice board --web" in server.get(path=path, status=403)
     for host in ("board.example", "localhost.example", "127.0.0.1:1@board.example", ""):
         assert "only at 127.0.0.1" in server.get(Host=host, status=403)
-        server.get(path="/renew/1", Host=host, status=403)
     assert "sluice" in server.get(Host="localhost:9000")
     assert server.open(path=f"/{server.token}").headers["location"] == server.url
-    assert server.token not in server.get(path="/renew/1")
     for address in ("assets/../app.py", "assets/%2e%2e/app.py", "assets/", "../../README"):
         server.get(address, status=404)
     for response in (server.open(), server.open(path="/"), server.open("assets/board.js")):
@@ -42,8 +40,6 @@ def test_only_the_token_at_a_loopback_name_gets_in(project, home):
         assert rules.startswith("default-src 'none'")
         assert "unsafe" not in rules
         assert response.headers["referrer-policy"] == "no-referrer"
-    [key] = (home / ".cache/sluice").iterdir()
-    assert key.stat().st_mode & 0o777 == 0o600
     events = server.open("events")
     assert events.readline().startswith(b"data: ")
     server.process.send_signal(signal.SIGINT)

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp
 
 from sluice.frontends.board.source import FAULTS, Source, explain
 from sluice.frontends.board.web import colours
-from sluice.frontends.board.web.access import Access, Guard
+from sluice.frontends.board.web.access import Guard
 from sluice.frontends.board.web.hub import Hub
 from sluice.frontends.board.web.pages import front, run, shell, submission, timeline, trends
 from sluice.frontends.board.web.pages.shell import Page, Query, number_in
@@ -35,20 +35,20 @@ _STATUSES = {"usage": 400, "log-gone": 410, "log-elsewhere": 404}
 _MOST_PAGERS = 64
 
 
-def build(hub: Hub, access: Access) -> ASGIApp:
-    site = _Site(hub, access)
+def build(hub: Hub, token: str) -> ASGIApp:
+    site = _Site(hub)
     routes = [
         Route("/events", site.events),
         Route("/log", site.log),
         *_assets(),
         Route("/{name:path}", site.page),
     ]
-    return Guard(Starlette(routes=routes), access)
+    return Guard(Starlette(routes=routes), token)
 
 
 class _Site:
-    def __init__(self, hub: Hub, access: Access) -> None:
-        self._hub, self._access = hub, access
+    def __init__(self, hub: Hub) -> None:
+        self._hub = hub
         self._pagers: dict[tuple[int, float, str | None], Pager] = {}
         self._paging = Lock()
 
@@ -64,7 +64,7 @@ class _Site:
                 page = _PAGES.get(name, _unknown)(source, query)
             except FAULTS as fault:
                 page, status = shell.refusal(explain(fault)), _status(fault)
-            document = shell.document(page, source.snapshot, self._access)
+            document = shell.document(page, source.snapshot)
             return document.encode(errors="replace"), status
 
         if "/" in name:  # every link in a page is relative, so there is none to draw down here

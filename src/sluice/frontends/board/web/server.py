@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import os
+import secrets
 import socket
 import zlib
 from collections.abc import Callable
@@ -12,7 +13,6 @@ from types import FrameType
 import uvicorn
 
 from sluice.frontends.board.web import app
-from sluice.frontends.board.web.access import Access
 from sluice.frontends.board.web.hub import Hub
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
@@ -23,9 +23,9 @@ _FIRST_PORT, _PORTS = 7500, 400
 
 def serve(repo: Repository, port: int | None, announce: Callable[[str], None]) -> None:
     with _listen(repo, port) as listener, closing(Hub(repo)) as hub:
-        access = Access.new(repo, listener.getsockname()[1])
+        token = secrets.token_hex(16)
         config = uvicorn.Config(
-            app.build(hub, access),
+            app.build(hub, token),
             log_level="error",
             access_log=False,  # it would print the token
             lifespan="off",
@@ -34,7 +34,7 @@ def serve(repo: Repository, port: int | None, announce: Callable[[str], None]) -
             server_header=False,
             timeout_graceful_shutdown=3,
         )
-        announce(f"http://{_LOOPBACK}:{access.port}/{access.token}/")
+        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/")
         _Server(config, hub).run([listener])
 
 
@@ -50,7 +50,7 @@ class _Server(uvicorn.Server):
 
 
 def _listen(repo: Repository, port: int | None) -> socket.socket:
-    """A repository has the same port each time, so that its open pages find it again."""
+    """A repository has the same port each time, so that a forwarded port goes on working."""
     usual = _FIRST_PORT + zlib.crc32(os.fsencode(repo.common_dir)) % _PORTS
     for candidate in [port] if port is not None else [*range(usual, usual + 20), 0]:
         try:

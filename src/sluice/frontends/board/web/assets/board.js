@@ -1,12 +1,14 @@
 // Keeps the page fresh, and moves between pages without loading them anew.
 // The server has drawn and worded everything; nothing here formats.
 
-import { connect, get, here } from "./connection.js";
+import { connect, get } from "./connection.js";
 import { morph, parse } from "./morph.js";
 import "./log.js";
 
 const RETRY_MS = 1000;
-const OFFLINE = "The board has stopped answering. This page will carry on when it is back.";
+
+/** This page's address, without the token. */
+const here = () => location.pathname.split("/")[2] + location.search;
 
 let shown = here();
 let fetching = false;
@@ -56,14 +58,7 @@ document.addEventListener("click", (event) => {
 addEventListener("popstate", refresh);
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 
-connect({
-  onNews({ badge }) {
-    document.title = badge + document.title.replace(/^\(\d+\) /, "");
-    if (!document.hidden) refresh();
-  },
-  onState(isLive) {
-    const status = document.getElementById("connection");
-    const text = isLive ? "" : OFFLINE;
-    if (status.textContent !== text) status.textContent = text;
-  },
+connect(({ badge }) => {
+  document.title = badge + document.title.replace(/^\(\d+\) /, "");
+  if (!document.hidden) refresh();
 });

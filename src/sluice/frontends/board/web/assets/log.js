@@ -46,7 +46,7 @@ class RunLog extends HTMLElement {
   }
 
   #queue(step) {
-    // If the server is away, the page says so, and its return brings another `catchUp`.
+    // If the server is gone, the page says so. Any other failure is retried at the next `catchUp`.
     this.#work = this.#work.then(() => this.isConnected && step()).catch(() => {});
   }
 

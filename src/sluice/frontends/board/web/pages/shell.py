@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from sluice.frontends.board.snapshot import BoardSnapshot
-from sluice.frontends.board.web.access import Access
 from sluice.frontends.board.web.markup import Content, Html, tag
 from sluice.frontends.board.web.pages import icons
 from sluice.frontends.board.web.pages.parts import prose
@@ -25,7 +24,7 @@ class Page(NamedTuple):
         return cls(title, tag("div.page", *body))
 
 
-def document(page: Page, snapshot: BoardSnapshot, access: Access) -> str:
+def document(page: Page, snapshot: BoardSnapshot) -> str:
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -51,8 +50,6 @@ def document(page: Page, snapshot: BoardSnapshot, access: Access) -> str:
             tag("main", page.body, id="content", tabindex=-1),
             id="board",
         ),
-        data_key=access.key,
-        data_port=access.port,
     )
     return "<!doctype html>" + tag("html", head, body, lang="en")
 
