@@ -18,13 +18,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from sluice.frontends.agents import ledger
-from sluice.frontends.agents.events import Event, SessionRow
+from sluice.frontends.agents.ledger import Event, SessionRow, ledger_path, writing
 from sluice.git import repository
 
 SLUICE = str(Path(sys.executable).with_name("sluice"))
 TARGETS = {"prompt hook": 3.5, "tool hook": None, "Stop hook": 5, "box": 5, "statusline": 5}
-MOST_GROWTH = 1.2
+MAX_GROWTH = 1.2
 PEERS = 8
 
 
@@ -71,12 +70,12 @@ def fill(repo, events):
             yield Event("turn.started", past, "prompt", key)
             yield Event("turn.completed", past, "stop", key)
 
-    with ledger.writing(repo) as book:
-        book.append("bench", *turns(events // 2))
+    with writing(repo) as ledger:
+        ledger.append("bench", *turns(events // 2))
         for _ in range(events // 200):
-            owner = SessionRow(os.urandom(18).hex(), "claude", repo.worktree, past, past, "ended")
-            book.set_owner(owner)
-            book.append(owner.id, *turns(100))
+            session = SessionRow(os.urandom(18).hex(), "claude", repo.worktree, past, past, "ended")
+            ledger.save_session(session)
+            ledger.append(session.id, *turns(100))
 
 
 def one_round(folder, turn):
@@ -110,7 +109,7 @@ def report(bare, medians, cases):
     for name, target in TARGETS.items():
         row = [medians[name, case] for case in cases]
         growth = row[2] / row[1]
-        missed = growth > MOST_GROWTH or (target and max(row[:2]) > target * bare)
+        missed = growth > MAX_GROWTH or (target and max(row[:2]) > target * bare)
         cells = "".join(f"{secs * 1000:8.1f} ms {secs / bare:5.2f}x" for secs in row)
         goal = f"{target}x" if target else "none"
         print(f"{name:12}{cells}  {growth:5.2f}x  {goal}{' MISSED' if missed else ''}")
@@ -136,7 +135,7 @@ def main():
         }
         try:
             report(*measure(folders, args.rounds), [*folders])
-            size = os.path.getsize(ledger.path(repository.find(str(home / "large"))))
+            size = os.path.getsize(ledger_path(repository.find(str(home / "large"))))
             print(f"\nthe large ledger: {size / 1e6:.0f} MB")
         finally:
             held.unlink()

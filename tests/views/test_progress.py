@@ -15,7 +15,7 @@ from tests.project import SLUICE, Barrier, eventually, processes_under
 LINE = r"1/3 tasks · running slow \ds · \ds of 45m"
 
 
-def combination(project):
+def live_run(project):
     return project.json("overview")["branches"][0]["combinations"][0]
 
 
@@ -59,7 +59,7 @@ def test_a_silent_task_first_looked_at_after_ten_seconds_reads_ten(
     before = time.time() - start
     shown = int(re.search(r"running slow (\d+)s", project.sluice("status", 1).stdout)[1])
     assert int(before) - 1 <= shown <= time.time() - start + 1
-    tasks = combination(project)["progress"]["tasks"]
+    tasks = live_run(project)["progress"]["tasks"]
     assert [task["state"] for task in tasks] == ["passed", "running", "waiting"]
     assert abs(datetime.fromisoformat(tasks[1]["started"]).timestamp() - start) < 1.1
 
@@ -68,9 +68,9 @@ def test_a_silent_task_first_looked_at_after_ten_seconds_reads_ten(
 def test_without_notes_a_task_is_named_without_a_time(project, slow, barrier, damage):
     slow.sluice("submit", "--no-wait")
     barrier.wait()
-    eventually(lambda: combination(project)["progress"]["tasks"][1]["started"])
+    eventually(lambda: live_run(project)["progress"]["tasks"][1]["started"])
 
-    damage(Path(combination(project)["run_dir"], "out.times"))
+    damage(Path(live_run(project)["run_dir"], "out.times"))
 
     assert "1/3 tasks · running slow · " in project.sluice("status", 1).stdout
     barrier.open()
@@ -90,7 +90,7 @@ def test_time_left_needs_history_and_never_sticks_at_zero(project, tmp_path):
     project.policy(policy(unit=f"if [ -e b.txt ]; then {second.shell}; else {first.shell}; fi"))
     project.branch("a").sluice("submit", "--no-wait")
     first.wait()
-    assert combination(project)["left_secs"] is None
+    assert live_run(project)["left_secs"] is None
     time.sleep(3)
     first.open()
     project.sluice("wait", 1)
@@ -99,7 +99,7 @@ def test_time_left_needs_history_and_never_sticks_at_zero(project, tmp_path):
 
     assert any(re.search(r"· about \d+s left", said) for said in waiter.stderr)
     assert any("#2 b · testing · longer than usual" in said for said in waiter.stderr)
-    assert combination(project)["left_secs"] is None
+    assert live_run(project)["left_secs"] is None
 
 
 def test_a_waiter_on_a_pipe_is_quiet_while_nothing_changes(project, slow, barrier):

@@ -5,10 +5,11 @@ from sluice.model.results import TaskResult
 from sluice.runners.protocol import Plan, PlannedTask
 from sluice.store import runs, schema
 from sluice.store.local import Local
-from sluice.views import timeline, waterfall
+from sluice.views import timeline
 from sluice.views.estimates import Estimate
 from sluice.views.progress import Progress, TaskProgress
 from sluice.views.reader import RunView
+from sluice.views.waterfall import RunArchive, Waterfall
 
 RUN = Run(1, "main", None, "", (Link(7, ""),), "", "", "gate", False, False, 60, None, "", "", 0)
 
@@ -16,7 +17,7 @@ RUN = Run(1, "main", None, "", (Link(7, ""),), "", "", "gate", False, False, 60,
 def going(tasks, lengths, outcomes=()):
     plan = Plan("nx", tuple(PlannedTask(t.name, ("slow",) * (t.name == "last")) for t in tasks), 2)
     progress = Progress(plan, tuple(tasks), 1100.0, outcomes)
-    return waterfall.going(RunView(RUN, (7,), "here", progress, Estimate(), 100, lengths))
+    return Waterfall.of_live(RunView(RUN, (7,), "here", progress, Estimate(), 100, lengths))
 
 
 def test_each_state_has_its_words_and_its_place():
@@ -30,11 +31,11 @@ def test_each_state_has_its_words_and_its_place():
         TaskProgress("lint", "passed", 1011.0),
     ]
     lengths = {"last": [5], "slow": [200], "late": [10, 20], "vague": [1]}
-    fall = going(
+    waterfall = going(
         tasks, lengths, (TaskResult("setup", "passed", 0, 10), TaskResult("lint", "passed", 10, 4))
     )
 
-    assert [(b.name, b.start, waterfall.clock(b), waterfall.usually(b)) for b in fall.bars] == [
+    assert [(b.name, b.start, b.clock, b.usually) for b in waterfall.bars] == [
         ("setup", 0, "10s", ""),
         ("lint", 10, "4s", ""),
         ("slow", 20, "1m20s", "usually 3m20s"),
@@ -44,11 +45,11 @@ def test_each_state_has_its_words_and_its_place():
         ("last", 220, "waiting", "usually 5s"),
         ("untimed", None, "running", ""),
     ]
-    assert fall.span == 225
-    assert [bar.name for bar in fall.notable(2)] == ["slow", "late"]
-    rest = waterfall.the_rest(fall, fall.notable(4))
+    assert waterfall.span == 225
+    assert [bar.name for bar in waterfall.most_important(2)] == ["slow", "late"]
+    rest = waterfall.summarise_hidden(waterfall.most_important(4))
     assert rest == "+4 more: 2 passed, 1 ended, 1 waiting"
-    assert waterfall.the_rest(fall, fall.notable(7)) == "+1 more waiting"
+    assert waterfall.summarise_hidden(waterfall.most_important(7)) == "+1 more waiting"
 
 
 def test_the_timeline_shows_the_latest_stretch_of_work_unless_asked_for_more():
@@ -58,11 +59,11 @@ def test_the_timeline_shows_the_latest_stretch_of_work_unless_asked_for_more():
         runs.TABLE.insert(db, RUN._replace(id=id, how="finished", **times))
 
     def read(period):
-        return timeline.read(db, waterfall.Archive(db), [], period)
+        return timeline.recent(db, RunArchive(db), [], period)
 
-    assert [fall.run.id for fall in read(None).falls] == [3, 2]
-    assert [fall.run.id for fall in read(86_400).falls] == [3, 2, 1]
-    assert read(3600).falls == ()
+    assert [waterfall.run.id for waterfall in read(None).waterfalls] == [3, 2]
+    assert [waterfall.run.id for waterfall in read(86_400).waterfalls] == [3, 2, 1]
+    assert read(3600).waterfalls == ()
     for shown in (read(None), read(86_400)):
         assert 3 <= len(shown.ticks()) <= 7
         assert all(shown.start <= instant <= shown.end for instant, _ in shown.ticks())

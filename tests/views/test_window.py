@@ -48,7 +48,7 @@ def read_through(folder, task):
     task=st.sampled_from([None, "a"]),
 )
 def test_any_log_in_tiny_windows(tmp_path, monkeypatch, lines, last, task):
-    for name, value in {"_BLOCK": 32, "_MOST_LINES": 3, "_MOST_SEARCHED": 40}.items():
+    for name, value in {"_BLOCK": 32, "_MAX_LINES": 3, "_MAX_SEARCHED": 40}.items():
         monkeypatch.setattr(window, name, value)
     log = "".join(f"{prefix}{text}\n" for prefix, text in lines) + last
     folder = folder_with(tmp_path, PLAN_OF_TWO, log.encode())
@@ -57,7 +57,7 @@ def test_any_log_in_tiny_windows(tmp_path, monkeypatch, lines, last, task):
 
 
 def test_every_task_of_the_real_runners_logs(tmp_path, monkeypatch):
-    monkeypatch.setattr(window, "_MOST_LINES", 2)
+    monkeypatch.setattr(window, "_MAX_LINES", 2)
     compared = 0
     for case, capture in CAPTURES.items():
         folder = folder_with(tmp_path, plan := plan_of(case), capture["log"].encode())

@@ -26,14 +26,14 @@ def progress(*tasks, jobs=2, needs=None):
     return Progress(Plan("tasks", planned, jobs), shown, NOW)
 
 
-def combination(shown, run_dir="here"):
+def run_view(shown, run_dir="here"):
     return RunView(RUN, (5, 6, 7), run_dir, shown, Estimate(240), 1570, {})
 
 
 def test_the_two_lines():
     done = [(f"d{n}", ("passed", "replayed")[n % 2], None) for n in range(7)]
     going = [("site:prose", "running", 40), ("sluice:e2e", "running", 1503)]
-    shown = combination(progress(*done, *going, *[(f"w{n}", "waiting", None) for n in range(3)]))
+    shown = run_view(progress(*done, *going, *[(f"w{n}", "waiting", None) for n in range(3)]))
 
     assert wording.report(SubmissionView(SEVEN, 2, shown, shown.estimate)) == [
         "#7 fix-login · testing with #5, #6 · about 4m left",
@@ -51,11 +51,11 @@ def test_the_two_lines():
 )
 def test_running_tasks_come_longest_first(ages, line):
     tasks = [(f"t{n}", "running", age) for n, age in enumerate(ages)]
-    assert wording.progress_line(combination(progress(*tasks))) == line
+    assert wording.progress_line(run_view(progress(*tasks))) == line
 
 
 def test_from_another_host_the_line_is_its_last_part():
-    assert wording.progress_line(combination(None, run_dir=None)) == "26m10s of 45m"
+    assert wording.progress_line(run_view(None, run_dir=None)) == "26m10s of 45m"
 
 
 @pytest.mark.parametrize(

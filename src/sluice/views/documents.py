@@ -9,11 +9,11 @@ from sluice.views.reader import RunView, SubmissionView, TargetView
 Document = dict[str, object]
 
 
-def submission(standing: SubmissionView) -> Document:
-    s = standing.submission
+def submission(view: SubmissionView) -> Document:
+    s = view.submission
     conflict = s.conflict and {"paths": s.conflict.paths, "with": s.conflict.others}
     failure = s.failure and s.failure._asdict()
-    stall = standing.stall.message if standing.stall else None
+    stall = view.stall.message if view.stall else None
     return {
         "schema": "sluice/check@1" if s.is_check else "sluice/submission@1",
         "number": None if s.is_check else s.number,
@@ -21,41 +21,41 @@ def submission(standing: SubmissionView) -> Document:
         "commit": s.commit,
         "target": s.target,
         "state": s.shown_state,
-        "why": standing.held or stall or s.why,
+        "why": view.held or stall or s.why,
         "stalled": stall,
-        "note": standing.note,
-        "left_secs": _left(standing.estimate),
+        "note": view.note,
+        "left_secs": _left(view.estimate),
         "after": s.after,
         "stacked_on": s.parents,
-        "moved_to": standing.moved_to,
+        "moved_to": view.moved_to,
         "agent": s.agent,
         "submitted": rfc3339(s.submitted),
         "ended": _time(s.ended),
         "landed_as": s.landed_as,
         "failure": failure,
         "conflict": conflict,
-        "next": wording.steps_for(standing),
+        "next": wording.steps_for(view),
     }
 
 
-def branch(view: TargetView) -> Document:
-    return {"schema": "sluice/branch@1", **_queue(view)}
+def branch(target_view: TargetView) -> Document:
+    return {"schema": "sluice/branch@1", **_queue(target_view)}
 
 
-def overview(views: list[TargetView], hosts: list[Worker]) -> Document:
+def overview(target_views: list[TargetView], hosts: list[Worker]) -> Document:
     branches = [
         {
-            **_queue(view),
-            "combinations": [combination(each) for each in view.combinations],
-            "outcomes": [submission(SubmissionView(each)) for each in view.outcomes],
+            **_queue(target_view),
+            "combinations": [_run(each) for each in target_view.combinations],
+            "outcomes": [submission(SubmissionView(each)) for each in target_view.outcomes],
         }
-        for view in views
+        for target_view in target_views
     ]
-    offers = [{"name": worker.host, "slots": worker.slots} for worker in hosts]
-    return {"schema": "sluice/overview@1", "branches": branches, "hosts": offers}
+    slots = [{"name": worker.host, "slots": worker.slots} for worker in hosts]
+    return {"schema": "sluice/overview@1", "branches": branches, "hosts": slots}
 
 
-def combination(view: RunView) -> Document:
+def _run(view: RunView) -> Document:
     progress = view.progress and {
         "schema": "sluice/progress@1",
         "tasks": [
@@ -78,16 +78,16 @@ def combination(view: RunView) -> Document:
     }
 
 
-def _queue(view: TargetView) -> Document:
+def _queue(target_view: TargetView) -> Document:
     return {
-        "branch": view.target.name,
-        "tip": view.target.tip,
-        "paused": view.target.paused,
-        "held": view.target.hold if view.queue else None,
-        "stalled": view.stall.message if view.stall else None,
-        "note": view.note,
-        "one_at_a_time": view.target.serial,
-        "queue": [submission(standing) for standing in view.queue],
+        "branch": target_view.target.name,
+        "tip": target_view.target.tip,
+        "paused": target_view.target.paused,
+        "held": target_view.target.hold if target_view.queue else None,
+        "stalled": target_view.stall.message if target_view.stall else None,
+        "note": target_view.note,
+        "one_at_a_time": target_view.target.serial,
+        "queue": [submission(view) for view in target_view.queue],
     }
 
 

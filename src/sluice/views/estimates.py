@@ -50,18 +50,18 @@ def of_run(run: Run, progress: "Progress | None", lengths: Lengths, now: float) 
 
 
 def of_waiting(
-    submission: Submission, untested_ahead: int, target: Target, going: Sequence[Estimate]
+    submission: Submission, untested_ahead: int, target: Target, running: Sequence[Estimate]
 ) -> Estimate:
-    """When a submission that no run could land yet will land, if it and those ahead are sound."""
+    """When a submission that no run could land yet will land, if it and those ahead all pass."""
     if submission.length is None or not target.slots:
         return Estimate()
-    waves, lane = divmod(untested_ahead // target.batch + len(going), target.slots)
+    waves, slot = divmod(untested_ahead // target.batch + len(running), target.slots)
     if not waves:
         return Estimate(submission.length)
-    ends = sorted(estimate.left for estimate in going if estimate.left is not None)
-    if len(ends) < len(going):
+    ends = sorted(estimate.left for estimate in running if estimate.left is not None)
+    if len(ends) < len(running):
         return Estimate()
-    slot_free = ends[lane] if lane < len(ends) else submission.length
+    slot_free = ends[slot] if slot < len(ends) else submission.length
     return Estimate(slot_free + waves * submission.length)
 
 

@@ -1,4 +1,4 @@
-"""The words for a failed submission: what failed, whose fault it is, and on what evidence."""
+"""Explains a failed submission: what failed, whose fault it is, and on what evidence."""
 
 from sluice.model.records import Failure, Submission
 from sluice.model.text import listing, one_line
@@ -68,15 +68,15 @@ def explanation(submission: Submission, failure: Failure) -> str:
 
 
 def _against_target(target: str, failure: Failure) -> str:
-    """Like output is no proof that the branch is sound, so that is never claimed."""
+    """Matching output does not prove that the branch is good, so this never says that it is."""
     if failure.target_task is None:
         return f"{target} fails {one_line(failure.task or '')} by itself."
     if _both_time_out(failure):
         return f"The same work times out on {target} by itself."
-    said = f"{target} fails {one_line(failure.target_task)} by itself"
+    fact = f"{target} fails {one_line(failure.target_task)} by itself"
     if failure.target_tail is None:
-        return f"{said}, and its output ends the same way as this branch's."
-    return f"{said}, but with other output, so this branch may have a failure of its own too."
+        return f"{fact}, and its output ends the same way as this branch's."
+    return f"{fact}, but with other output, so this branch may have a failure of its own too."
 
 
 def _both_time_out(failure: Failure) -> bool:

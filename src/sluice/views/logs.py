@@ -25,7 +25,7 @@ def folder_of(reader: QueueReader, run: Run) -> RunFolder:
 
 
 def lines(folder: RunFolder, task: str | None, more: Callable[[], bool]) -> Iterator[str]:
-    """At the end of what there is, `more` waits a moment and says whether to look again."""
+    """At the end of what there is, `more` waits a moment and says whether to read again."""
     if task is None:
         return _lines(folder.log, more)
     while (plan := folder.plan()) is None and more():

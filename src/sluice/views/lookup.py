@@ -19,7 +19,7 @@ _HEADS = "refs/heads/"
 
 def target_names(repo: Repository, db: Database) -> list[str]:
     """Those that the policy names, and any other that has had a submission."""
-    from sluice.git import targets as configured  # slow, and most views get by on the store
+    from sluice.git import targets as configured  # slow, and most views need only the store
 
     return list(dict.fromkeys([*configured.names(repo), *targets.every(db)]))
 
@@ -29,8 +29,8 @@ def trouble(repo: Repository, target: str) -> list[str]:
     from sluice.git import targets as configured
 
     error = configured.trouble(repo, target)
-    said = [error.message, *(f"next: {step}" for step in error.next)] if error else []
-    return [f"  {one_line(line)}" for line in said]
+    lines = [error.message, *(f"next: {step}" for step in error.next)] if error else []
+    return [f"  {one_line(line)}" for line in lines]
 
 
 def submission(repo: Repository, db: Database, name: str | None) -> Submission:
@@ -51,7 +51,7 @@ def submission(repo: Repository, db: Database, name: str | None) -> Submission:
 
 
 def ambiguity(repo: Repository, db: Database, name: str | None) -> SluiceError | None:
-    """The refusal of a name that is one submission's number and another's branch."""
+    """The error for a name that is one submission's number and another's branch."""
     numbered = _numbered(db, name)
     if not name or not numbered or not _is_branch(repo, db, name):
         return None
@@ -95,13 +95,13 @@ def subject(repo: Repository, db: Database, name: str | None) -> Submission | st
 
 
 def deciding_run(db: Database, found: Submission) -> Run | None:
-    """The run that settled it; until then, the one most likely to."""
+    """The run that decided it; until then, the one most likely to."""
     if found.run is not None:
         return runs.get(db, found.run)
     started = [run for run in runs.holding(db, [found.number]) if run.started]
-    going = [run for run in started if run.ended is None and not run.cancelled]
-    if going:
-        return min(going, key=lambda run: run.purpose != "gate")
+    running = [run for run in started if run.ended is None and not run.cancelled]
+    if running:
+        return min(running, key=lambda run: run.purpose != "gate")
     return max(started, key=lambda run: (not run.cancelled, run.id), default=None)
 
 

@@ -1,4 +1,4 @@
-"""The one read of a target that every view draws."""
+"""Reads a target's queue and runs into the views that every command and board shows."""
 
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -8,18 +8,18 @@ from sluice.model.records import Run, Submission, Target, Worker
 from sluice.store import runs, submissions, targets, task_stats
 from sluice.store.database import Database
 from sluice.views import estimates, steps
-from sluice.views.estimates import Estimate
+from sluice.views.estimates import Estimate, Lengths
 
 if TYPE_CHECKING:
     from sluice.system.heartbeat import Problem
     from sluice.views.progress import Follower, Progress
-    from sluice.views.stall import Pace
+    from sluice.views.stall import QueueHealth
 
 _STOPPED = "its run is no longer going, and the driver has yet to collect it"
 
 
 class RunView(NamedTuple):
-    """A combination under test."""
+    """A run in progress."""
 
     run: Run
     submissions: tuple[int, ...]
@@ -29,12 +29,12 @@ class RunView(NamedTuple):
     progress: "Progress | None"
     estimate: Estimate
     age: float
-    lengths: estimates.Lengths
-    """What its estimate was made from."""
+    lengths: Lengths
+    """The past task lengths that its estimate was made from."""
 
 
 class SubmissionView(NamedTuple):
-    """A submission, and how it is getting on."""
+    """A submission, and its progress."""
 
     submission: Submission
     ahead: int = 0
@@ -42,12 +42,12 @@ class SubmissionView(NamedTuple):
     estimate: Estimate = Estimate()
     held: str | None = None
     stall: "Problem | None" = None
-    """Why its queue, or the check that it is, makes no progress."""
+    """Why it makes no progress."""
     note: str | None = None
     moved_to: str | None = None
     """Its branch's tip, if that has moved on and has not been submitted."""
     steps: tuple[str, ...] | None = None
-    """What to do next, if that was worked out for the worktree of whoever reads it."""
+    """What to do next, if that was worked out for the reader's own worktree."""
 
 
 class TargetView(NamedTuple):
@@ -58,7 +58,10 @@ class TargetView(NamedTuple):
     combinations: tuple[RunView, ...]
     outcomes: tuple[Submission, ...]
     """Newest first."""
-    lengths: estimates.Lengths
+
+    @property
+    def live(self) -> tuple[SubmissionView, ...]:
+        return self.queue + self.checks
 
     @property
     def stall(self) -> "Problem | None":
@@ -75,7 +78,7 @@ class QueueReader:
     def __init__(self, repo: Repository, db: Database) -> None:
         self.repo = repo
         self.db = db
-        self._followers: dict[int, Follower] = {}
+        self._progress: dict[int, Follower] = {}
 
     def branch(self, name: str, outcomes: int = 5) -> TargetView:
         db = self.db
@@ -86,25 +89,26 @@ class QueueReader:
             hosts = self._hosts() if live or assigned else []
             lengths = task_stats.lengths(db, name) if live else {}
             ended = submissions.outcomes(db, name, outcomes) if outcomes else []
-        self._followers = {r.id: f for r in assigned if (f := self._followers.get(r.id))}
+        self._progress = {r.id: f for r in assigned if (f := self._progress.get(r.id))}
         numbers = {s.number for s in live}
         started = [run for run in assigned if run.started and run.target == name]
         stopped = [run for run in started if self._has_stopped(run, hosts, now)]
-        combinations = [self._look(r, numbers, lengths, now) for r in started if r not in stopped]
-        queued = [c for c in combinations if c.run.check is None]
+        run_views = [self._run_view(r, numbers, lengths, now) for r in started if r not in stopped]
+        queued = [r for r in run_views if r.run.check is None]
         queue: tuple[SubmissionView, ...] = ()
         checks: list[SubmissionView] = []
         if live:
-            from sluice.views.stall import Survey  # an idle queue cannot be stalled
+            from sluice.views.stall import StallDetector  # an idle queue cannot be stalled
 
-            survey = Survey(self.repo, db, now, assigned, hosts)
+            detector = StallDetector(self.repo, db, now, assigned, hosts)
             if waiting := [s for s in live if not s.is_check]:
-                pace = survey.pace(target, waiting)
-                queued = _paced(queued, pace)
-                queue = _standings(waiting, target, queued, stopped, pace)
+                health = detector.health(target, waiting)
+                queued = _adjusted(queued, health)
+                queue = _submission_views(waiting, target, queued, stopped, health)
             for check in (s for s in live if s.is_check):
-                pace, unpaused = survey.pace(target, [check]), target._replace(paused=False)
-                checks += _standings([check], unpaused, _paced(combinations, pace), stopped, pace)
+                health, unpaused = detector.health(target, [check]), target._replace(paused=False)
+                adjusted = _adjusted(run_views, health)
+                checks += _submission_views([check], unpaused, adjusted, stopped, health)
         return TargetView(
             target=target._replace(tip=self._tip(target)),
             now=now,
@@ -112,28 +116,26 @@ class QueueReader:
             checks=tuple(checks),
             combinations=tuple(queued),
             outcomes=tuple(ended),
-            lengths=lengths,
         )
 
     def standing(self, submission: Submission) -> SubmissionView:
         if submission.ended is None:
-            branch = self.branch(submission.target, outcomes=0)
-            for standing in branch.queue + branch.checks:
-                if standing.submission.number == submission.number:
-                    return standing._replace(moved_to=self._moved_to(submission))
+            for view in self.branch(submission.target, outcomes=0).live:
+                if view.submission.number == submission.number:
+                    return view._replace(moved_to=self._moved_to(submission))
             submission = submissions.get(self.db, submission.number) or submission
         return self._with_steps(SubmissionView(submission, moved_to=self._moved_to(submission)))
 
-    def _with_steps(self, standing: SubmissionView) -> SubmissionView:
-        s = standing.submission
+    def _with_steps(self, view: SubmissionView) -> SubmissionView:
+        s = view.submission
         if not self._is_ours(s):  # a branch of that name here would be somebody else's
-            return standing._replace(steps=tuple(steps.looking(s)))
+            return view._replace(steps=tuple(steps.read_only(s)))
         if s.failure and s.failure.parent:
             from sluice.views import restacking
 
             found, note = restacking.advice(self.repo, self.db, s)
-            return standing._replace(steps=tuple(found), note=note)
-        return standing._replace(steps=tuple(steps.after(s, self.repo)))
+            return view._replace(steps=tuple(found), note=note)
+        return view._replace(steps=tuple(steps.after(s, self.repo)))
 
     def _is_ours(self, s: Submission) -> bool:
         if not self.db.shared:
@@ -165,16 +167,19 @@ class QueueReader:
         return workers.serving(self.db) if self.db.shared else []
 
     def _has_stopped(self, run: Run, hosts: list[Worker], now: float) -> bool:
-        from sluice.views import liveness
+        """For a run that has started. On another host, only that host's lease can tell."""
+        if (run_dir := self.run_dir(run)) is None:
+            return all(worker.id != run.worker for worker in hosts)
+        from sluice.views import progress
 
-        return liveness.has_stopped(run, self.run_dir(run), hosts, now)
+        return progress.has_stopped(run_dir, age=now - (run.started or now))
 
-    def _look(self, run: Run, live: set[int], lengths: estimates.Lengths, now: float) -> RunView:
+    def _run_view(self, run: Run, live: set[int], lengths: Lengths, now: float) -> RunView:
         progress = None
         if run_dir := self.run_dir(run):
             from sluice.views.progress import Follower  # an idle queue needs no runner loaded
 
-            progress = self._followers.setdefault(run.id, Follower(run_dir)).look()
+            progress = self._progress.setdefault(run.id, Follower(run_dir)).look()
         members = tuple(number for number in run.members if number in live)
         estimate = estimates.of_run(run, progress, lengths, now)
         age = now - (run.started or now)
@@ -186,43 +191,44 @@ class QueueReader:
         return refs.resolve(self.repo, f"refs/heads/{target.name}")
 
 
-def _paced(combinations: list[RunView], pace: "Pace") -> list[RunView]:
-    if not pace.stall:
-        return combinations
-    return [c._replace(estimate=Estimate(overdue=c.estimate.overdue)) for c in combinations]
+def _adjusted(run_views: list[RunView], health: "QueueHealth") -> list[RunView]:
+    """In a stalled queue, no time left is shown."""
+    if not health.stall:
+        return run_views
+    return [r._replace(estimate=Estimate(overdue=r.estimate.overdue)) for r in run_views]
 
 
-def _standings(
+def _submission_views(
     queue: list[Submission],
     target: Target,
-    combinations: list[RunView],
+    run_views: list[RunView],
     stopped: list[Run],
-    pace: "Pace",
+    health: "QueueHealth",
 ) -> tuple[SubmissionView, ...]:
     held = f"{target.name} is paused" if target.paused else target.hold
-    going = [combination.estimate for combination in combinations if not combination.run.hang]
+    left = [run_view.estimate for run_view in run_views if not run_view.run.hang]
     best: dict[int, RunView] = {}
-    for combination in sorted(combinations, key=_promise, reverse=True):
-        best |= dict.fromkeys(combination.submissions, combination)
-    standings, untested = [], 0
+    for run_view in sorted(run_views, key=_soonest_to_land, reverse=True):
+        best |= dict.fromkeys(run_view.submissions, run_view)
+    views, untested = [], 0
     for ahead, submission in enumerate(queue):
         shown = best.get(submission.number)
         if shown and shown.run.purpose == "gate":
             estimate = shown.estimate
         elif submission.length is not None:
-            estimate = estimates.of_waiting(submission, untested, target, going)
+            estimate = estimates.of_waiting(submission, untested, target, left)
             untested += 1
         else:
-            # Under suspicion, or waiting on another's fate: nobody can say when it will land.
+            # It is a suspect, or depends on another's outcome, so there is no estimate.
             estimate = Estimate()
             if not (shown or ahead) and submission.state == "testing":
-                shown = next((c for c in combinations if _is_control(c.run, submission)), None)
+                shown = next((r for r in run_views if _is_control(r.run, submission)), None)
         if not shown and submission.state == "testing" and _waits_for(stopped, submission):
             submission, estimate = submission._replace(state="queued", why=_STOPPED), Estimate()
-        if held or pace.stall:
+        if held or health.stall:
             estimate = Estimate()
-        standings.append(SubmissionView(submission, ahead, shown, estimate, held, *pace))
-    return tuple(standings)
+        views.append(SubmissionView(submission, ahead, shown, estimate, held, *health))
+    return tuple(views)
 
 
 def _waits_for(stopped: list[Run], submission: Submission) -> bool:
@@ -233,7 +239,6 @@ def _is_control(run: Run, submission: Submission) -> bool:
     return not run.chain and run.check in (None, submission.number)
 
 
-def _promise(combination: RunView) -> tuple[bool, bool, float, int]:
-    """Sorts first the run that could land a submission soonest."""
-    run = combination.run
+def _soonest_to_land(run_view: RunView) -> tuple[bool, bool, float, int]:
+    run = run_view.run
     return run.purpose != "gate", run.hang is not None, run.started or 0, len(run.chain)

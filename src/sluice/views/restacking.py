@@ -1,6 +1,6 @@
-"""How a branch that fell with its parent gets back into the queue without that one's old commits.
+"""The steps to resubmit a branch that failed with its parent, without the parent's old commits.
 
-It is worked out when it is read, since it depends on what has become of the parent by then.
+They are worked out on each read, because they depend on what has happened to the parent since.
 """
 
 import shlex
@@ -15,7 +15,7 @@ from sluice.views import steps
 
 
 def advice(repo: Repository, db: Database, s: Submission) -> tuple[list[str], str | None]:
-    """The steps, and what to know if they do not yet submit it."""
+    """The steps, and a note if they do not get as far as submitting it."""
     if (newer := _latest(db, s)).number != s.number:
         return [f"sluice status {newer.number}"], None
     old = submissions.among(db, s.parents).values()
@@ -32,10 +32,10 @@ def advice(repo: Repository, db: Database, s: Submission) -> tuple[list[str], st
     target = refs.resolve(repo, f"refs/{'remotes' if s.remote else 'heads'}/{s.target_ref}")
     commits = {each.commit for each in (*old, *new)}
     if not (tip and target) or trees.existing(repo, commits) != commits:
-        return steps.looking(s), None
+        return steps.read_only(s), None
 
-    standing = [target, *(each.commit for each in new)]
-    unlanded = set(trees.beyond(repo, [tip], standing))
+    kept = [target, *(each.commit for each in new)]
+    unlanded = set(trees.beyond(repo, [tip], kept))
     own = set(trees.beyond(repo, [tip], [target, *commits]))
     queued = [each for each in new if each.ended is None]
     if own == unlanded:  # it holds nothing that was dropped
@@ -46,13 +46,13 @@ def advice(repo: Repository, db: Database, s: Submission) -> tuple[list[str], st
     bases = [each.commit for each in new] if queued else []
     bases = [b for b in bases if not any(trees.contains(repo, o, b) for o in bases if o != b)]
     onto, *others = [base[:12] for base in bases] or [s.target_ref]
-    return _moving(repo, s, tip, picks, onto, others), None
+    return _move_commands(repo, s, tip, picks, onto, others), None
 
 
-def _moving(
+def _move_commands(
     repo: Repository, s: Submission, tip: str, picks: list[str], onto: str, others: list[str]
 ) -> list[str]:
-    place, parents = steps.place_of(s, repo), trees.own_commits(repo, tip, f"{picks[0]}^@")
+    place, parents = steps.locate(s, repo), trees.own_commits(repo, tip, f"{picks[0]}^@")
     if not others and parents.keys() == set(picks) and parents[picks[0]]:
         cut = parents[picks[0]][0][:12]
         return [place.git(shlex.join(["git", "rebase", "--onto", onto, cut, s.branch])), s.command]
@@ -67,7 +67,7 @@ def _moving(
 
 
 def _latest(db: Database, s: Submission) -> Submission:
-    """The submission that now stands for its branch."""
+    """The newest submission of the same branch, for the same target and from the same host."""
     newest = submissions.newest_of(db, s.branch) or s
     is_same = newest.target == s.target and (newest.host_id == s.host_id or not db.shared)
     return newest if is_same else s

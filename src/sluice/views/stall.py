@@ -1,4 +1,4 @@
-"""Why a queue that has work makes no progress, or less than it could. Every view asks here."""
+"""Why a queue that has work makes no progress, or less than it could."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,56 +10,57 @@ from sluice.system import client_sandbox, heartbeat
 from sluice.system.heartbeat import Problem
 
 GRACE = 5.0
-"""Seconds for a driver or a run to start, before anything is said of it."""
+"""Seconds for a driver or a run to start, before it is reported as late."""
 SILENCE = 10.0
 """Seconds without a finished pass, after which a driver that is alive counts as stuck."""
 _NO_PASS = f"has not finished a pass for over {SILENCE:.0f}s"
 _SERVE = ("sluice run --until-empty",)
 
 
-class Pace(NamedTuple):
-    """Of a target's queue, or of one check."""
+class QueueHealth(NamedTuple):
+    """For a target's queue, or for one check."""
 
     stall: Problem | None = None
     note: str | None = None
-    """What slows it down and needs nobody to act."""
+    """What slows it down, when nobody needs to act."""
 
 
-class Survey:
-    """How the drivers and hosts stand at one moment. Make one only if there is work."""
+class StallDetector:
+    """The state of the drivers and hosts at one moment. Make one only if there is work."""
 
     def __init__(
         self,
         repo: Repository,
         db: Database,
         now: float,
-        going: Sequence[Run],
+        assigned: Sequence[Run],
         hosts: Sequence[Worker],
     ) -> None:
-        self._repo, self._db, self._now, self._going, self._hosts = repo, db, now, going, hosts
+        self._repo, self._db, self._now = repo, db, now
+        self._assigned, self._hosts = assigned, hosts
         self._last_round = db.fact(heartbeat.LAST_ROUND) if db.shared else None
         self._silence = heartbeat.age(repo.state_dir, heartbeat.REPORT)
         self._since_start = heartbeat.age(repo.state_dir, heartbeat.STARTED)
         is_fresh = self._silence < SILENCE
         self._report = heartbeat.read(repo.state_dir) if is_fresh else heartbeat.DriverReport()
 
-    def pace(self, target: Target, work: Sequence[Submission]) -> Pace:
+    def health(self, target: Target, work: Sequence[Submission]) -> QueueHealth:
         """`work` is the target's queue, or one check."""
         check = work[0].number if work[0].is_check else None
         if target.paused and check is None and target.landing is None:
-            return Pace()
-        runs = [r for r in self._going if (r.target, r.check) == (target.name, check)]
+            return QueueHealth()
+        runs = [r for r in self._assigned if (r.target, r.check) == (target.name, check)]
         waited = max(abs(self._now - submission.submitted) for submission in work)
-        own, aside = self._own_driver(waited), None
-        if own and self._others_can_do_without():
-            aside = None if own.kind == "no-driver" else f"on this host, {own.message}"
+        own, local_note = self._own_driver(waited), None
+        if own and self._is_served_elsewhere():
+            local_note = None if own.kind == "no-driver" else f"on this host, {own.message}"
             own = None
-        stall = own or self._other_hosts(waited) or self._faulty(runs)
+        stall = own or self._other_hosts(waited) or self._run_problem(runs)
         if target.stall and check is None:
             stall = stall or Problem("stalled", target.stall)
-        wait = None if stall else self._wait(runs)
-        notes = (target.note if check is None else None, aside, wait)
-        return Pace(stall, "; ".join(filter(None, notes)) or None)
+        wait = None if stall else self._wait_reason(runs)
+        notes = (target.note if check is None else None, local_note, wait)
+        return QueueHealth(stall, "; ".join(filter(None, notes)) or None)
 
     def _own_driver(self, waited: float) -> Problem | None:
         state_dir, quiet = self._repo.state_dir, min(waited, self._silence, self._since_start)
@@ -76,20 +77,20 @@ class Survey:
         return Problem("driver-stuck", message, steps)
 
     def _no_driver(self) -> Problem:
-        said = "no driver is running on any host" if self._db.shared else "no driver is running"
+        cause = "no driver is running on any host" if self._db.shared else "no driver is running"
         if client_sandbox.inside(self._repo.common_dir):
             how = "none can start inside a client's sandbox; run `sluice run` outside it"
-            return Problem("no-driver", f"{said}, and {how}")
+            return Problem("no-driver", f"{cause}, and {how}")
         if self._since_start < self._silence:
             how = "the last one ended before its first pass; `sluice run` shows why"
-            return Problem("no-driver", f"{said}, and {how}", _SERVE)
-        return Problem("no-driver", f"{said}; `sluice wait` or `sluice run` starts one", _SERVE)
+            return Problem("no-driver", f"{cause}, and {how}", _SERVE)
+        return Problem("no-driver", f"{cause}; `sluice wait` or `sluice run` starts one", _SERVE)
 
-    def _others_can_do_without(self) -> bool:
-        """Whether the queue is served from elsewhere, and waits for no run of this clone's."""
+    def _is_served_elsewhere(self) -> bool:
+        """Whether other hosts serve the queue, and it waits for no run of this clone."""
         own = self._db.worker
         is_served = any(worker.id != own for worker in self._hosts)
-        return is_served and all(run.worker != own for run in self._going)
+        return is_served and all(run.worker != own for run in self._assigned)
 
     def _other_hosts(self, waited: float) -> Problem | None:
         if not self._hosts or min(waited, self._since_start) < GRACE:
@@ -106,11 +107,11 @@ class Survey:
             return Problem("no-slots", message)
         return None
 
-    def _faulty(self, runs: Sequence[Run]) -> Problem | None:
+    def _run_problem(self, runs: Sequence[Run]) -> Problem | None:
         own = {run.id for run in runs if run.worker == self._db.worker}
         return next((problem for id, problem in self._report.runs if id in own), None)
 
-    def _wait(self, runs: Sequence[Run]) -> str | None:
+    def _wait_reason(self, runs: Sequence[Run]) -> str | None:
         for run in runs:
             if run.started is None and self._now - run.assigned >= GRACE:
                 where = run.host if self._db.shared else "this host"

@@ -1,16 +1,20 @@
-"""What the history says: time to land, slot use, and slow, failing and flaky tasks."""
+"""Statistics and trends: time to land, slot use, and slow, failing and flaky tasks."""
 
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from sluice.model import durations
-from sluice.model.records import SHOWN_AS
+from sluice.config import policy
+from sluice.model import durations, forecast
+from sluice.model.records import SHOWN_AS, StoredResult, Submission
 from sluice.model.text import one_line
+from sluice.store import runs, submissions
 from sluice.store.database import Database
 from sluice.views.wording import joined
 
 _SHOWN = 5
+_LANDINGS, _RESULTS = 100, 3000
+_TASKS, LENGTHS_EACH = 12, 30
 
 
 class TaskStats(NamedTuple):
@@ -31,6 +35,25 @@ class Stats(NamedTuple):
     slot_secs: float
     cancelled_slot_secs: float
     tasks: list[TaskStats]
+
+
+class Landings(NamedTuple):
+    landed: tuple[Submission, ...]
+    """Oldest first."""
+    secs: tuple[float, ...]
+    median: float
+    p90: float
+
+
+class TaskTrend(NamedTuple):
+    name: str
+    results: tuple[StoredResult, ...]
+    """Oldest first."""
+    usual: float | None
+
+    @property
+    def failures(self) -> int:
+        return sum(stored.result.state == "failed" for stored in self.results)
 
 
 def read(db: Database, period: float) -> Stats:
@@ -54,7 +77,7 @@ def read(db: Database, period: float) -> Stats:
             since,
         )
     waits = [secs for _, secs, landed in ended if landed]
-    median, p90 = median_and_p90(waits) if waits else (None, None)
+    median, p90 = _median_and_p90(waits) if waits else (None, None)
     counted = (
         SHOWN_AS.get(state, state) for state, _, moved in ended if moved or state != "landed"
     )
@@ -70,7 +93,30 @@ def read(db: Database, period: float) -> Stats:
     )
 
 
-def median_and_p90(waits: list[float]) -> tuple[float, float]:
+def landings(db: Database, target: str) -> Landings | None:
+    landed = submissions.newest_landed(db, target, _LANDINGS)[::-1]
+    if not landed:
+        return None
+    secs = [(each.ended or 0) - each.submitted for each in landed]
+    return Landings(tuple(landed), tuple(secs), *_median_and_p90(secs))
+
+
+def task_trends(db: Database) -> list[TaskTrend]:
+    """The slowest, slowest first."""
+    by_task = defaultdict(list)
+    for stored in runs.newest_timed(db, _RESULTS):
+        if stored.result.task != policy.SETUP or stored.result.secs >= 1:
+            by_task[stored.result.task].append(stored)
+    trends = []
+    for name, newest_first in by_task.items():
+        results = tuple(newest_first[:LENGTHS_EACH][::-1])
+        passes = [stored.result.secs for stored in results if stored.result.state == "passed"]
+        trends.append(TaskTrend(name, results, forecast.usual(passes)))
+    trends.sort(key=lambda trend: -(trend.usual or trend.results[-1].result.secs))
+    return trends[:_TASKS]
+
+
+def _median_and_p90(waits: list[float]) -> tuple[float, float]:
     return statistics.median(waits), sorted(waits)[(len(waits) * 9 - 1) // 10]
 
 
@@ -86,9 +132,9 @@ def report(stats: Stats) -> list[str]:
         slowest = clock(stats.land_p90_secs or 0)
         rows["time to land"] = f"median {clock(stats.land_median_secs)} · 9 in 10 within {slowest}"
     if stats.runs:
-        runs = f"{stats.runs} run" + "s" * (stats.runs != 1)
+        count = f"{stats.runs} run" + "s" * (stats.runs != 1)
         wasted = stats.cancelled_slot_secs / (stats.slot_secs or 1)
-        rows["slot use"] = f"{clock(stats.slot_secs)} in {runs} · {wasted:.0%} cancelled"
+        rows["slot use"] = f"{clock(stats.slot_secs)} in {count} · {wasted:.0%} cancelled"
     slow = sorted(stats.tasks, key=lambda task: -(task.mean_secs or 0))[:_SHOWN]
     failing = sorted(stats.tasks, key=lambda task: -task.failures)[:_SHOWN]
     flaky = sorted(stats.tasks, key=lambda task: -task.flakes)[:_SHOWN]

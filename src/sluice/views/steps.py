@@ -10,8 +10,8 @@ from sluice.model.errors import SluiceError
 from sluice.model.records import Submission
 
 
-class Place(NamedTuple):
-    """Where a branch is checked out, as a reader sees it."""
+class BranchLocation(NamedTuple):
+    """Where a branch is checked out, relative to whoever reads the steps."""
 
     branch: str
     folder: str | None
@@ -36,7 +36,7 @@ class Place(NamedTuple):
         return f"(cd {shlex.quote(self.folder)} && {command})"
 
 
-def place_of(s: Submission, reader: Repository | None) -> Place:
+def locate(s: Submission, reader: Repository | None) -> BranchLocation:
     """Unlike `worktrees.holding`, this starts no git to read the settings."""
     from sluice.git import worktrees
 
@@ -45,32 +45,33 @@ def place_of(s: Submission, reader: Repository | None) -> Place:
             own = (repo.worktree, repo.git_dir), (repo.main_worktree(), repo.common_dir)
             for root, git_dir in (*own, *repo.linked_worktrees().items()):
                 if root and worktrees.is_on(repo, git_dir, f"refs/heads/{s.branch}"):
-                    return Place(s.branch, root, reader is not None and root == reader.worktree)
-    return Place(s.branch, None, False)
+                    is_here = reader is not None and root == reader.worktree
+                    return BranchLocation(s.branch, root, is_here)
+    return BranchLocation(s.branch, None, False)
 
 
-def after(s: Submission, reader: Repository | None) -> list[str]:
-    """What follows its outcome. `reader` is where they will be read, if that is known."""
+def after(s: Submission, reader: Repository | None = None) -> list[str]:
+    """The steps after its outcome. `reader` is the worktree they will be run from, if known."""
     failure = s.failure
     if not (failure or s.conflict or s.state == "error"):
         return []
     if failure and failure.parent:
         return [f"sluice status {s.number}"]  # which looks at what has become of the parent
-    place = place_of(s, reader)
+    place = locate(s, reader)
     if failure and failure.refusal:
         return [step if step.startswith("git -C ") else place.git(step) for step in failure.cure]
     merge = place.on_branch(f"git merge {shlex.quote(s.target_ref)}")
-    looks, again = looking(s), s.command
+    inspect, again = read_only(s), s.command
     if s.is_check:
-        looks = [place.on_branch(step) if "--check" in step else step for step in looks]
+        inspect = [place.on_branch(step) if "--check" in step else step for step in inspect]
         again = place.on_branch(f"sluice check --to {shlex.quote(s.target)}")
     if failure and failure.policy == "old" and failure.cause != "submission":
         again = s._replace(new_policy=True).command
     must_merge = not clashes(s) if s.conflict else failure and failure.ahead and s.run
-    return [*looks, merge, again] if must_merge else [*looks, again]
+    return [*inspect, merge, again] if must_merge else [*inspect, again]
 
 
-def looking(s: Submission) -> list[str]:
+def read_only(s: Submission) -> list[str]:
     """The steps that change nothing."""
     failure, log = s.failure, f"sluice log {handle(s)}"
     if failure and failure.parent:
@@ -86,12 +87,12 @@ def looking(s: Submission) -> list[str]:
 
 
 def handle(s: Submission) -> str:
-    """What `sluice log` takes to mean it."""
+    """The argument that names it to `sluice log`."""
     return "--check" if s.is_check else str(s.number)
 
 
 def clashes(s: Submission) -> list[str]:
-    """The words for a conflict between names, which no merge would mend."""
+    """Explains a clash of file names, which no merge would fix."""
     if not s.conflict:
         return []
     from sluice.git import name_clashes

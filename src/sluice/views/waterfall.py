@@ -14,9 +14,8 @@ from sluice.views import estimates, wording
 from sluice.views.progress import Progress
 from sluice.views.reader import RunView
 
-_GOING = ("running", "started")
-_NOTICE = {"failed": 0, "running": 1, "started": 1, "passed": 2, "ended": 2, "waiting": 3}
-_REMEMBERED = 200
+_IMPORTANCE = {"failed": 0, "running": 1, "started": 1, "passed": 2, "ended": 2, "waiting": 3}
+_MAX_CACHED = 200
 _PURPOSES = {"gate": "test", "probe": "probe", "repeat": "repeat", "control": "control"}
 
 
@@ -31,13 +30,28 @@ class Bar(NamedTuple):
     overdue: bool = False
 
     @property
-    def is_going(self) -> bool:
-        return self.state in _GOING
+    def is_running(self) -> bool:
+        return self.state in ("running", "started")
 
     @property
     def expected_end(self) -> float:
-        unfinished = self.is_going or self.state == "waiting"
+        unfinished = self.is_running or self.state == "waiting"
         return (self.start or 0) + max(self.secs or 0, (self.usual or 0) * unfinished)
+
+    @property
+    def clock(self) -> str:
+        """`25m03s` for a task that is running or has passed; for any other, its state too."""
+        length = durations.elapsed(self.secs) if self.secs is not None else None
+        if length and self.state in ("running", "passed"):
+            return length
+        return f"{self.state} {length}" if length and self.state != "replayed" else self.state
+
+    @property
+    def usually(self) -> str:
+        usual, overdue = self.usual, self.overdue
+        if usual is None or self.state == "replayed" or (usual < 0.5 and not overdue):
+            return ""
+        return f"{'slow, ' if overdue else ''}usually {durations.elapsed(round(usual))}"
 
 
 class Waterfall(NamedTuple):
@@ -46,41 +60,75 @@ class Waterfall(NamedTuple):
     """`testing`, or how it ended: `passed`, `failed`, `cancelled`, `lost` or `stopped`."""
     secs: float
     bars: tuple[Bar, ...]
-    combination: RunView | None = None
-    """Only while it is going."""
+    live: RunView | None = None
+    """Only while it runs."""
     check: Submission | None = None
     """The `sluice check` that it serves."""
+
+    @classmethod
+    def of_live(cls, live: RunView, check: Submission | None = None) -> "Waterfall":
+        bars = _live_bars(live.progress, live.age, live.lengths) if live.progress else []
+        return cls(live.run, "testing", live.age, _in_order(bars), live, check)
+
+    @property
+    def start(self) -> float:
+        return self.run.started or self.run.assigned
 
     @property
     def span(self) -> float:
         """How long it took, or is expected to take."""
-        left = self.combination.estimate.left if self.combination else None
+        left = self.live.estimate.left if self.live else None
         return max(self.secs + (left or 0), 0.1, *(bar.expected_end for bar in self.bars))
 
     @property
     def failed_task(self) -> str | None:
         return next((bar.name for bar in self.bars if bar.state == "failed"), None)
 
-    def by_notice(self) -> list[Bar]:
+    def by_importance(self) -> list[Bar]:
         """The failed and the running before the rest, and of each kind the longest first."""
         return sorted(
-            self.bars, key=lambda bar: (_NOTICE.get(bar.state, 9), -(bar.secs or bar.usual or 0))
+            self.bars, key=lambda b: (_IMPORTANCE.get(b.state, 9), -(b.secs or b.usual or 0))
         )
 
-    def notable(self, most: int) -> list[Bar]:
-        """The first few by notice, in their own order."""
-        chosen = {bar.name for bar in self.by_notice()[:most]}
+    def most_important(self, most: int) -> list[Bar]:
+        """They keep their order by start."""
+        chosen = {bar.name for bar in self.by_importance()[:most]}
         return [bar for bar in self.bars if bar.name in chosen]
 
+    @property
+    def title(self) -> str:
+        """`testing #5, #6` while it runs, and `test of #5, #6` afterwards."""
+        run = self.run
+        if self.check and run.chain:
+            return wording.label(self.check)
+        if self.live:
+            return wording.combination_phrase(self.live)
+        who = wording.numbers(run.members) or f"{one_line(run.target)} by itself"
+        return f"{_PURPOSES[run.purpose]} of {who}"
 
-def going(combination: RunView, check: Submission | None = None) -> Waterfall:
-    progress, age = combination.progress, combination.age
-    bars = _live_bars(progress, age, combination.lengths) if progress else []
-    return Waterfall(combination.run, "testing", age, _in_order(bars), combination, check)
+    @property
+    def verdict(self) -> str:
+        """`about 4m left`, `failed unit`, `passed`."""
+        if self.live:
+            hang = wording.hang_phrase(self.live)
+            return hang or wording.time_left(self.live.estimate) or "running"
+        if failed := [one_line(bar.name) for bar in self.bars if bar.state == "failed"]:
+            names = listing(failed)
+            return f"{names} timed out" if self.run.how == "timeout" else f"failed {names}"
+        return f"lost: {one_line(self.run.reason)}" if self.state == "lost" else self.state
+
+    def summarise_hidden(self, shown: Sequence[Bar]) -> str | None:
+        """`+14 more: 9 passed, 5 waiting`."""
+        names = {bar.name for bar in shown}
+        states = [bar.state for bar in self.bars if bar.name not in names]
+        if len(set(states)) == 1:
+            return f"+{len(states)} more {states[0]}"
+        counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
+        return f"+{len(states)} more: {counts}" if states else None
 
 
-class Archive:
-    """The runs that are not going. Keep one: it reads each ended run's results only once."""
+class RunArchive:
+    """Waterfalls of the runs that are not live. It caches those that have ended."""
 
     def __init__(self, db: Database, has_stopped: Callable[[Run], bool] = lambda _: False) -> None:
         self._db, self._has_stopped = db, has_stopped
@@ -96,7 +144,7 @@ class Archive:
         bars = [
             _reported(result, result.started - (run.started or result.started), lengths)
             for result in results
-            if _earns_a_row(result)
+            if _is_shown(result)
         ]
         reported = {result.task for result in every}
         bars += [Bar(task, "unfinished") for task in run.tasks or () if task not in reported]
@@ -107,69 +155,20 @@ class Archive:
         check = submissions.get(self._db, run.check) if run.check else None
         found = Waterfall(run, state, secs, _in_order(bars), check=check)
         if run.ended is not None:
-            if len(self._ended) >= _REMEMBERED:
+            if len(self._ended) >= _MAX_CACHED:
                 del self._ended[next(iter(self._ended))]
             self._ended[run.id] = found
         return found
 
 
-def title(fall: Waterfall) -> str:
-    """`testing #5, #6` while it goes, and `test of #5, #6` afterwards."""
-    run = fall.run
-    if fall.check and run.chain:
-        return wording.label(fall.check)
-    if fall.combination:
-        return wording.combination_phrase(fall.combination)
-    who = wording.numbers(run.members) or f"{one_line(run.target)} by itself"
-    return f"{_PURPOSES[run.purpose]} of {who}"
-
-
-def verdict(fall: Waterfall) -> str:
-    """`about 4m left`, `failed unit`, `passed`."""
-    if fall.combination:
-        hang = wording.hang_phrase(fall.combination)
-        return hang or wording.time_left(fall.combination.estimate) or "running"
-    if failed := [one_line(bar.name) for bar in fall.bars if bar.state == "failed"]:
-        return (
-            f"{listing(failed)} timed out"
-            if fall.run.how == "timeout"
-            else f"failed {listing(failed)}"
-        )
-    return f"lost: {one_line(fall.run.reason)}" if fall.state == "lost" else fall.state
-
-
-def clock(bar: Bar) -> str:
-    """`25m03s` for a task that is running or has passed; for any other, its state too."""
-    length = durations.elapsed(bar.secs) if bar.secs is not None else None
-    if length and bar.state in ("running", "passed"):
-        return length
-    return f"{bar.state} {length}" if length and bar.state != "replayed" else bar.state
-
-
-def usually(bar: Bar) -> str:
-    if bar.usual is None or bar.state == "replayed" or (bar.usual < 0.5 and not bar.overdue):
-        return ""
-    return f"{'slow, ' if bar.overdue else ''}usually {durations.elapsed(round(bar.usual))}"
-
-
-def the_rest(fall: Waterfall, shown: Sequence[Bar]) -> str | None:
-    """`+14 more: 9 passed, 5 waiting`."""
-    names = {bar.name for bar in shown}
-    states = [bar.state for bar in fall.bars if bar.name not in names]
-    if len(set(states)) == 1:
-        return f"+{len(states)} more {states[0]}"
-    counts = ", ".join(f"{states.count(state)} {state}" for state in dict.fromkeys(states))
-    return f"+{len(states)} more: {counts}" if states else None
-
-
 def _live_bars(progress: Progress, age: float, lengths: estimates.Lengths) -> list[Bar]:
-    bars = {o.task: _reported(o, o.started, lengths) for o in progress.results if _earns_a_row(o)}
+    bars = {r.task: _reported(r, r.started, lengths) for r in progress.results if _is_shown(r)}
     for task in progress.tasks:
         past = lengths.get(task.name, ())
         bar = Bar(task.name, task.state, usual=forecast.usual(past))
         if task.started:
             secs = max(0.0, progress.seen - task.started)
-            bar = bar._replace(start=max(0.0, age - secs), secs=secs if bar.is_going else None)
+            bar = bar._replace(start=max(0.0, age - secs), secs=secs if bar.is_running else None)
             if past and task.state == "running":
                 bar = bar._replace(overdue=estimates.countdown(past, secs).overdue)
         bars.setdefault(task.name, bar)
@@ -180,14 +179,14 @@ def _live_bars(progress: Progress, age: float, lengths: estimates.Lengths) -> li
     return list(bars.values())
 
 
-def _reported(report: TaskResult, start: float, lengths: estimates.Lengths) -> Bar:
-    usual = forecast.usual(lengths.get(report.task, ()))
-    return Bar(report.task, report.state, max(0.0, start), report.secs, usual)
+def _reported(result: TaskResult, start: float, lengths: estimates.Lengths) -> Bar:
+    usual = forecast.usual(lengths.get(result.task, ()))
+    return Bar(result.task, result.state, max(0.0, start), result.secs, usual)
 
 
-def _earns_a_row(report: TaskResult) -> bool:
-    """Set-up does so only by failing or taking time."""
-    return report.task != policy.SETUP or report.state == "failed" or report.secs >= 1
+def _is_shown(result: TaskResult) -> bool:
+    """Set-up gets a row only if it fails or takes time."""
+    return result.task != policy.SETUP or result.state == "failed" or result.secs >= 1
 
 
 def _state(run: Run, results: list[TaskResult]) -> str:
@@ -199,7 +198,7 @@ def _state(run: Run, results: list[TaskResult]) -> str:
 
 
 def _in_order(bars: list[Bar]) -> tuple[Bar, ...]:
-    """By start, to the second: a finer key would let rows trade places as their times firm up."""
+    """By start, to the second: with a finer key, rows would swap as times get more exact."""
 
     def place(bar: Bar) -> tuple[int, int]:
         if bar.state == "replayed":

@@ -1,4 +1,4 @@
-"""A stretch of a run's log, found by offset, so that a log of any size opens at its end."""
+"""A part of a run's log, found by offset, so that a log of any size opens at its end."""
 
 import os
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from sluice.views import logs
 
 _BLOCK = 64 * 1024
 """Also the longest line: one that is longer comes in parts."""
-_MOST_LINES, _MOST_TEXT = 500, 128 * 1024
-_MOST_SEARCHED = 64 * 1024**2
+_MAX_LINES, _MAX_TEXT = 500, 128 * 1024
+_MAX_SEARCHED = 64 * 1024**2
 
 
 class Window(NamedTuple):
@@ -58,12 +58,12 @@ class Pager:
                 if line is not None:
                     kept.append(line)
                     size += len(line)
-                is_full = len(kept) >= _MOST_LINES or size >= _MOST_TEXT
-                if is_full or abs(reached - origin) >= _MOST_SEARCHED:
+                is_full = len(kept) >= _MAX_LINES or size >= _MAX_TEXT
+                if is_full or abs(reached - origin) >= _MAX_SEARCHED:
                     break
             start, end = sorted((origin, reached))
             lines = tuple(reversed(kept) if backwards else kept)
-            unfinished = self._own(rest) if rest and end == last else None
+            unfinished = self._task_text(rest) if rest and end == last else None
             return Window(start, end, lines, start == first, end == last, unfinished or "")
         return Window()  # the run has yet to print anything
 
@@ -73,13 +73,12 @@ class Pager:
         """How far the reading has got, and the line that it passed if that is one to show."""
         needle = self._section.needle.encode()
         for start, block in blocks:
-            for at, line in (
-                _split(start, block)[:: -1 if backwards else 1] if needle in block else ()
-            ):
-                yield at if backwards else at + len(line), self._own(line)
+            lines = _split(start, block) if needle in block else []
+            for at, line in reversed(lines) if backwards else lines:
+                yield at if backwards else at + len(line), self._task_text(line)
             yield start if backwards else start + len(block), None
 
-    def _own(self, line: bytes) -> str | None:
+    def _task_text(self, line: bytes) -> str | None:
         text = line.decode(errors="replace").removesuffix("\n")
         if self._plan is None or self._task is None:
             return text
@@ -106,18 +105,21 @@ class Pager:
     def _find_section(self, log: BinaryIO, end: int) -> None:
         """Carries on from where it last stopped, so no part of the log is searched twice."""
         for start, block in _forwards(log, self._searched, end):
-            if not self._awaited():
+            if not self._markers():
                 return
             self._searched = start + len(block)
             text = uncoloured(block.decode(errors="replace"))
-            for at, line in _split(start, block) if any(w in text for w in self._awaited()) else ():
-                if uncoloured(line.decode(errors="replace")).rstrip().endswith(self._awaited()):
+            if not any(marker in text for marker in self._markers()):
+                continue
+            for at, line in _split(start, block):
+                if uncoloured(line.decode(errors="replace")).rstrip().endswith(self._markers()):
                     if self._opened is None:
                         self._opened = at + len(line)
                     else:
                         self._closed = at
 
-    def _awaited(self) -> tuple[str, ...]:
+    def _markers(self) -> tuple[str, ...]:
+        """The line endings to search for next."""
         if self._opened is None:
             return (self._section.opener,)
         return self._section.closers if self._closed is None else ()

@@ -1,4 +1,4 @@
-"""Every text view's words. An agent must be able to act on each with no other context."""
+"""The wording of every text view. An agent must be able to act on it with no other context."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -27,19 +27,19 @@ def label(submission: Submission) -> str:
     return f"{name} {one_line(submission.branch)}"
 
 
-def progress_line(combination: RunView) -> str:
+def progress_line(run_view: RunView) -> str:
     """`7/12 tasks · running sluice:e2e 25m03s, site:prose 40s · 26m10s of 45m`."""
-    run, progress = combination.run, combination.progress
-    clock = f"{durations.elapsed(combination.age)} of {durations.limit(run.timeout)}"
-    hang = hang_phrase(combination)
+    run, progress = run_view.run, run_view.progress
+    clock = f"{durations.elapsed(run_view.age)} of {durations.limit(run.timeout)}"
+    hang = hang_phrase(run_view)
     if progress is None:
-        return joined(combination.run_dir and "setting up", hang, clock)
+        return joined(run_view.run_dir and "setting up", hang, clock)
     count = f"{sum(task.finished for task in progress.tasks)}/{len(progress.tasks)} tasks"
     return joined(count, _tasks(progress, "running"), _tasks(progress, "started"), hang, clock)
 
 
-def hang_phrase(combination: RunView) -> str | None:
-    hang = combination.run.hang
+def hang_phrase(run_view: RunView) -> str | None:
+    hang = run_view.run.hang
     return f"{one_line(hang.task)} is probably hung" if hang else None
 
 
@@ -63,19 +63,19 @@ def time_left(estimate: Estimate) -> str | None:
     return f"about {durations.rough(left)} left"
 
 
-def state_phrase(standing: SubmissionView) -> str:
+def state_phrase(view: SubmissionView) -> str:
     """`testing with #5, #6`, `queued, 2 ahead`, `failed unit`."""
-    submission, combination = standing.submission, standing.combination
+    submission, run_view = view.submission, view.combination
     if submission.ended is not None:
         return outcome_phrase(submission)
-    if combination:
-        others = [n for n in combination.submissions if n != submission.number]
-        company = f" with {numbers(others)}" if others else ""
-        return f"testing{company}{_where(combination)}"
+    if run_view:
+        others = [n for n in run_view.submissions if n != submission.number]
+        together = f" with {numbers(others)}" if others else ""
+        return f"testing{together}{_where(run_view)}"
     if submission.state == "waiting":
         return f"waiting on {numbers(submission.parents)}"
     state = submission.shown_state
-    return f"{state}, {standing.ahead} ahead" if standing.ahead else state
+    return f"{state}, {view.ahead} ahead" if view.ahead else state
 
 
 def outcome_phrase(submission: Submission) -> str:
@@ -92,38 +92,38 @@ def outcome_phrase(submission: Submission) -> str:
     return f"passed on {target}" if submission.state == "passed" else submission.shown_state
 
 
-def headline(standing: SubmissionView) -> str:
+def headline(view: SubmissionView) -> str:
     """`#7 fix-login · testing with #5, #6 · about 4m left`."""
-    submission = standing.submission
-    timing = time_left(standing.estimate)
+    submission = view.submission
+    timing = time_left(view.estimate)
     if submission.ended is not None:
         timing = f"took {durations.elapsed(submission.ended - submission.submitted)}"
-    return joined(label(submission), state_phrase(standing), timing)
+    return joined(label(submission), state_phrase(view), timing)
 
 
-def reason(standing: SubmissionView) -> str | None:
+def reason(view: SubmissionView) -> str | None:
     """Why it waits, or is being tested again."""
-    why, combination = standing.submission.why, standing.combination
-    if standing.stall:
-        why = f"stalled: {standing.stall.message}"
-    elif standing.held:
+    why, run_view = view.submission.why, view.combination
+    if view.stall:
+        why = f"stalled: {view.stall.message}"
+    elif view.held:
         why = None
-    elif not why and combination and combination.run.hang:
+    elif not why and run_view and run_view.run.hang:
         why = "the run goes on until it ends or times out"
-    return one_line(joined(standing.held, why, standing.note)) or None
+    return one_line(joined(view.held, why, view.note)) or None
 
 
-def report(standing: SubmissionView) -> list[str]:
-    """All that there is to say of one submission."""
-    submission = standing.submission
-    lines = [headline(standing)]
-    if standing.combination:
-        lines.append(progress_line(standing.combination))
-    if why := reason(standing):
+def report(view: SubmissionView) -> list[str]:
+    """The full text about one submission."""
+    submission = view.submission
+    lines = [headline(view)]
+    if view.combination:
+        lines.append(progress_line(view.combination))
+    if why := reason(view):
         lines.append(why)
-    if standing.moved_to:
+    if view.moved_to:
         lines.append(
-            f"{one_line(submission.branch)} has moved on to {standing.moved_to[:10]} since it was"
+            f"{one_line(submission.branch)} has moved on to {view.moved_to[:10]} since it was"
             f" submitted; this is about {submission.commit[:10]}."
         )
     if submission.failure:
@@ -133,53 +133,50 @@ def report(standing: SubmissionView) -> list[str]:
     elif submission.conflict:
         lines.append(f"It does not merge onto {one_line(submission.target)}. The conflicts are in:")
         lines += [f"  {_paths(submission.conflict, 30)}", "Merge, resolve them, and try again."]
-    return lines + [f"next: {one_line(step)}" for step in steps_for(standing)]
+    return lines + [f"next: {one_line(step)}" for step in steps_for(view)]
 
 
-def steps_for(standing: SubmissionView) -> list[str]:
+def steps_for(view: SubmissionView) -> list[str]:
     """A stall's remedy is for an operator, and `doctor` gives it."""
-    if standing.stall:
+    if view.stall:
         return ["sluice doctor"]
-    return next_steps(standing.submission) if standing.steps is None else list(standing.steps)
+    return steps.after(view.submission) if view.steps is None else list(view.steps)
 
 
-def next_steps(submission: Submission) -> list[str]:
-    """For a reader who may be in any worktree."""
-    return steps.after(submission, None)
-
-
-def branch_report(branch: TargetView) -> list[str]:
-    target = branch.target
+def branch_report(target_view: TargetView) -> list[str]:
+    target = target_view.target
     paused = "paused" if target.paused else None
-    lines = [joined(one_line(target.name), (target.tip or "")[:10], queue_size(branch), paused)]
-    if target.hold and branch.queue:
+    lines = [
+        joined(one_line(target.name), (target.tip or "")[:10], queue_size(target_view), paused)
+    ]
+    if target.hold and target_view.queue:
         lines.append(f"  held: {one_line(target.hold)}")
-    if branch.stall:
-        lines += [f"  stalled: {one_line(branch.stall.message)}", "  next: sluice doctor"]
-    lines += [f"  {remark}" for remark in remarks(branch)]
-    for standing in branch.queue + branch.checks:
-        lines.append(f"  {headline(standing)}")
-        if standing.submission.why:
-            lines.append(f"    {one_line(standing.submission.why)}")
-        if standing.submission.is_check and standing.combination:
-            lines.append(f"    {progress_line(standing.combination)}")
-    for combination in branch.combinations:
-        title = joined(combination_phrase(combination), time_left(combination.estimate))
-        lines += [f"  {title}", f"    {progress_line(combination)}"]
-    for submission in branch.outcomes:
-        age = ago(submission.ended or 0, branch.now)
+    if target_view.stall:
+        lines += [f"  stalled: {one_line(target_view.stall.message)}", "  next: sluice doctor"]
+    lines += [f"  {remark}" for remark in remarks(target_view)]
+    for view in target_view.live:
+        lines.append(f"  {headline(view)}")
+        if view.submission.why:
+            lines.append(f"    {one_line(view.submission.why)}")
+        if view.submission.is_check and view.combination:
+            lines.append(f"    {progress_line(view.combination)}")
+    for run_view in target_view.combinations:
+        title = joined(combination_phrase(run_view), time_left(run_view.estimate))
+        lines += [f"  {title}", f"    {progress_line(run_view)}"]
+    for submission in target_view.outcomes:
+        age = ago(submission.ended or 0, target_view.now)
         lines.append(f"  {joined(label(submission), outcome_phrase(submission), age)}")
     return lines
 
 
-def remarks(branch: TargetView) -> list[str]:
-    """What slows a target down and needs nobody to act."""
-    serial = serial_phrase(branch.target.serial) if branch.target.serial else None
-    return [one_line(remark) for remark in (serial, branch.note) if remark]
+def remarks(target_view: TargetView) -> list[str]:
+    """What slows a target down, when nobody needs to act."""
+    serial = serial_phrase(target_view.target.serial) if target_view.target.serial else None
+    return [one_line(remark) for remark in (serial, target_view.note) if remark]
 
 
-def queue_size(branch: TargetView) -> str:
-    return f"{len(branch.queue)} in the queue" if branch.queue else "the queue is empty"
+def queue_size(target_view: TargetView) -> str:
+    return f"{len(target_view.queue)} in the queue" if target_view.queue else "the queue is empty"
 
 
 def ago(instant: float, now: float) -> str:
@@ -194,14 +191,14 @@ def serial_phrase(tasks: Iterable[str]) -> str:
     return f"one at a time, because overlapping runs collide: {listing([*map(one_line, tasks)])}"
 
 
-def combination_phrase(combination: RunView) -> str:
+def combination_phrase(run_view: RunView) -> str:
     verbs = {"gate": "testing", "probe": "probing", "repeat": "repeating", "control": "checking"}
-    who = numbers(combination.submissions) or f"{one_line(combination.run.target)} by itself"
-    return f"{verbs[combination.run.purpose]} {who}{_where(combination)}"
+    who = numbers(run_view.submissions) or f"{one_line(run_view.run.target)} by itself"
+    return f"{verbs[run_view.run.purpose]} {who}{_where(run_view)}"
 
 
-def _where(combination: RunView) -> str:
-    return "" if combination.run_dir else f" on {one_line(combination.run.host)}"
+def _where(run_view: RunView) -> str:
+    return "" if run_view.run_dir else f" on {one_line(run_view.run.host)}"
 
 
 def _paths(conflict: ConflictReport, most: int) -> str:

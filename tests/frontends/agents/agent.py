@@ -3,7 +3,8 @@
 import json
 import time
 
-from sluice.frontends.agents import box, drawing, hook, ledger, turns
+from sluice.frontends.agents import box, drawing, hook, turns
+from sluice.frontends.agents.ledger import reading
 from sluice.git import repository
 from sluice.model.records import Failure, Submission
 from sluice.store import opening, submissions
@@ -44,7 +45,7 @@ class Agent:
     def stop(self, at, retry=False, **fields):
         return self.fire(at, "Stop", prompt=self.text, stop_hook_active=retry, **fields)
 
-    def bounced(self, at, reason):
+    def stop_blocked(self, at, reason):
         """What the client does when a hook blocks its stop."""
         if self.client == "gemini":
             self.fire(at, "UserPromptSubmit", prompt=reason)
@@ -63,8 +64,8 @@ class Agent:
         return dict(drawing.rows(self.repo, box.read(self.repo, self.session, BASE + at)))
 
     def turns(self, at):
-        with ledger.reading(self.repo) as book:
-            return [*turns.walk(book.newest_first(self.session), BASE + at)][::-1]
+        with reading(self.repo) as ledger:
+            return [*turns.walk(ledger.newest_first(self.session), BASE + at)][::-1]
 
     def outcome(self, submitted, ended, state="failed", check=False, **fields):
         """Put a submission that has ended into the store."""

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from sluice.frontends.agents import box, caller, drawing, ledger, roster, waits
+from sluice.frontends.agents import box, caller, drawing, roster, waits
 from sluice.frontends.agents.drawing import Row
-from sluice.frontends.agents.events import Event
+from sluice.frontends.agents.ledger import Event, ledger_path, reading, writing
 from sluice.system import client_sandbox
 from tests.frontends.agents.agent import BASE, Agent
 from tests.project import Barrier, eventually
@@ -84,7 +84,7 @@ def test_with_no_evidence_there_are_no_rows_and_nothing_is_written(project):
 def test_a_ledger_that_fails_validation_leaves_only_its_rows_out(claude, harm):
     claude.prompt(10)
     claude.outcome(11, 12)
-    with sqlite3.connect(ledger.path(claude.repo)) as db:
+    with sqlite3.connect(ledger_path(claude.repo)) as db:
         db.execute(f"UPDATE events SET {harm} WHERE kind = 'turn.started'")
     db.close()
     assert list(claude.rows(20)) == ["queue"]
@@ -101,18 +101,18 @@ def test_a_store_that_cannot_be_read_leaves_only_its_rows_out(claude):
 def test_the_work_of_a_read_does_not_grow_with_the_ledger(claude):
     def steps():
         counted = []
-        with ledger.reading(claude.repo) as book:
-            book._connection.set_progress_handler(lambda: counted.append(1), 1)
-            assert box.clocks(book, "s1", [], BASE + 99).turn.elapsed == 9
+        with reading(claude.repo) as ledger:
+            ledger._connection.set_progress_handler(lambda: counted.append(1), 1)
+            assert box.clocks(ledger, "s1", [], BASE + 99).turn.elapsed == 9
         return len(counted)
 
     def grow(size):
         past = [Event("turn.started", BASE, "prompt", "k"), Event("turn.completed", BASE, "stop")]
-        with ledger.writing(claude.repo) as book:
-            book.append("s1", *past * size)
+        with writing(claude.repo) as ledger:
+            ledger.append("s1", *past * size)
         claude.prompt(90)
-        with ledger.writing(claude.repo) as book:
-            book.append("another", *past * size)
+        with writing(claude.repo) as ledger:
+            ledger.append("another", *past * size)
 
     grow(1)
     few = steps()
@@ -144,9 +144,9 @@ def test_peers_are_the_other_live_sessions(claude):
 
 def test_overlapping_waits_count_once_and_only_within_the_turn(claude):
     claude.prompt(100)
-    with ledger.writing(claude.repo) as book:
+    with writing(claude.repo) as ledger:
         for since, until in [(50, 110), (150, 200), (160, 170), (180, 215), (302, 400)]:
-            book.append("s1", Event("wait.ended", BASE + until, since=BASE + since))
+            ledger.append("s1", Event("wait.ended", BASE + until, since=BASE + since))
     claude.stop(352)
     assert claude.rows(500)["turn"] == ["4m12s (2m05s waiting on the queue)"]
 
@@ -159,7 +159,7 @@ def test_a_waiting_submit_shows_everywhere_and_stops_counting_when_killed(projec
     with work.spawn("submit") as waiter:
         gate.wait()
         eventually(lambda: "running unit" in (text := work.sluice("box").stdout) and "(" in text)
-        assert [each.activity for each in roster.sessions(agent.repo, time.time())] == ["waiting"]
+        assert [each.activity for each in roster.read(agent.repo, time.time())] == ["waiting"]
         given = json.dumps({"session_id": "s1", "workspace": {"current_dir": str(work.path)}})
         [line] = project.sluice("statusline", input=given).stdout.splitlines()
         assert line.startswith("turn ")
@@ -168,15 +168,15 @@ def test_a_waiting_submit_shows_everywhere_and_stops_counting_when_killed(projec
     lived = now()
     waited = agent.box(lived + 100)["turn_waited_secs"]
     assert waited <= agent.clock(lived)[0]
-    assert [each.activity for each in roster.sessions(agent.repo, BASE + lived + 9)] == ["working"]
+    assert [each.activity for each in roster.read(agent.repo, BASE + lived + 9)] == ["working"]
     agent.stop(lived + 1000)
     assert not waits.unentered(agent.repo, time.time())
     assert agent.box(lived + 2000)["turn_waited_secs"] == waited
 
 
 def test_waiting_never_raises_for_want_of_a_ledger(claude):
-    os.unlink(ledger.path(claude.repo))
-    os.mkdir(ledger.path(claude.repo))
+    os.unlink(ledger_path(claude.repo))
+    os.mkdir(ledger_path(claude.repo))
     with caller.waiting(claude.repo, "s1"):
         pass
     assert [wait.session for wait in waits.unentered(claude.repo, time.time())] == ["s1"]

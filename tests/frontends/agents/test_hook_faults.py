@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from sluice.frontends.agents import health, hook, ledger, outcomes, stdin
+from sluice.frontends.agents import health, hook, outcomes, stdin
+from sluice.frontends.agents.ledger import ledger_path, reading, writing
 from tests.frontends.agents.agent import BASE, CLIENTS, Agent, with_remote
 from tests.project import Project
 
@@ -56,7 +57,7 @@ def test_wrong_arguments_exit_0(claude, args):
 
 
 def test_a_large_prompt_starts_a_turn_and_a_huge_one_is_refused(claude):
-    for size, left in ((5_000_000, []), (stdin.MOST_BYTES, ["hook-bad-payload"])):
+    for size, left in ((5_000_000, []), (stdin.MAX_BYTES, ["hook-bad-payload"])):
         claude.turn += 1
         payload = claude.payload("UserPromptSubmit", prompt="x" * size)
         assert claude.project.sluice("hook", "claude", input=payload).stdout == ""
@@ -78,16 +79,16 @@ def test_outside_a_repository_nothing_is_said_or_made(claude, tmp_path):
     assert kinds(claude) == ["hook-not-a-repository"]
 
 
-def test_a_locked_ledger_never_bounces_and_loses_no_outcome(claude):
+def test_a_locked_ledger_never_blocks_a_stop_and_loses_no_outcome(claude):
     claude.prompt(10)
     claude.outcome(11, 12)
-    with ledger.writing(claude.repo):
+    with writing(claude.repo):
         assert "decision" not in claude.stop(20)
     assert kinds(claude) == ["hook-ledger-unusable"]
     assert claude.stop(30)["decision"] == "block"
 
 
-def test_a_read_only_state_folder_never_bounces_and_still_shows_the_box(claude):
+def test_a_read_only_state_folder_never_blocks_a_stop_and_still_shows_the_box(claude):
     claude.prompt(10)
     claude.outcome(11, 12)
     state = Path(claude.repo.state_dir)
@@ -130,8 +131,8 @@ def execute(sql):
 def test_a_damaged_ledger_is_set_aside_and_a_new_one_begun(claude, harm):
     claude.prompt(10)
     outcomes.mark_seen(claude.repo, claude.outcome(11, 12), "s1")
-    harm(ledger.path(claude.repo))
-    damaged = Path(ledger.path(claude.repo)).read_bytes()
+    harm(ledger_path(claude.repo))
+    damaged = Path(ledger_path(claude.repo)).read_bytes()
     assert "turn" not in claude.rows(15)
     assert kinds(claude) == ["ledger-damaged"]
 
@@ -144,7 +145,7 @@ def test_a_damaged_ledger_is_set_aside_and_a_new_one_begun(claude, harm):
 
 
 def test_a_newer_ledger_is_left_alone(claude):
-    execute("PRAGMA user_version = 2")(ledger.path(claude.repo))
+    execute("PRAGMA user_version = 2")(ledger_path(claude.repo))
     assert claude.stop(20) == {}
     assert kinds(claude) == ["hook-ledger-too-new", "ledger-unusable"]
 
@@ -170,8 +171,8 @@ def test_32_sessions_at_once_lose_no_event(project):
     with ThreadPoolExecutor(len(agents)) as pool:
         list(pool.map(converse, agents))
     assert kinds(agents[0]) == []
-    with ledger.reading(agents[0].repo) as book:
-        recorded = {tuple(e.kind for e in book.newest_first(agent.session)) for agent in agents}
+    with reading(agents[0].repo) as ledger:
+        recorded = {tuple(e.kind for e in ledger.newest_first(agent.session)) for agent in agents}
     assert recorded == {("turn.completed", "turn.started", "session.started")}
     assert agents[0].rows(time.time() - BASE)["peers"] == ["31 idle"]
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from sluice.frontends.agents import health, outcomes
-from sluice.frontends.agents.signals import WAKE_UP
+from sluice.frontends.agents.clients.payload import WAKE_UP
 from sluice.model.records import ConflictReport, Failure
 from sluice.system import locks
 from tests.frontends.agents.agent import BASE, Agent, context, with_remote
@@ -18,24 +18,24 @@ WOKEN = f"<task-notification>\n</task-notification>\n{WAKE_UP}"
 SANDBOXED = {"CODEX_SESSION_ID": "s1", "CODEX_SANDBOX_NETWORK_DISABLED": "1"}
 
 
-def test_an_unseen_failure_bounces_once_and_the_retry_is_folded(agent):
+def test_an_unseen_failure_blocks_one_stop_and_the_retry_is_folded(agent):
     agent.prompt(10)
     agent.outcome(12, 15)
     reply = agent.stop(20)
     assert reply["decision"] == "block"
     assert reply["reason"].startswith("[sluice] #1 feature · failed unit · took 3s\n  | 1 != 2\n")
     assert agent.clock(25) == (15, False), "the bounce's own stop does not end the clock"
-    agent.bounced(21, reply["reason"])
+    agent.stop_blocked(21, reply["reason"])
     assert "decision" not in agent.stop(30, retry=True)
     assert agent.clock(99) == (20, True)
     assert not context(agent.prompt(100))
 
 
-def test_bounces_in_a_row_are_one_turn_and_come_to_an_end(agent):
+def test_blocked_stops_in_a_row_are_one_turn_and_come_to_an_end(agent):
     agent.prompt(10)
     for n in range(1, 9):
         agent.outcome(10 * n + 1, 10 * n + 2)
-        agent.bounced(10 * n + 6, agent.stop(10 * n + 5, retry=n > 1)["reason"])
+        agent.stop_blocked(10 * n + 6, agent.stop(10 * n + 5, retry=n > 1)["reason"])
     agent.outcome(91, 92)
     assert "decision" not in agent.stop(95, retry=True)
     [turn] = agent.turns(99)
@@ -43,15 +43,15 @@ def test_bounces_in_a_row_are_one_turn_and_come_to_an_end(agent):
     assert "#9 feature · failed" in context(agent.prompt(100))
 
 
-def test_two_tools_that_bounce_one_stop_leave_one_turn(agent):
+def test_two_tools_that_block_one_stop_leave_one_turn(agent):
     agent.prompt(10)
     agent.outcome(11, 12)
-    agent.bounced(21, "Run the linter first.\n" + agent.stop(20)["reason"])
+    agent.stop_blocked(21, "Run the linter first.\n" + agent.stop(20)["reason"])
     agent.stop(30, retry=True)
     assert agent.clock(99) == (20, True)
 
 
-def test_a_second_copy_of_a_bounced_stop_does_not_end_the_turn(claude):
+def test_a_second_copy_of_a_blocked_stop_does_not_end_the_turn(claude):
     claude.prompt(10)
     claude.outcome(11, 12, "conflict", conflict=ConflictReport(("app.py",), ()))
     assert "conflict with main in app.py" in claude.stop(20)["reason"]
@@ -59,7 +59,7 @@ def test_a_second_copy_of_a_bounced_stop_does_not_end_the_turn(claude):
     assert claude.clock(30) == (20, False)
 
 
-def test_what_is_seen_mended_or_anothers_bounces_nobody(claude):
+def test_what_is_seen_fixed_or_anothers_blocks_no_stop(claude):
     claude.prompt(10)
     outcomes.mark_seen(claude.repo, claude.outcome(11, 12, branch="seen"), "s1")
     claude.outcome(11, 12, branch="theirs", session="s2")
@@ -72,7 +72,7 @@ def test_what_is_seen_mended_or_anothers_bounces_nobody(claude):
     )
 
 
-def test_neither_an_onlooker_nor_a_later_check_spares_the_agent_its_bounce(claude):
+def test_neither_an_onlooker_nor_a_later_check_keeps_the_stop_from_being_blocked(claude):
     claude.prompt(10)
     failed = claude.outcome(11, 12)
     claude.outcome(13, 14, "passed", check=True)
@@ -122,21 +122,21 @@ def test_a_flood_of_failures_makes_a_short_and_inert_reason(claude):
 @pytest.mark.parametrize(("submitted", "clock"), [(101, 2408), (11, 8)])
 def test_claude_is_woken_once_and_the_turn_that_submitted_goes_on(project, submitted, clock):
     agent = Agent(project)
-    [bell] = agent.start()["hookSpecificOutput"]["watchPaths"]
+    [watched] = agent.start()["hookSpecificOutput"]["watchPaths"]
     for at in (10, 100):
         agent.prompt(at)
         agent.stop(at + 5)
     outcomes.announce(agent.repo, agent.outcome(102, 200, "landed", branch="other"))
-    assert not Path(bell).read_text(), "good news is not worth a model's turn"
+    assert not Path(watched).read_text(), "good news is not worth a model's turn"
     outcomes.announce(agent.repo, agent.outcome(submitted, 2499))
-    assert Path(bell).read_text()
+    assert Path(watched).read_text()
     assert [agent.fire(2499, "FileChanged") for _ in range(2)] == [WAKE_UP, ""]
     assert "1 != 2" in context(agent.prompt(2500, WOKEN))
     assert agent.clock(2508) == (clock, False)
 
 
 @pytest.mark.parametrize("last", [None, "StopFailure", "SessionEnd"])
-def test_a_session_that_is_working_broken_off_or_over_is_not_woken(claude, last):
+def test_a_session_that_is_working_interrupted_or_ended_is_not_woken(claude, last):
     claude.prompt(10)
     if last:
         claude.fire(15, last)

@@ -4,8 +4,7 @@ import os
 import sqlite3
 from contextlib import closing
 
-from sluice.frontends.agents import ledger
-from sluice.frontends.agents.events import Event, SessionRow
+from sluice.frontends.agents.ledger import Event, SessionRow, ledger_path, writing
 from sluice.git import repository
 from sluice.queue.driver import cleanup
 from sluice.store import opening
@@ -15,7 +14,7 @@ LONG_AGO = -31 * 86400
 
 
 def ask(repo, sql):
-    with closing(sqlite3.connect(ledger.path(repo))) as connection:
+    with closing(sqlite3.connect(ledger_path(repo))) as connection:
         return [value for (value,) in connection.execute(sql)]
 
 
@@ -23,17 +22,19 @@ def sessions(repo):
     return ask(repo, "SELECT id FROM owners UNION SELECT owner FROM events")
 
 
-def test_the_sweep_keeps_the_file_from_growing(project):
+def test_pruning_keeps_the_file_from_growing(project):
     repo, old, pages = repository.find(project.path), BASE + LONG_AGO, []
     (lasting := Agent(project, session="lasting")).start(LONG_AGO)
     lasting.prompt(0)
     for month in range(3):
-        with ledger.writing(repo) as book:
+        with writing(repo) as ledger:
             for name in (f"{month}-{n}" for n in range(150)):
-                book.set_owner(SessionRow(name, "claude", None, old, old, "idle"))
-                book.append(name, *[Event("prompt.queued", old)] * 20)
-            book.append("no hooks, old", Event("prompt.queued", old))
-            book.append("no hooks, new", Event("prompt.queued", old), Event("prompt.queued", BASE))
+                ledger.save_session(SessionRow(name, "claude", None, old, old, "idle"))
+                ledger.append(name, *[Event("prompt.queued", old)] * 20)
+            ledger.append("no hooks, old", Event("prompt.queued", old))
+            ledger.append(
+                "no hooks, new", Event("prompt.queued", old), Event("prompt.queued", BASE)
+            )
         with opening.for_writing(repo) as db:
             cleanup.clean_up(repo, db)
         os.unlink(f"{repo.state_dir}/swept")

@@ -11,8 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sluice.frontends.agents import health
-from sluice.frontends.agents.json_settings import JsonSettings
-from sluice.frontends.agents.settings_file import SettingsFile
+from sluice.frontends.agents.client_settings import JsonSettings, SettingsFile
 from sluice.git import repository
 from tests.frontends.agents.agent import CLIENTS, Agent
 from tests.project import SLUICE, Project

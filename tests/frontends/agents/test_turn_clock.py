@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sluice.frontends.agents import faults, hook, turns
-from sluice.frontends.agents.events import CAUSES, Event
+from sluice.frontends.agents.ledger import CAUSES, Event
 from tests.frontends.agents.agent import BASE, Agent
 
 PAYLOADS = Path(__file__).parent / "payloads"
@@ -57,13 +57,13 @@ def test_a_compaction_moves_neither_clock(agent):
     assert agent.rows(70) == {"session": ["1m"], "turn": ["1m00s"]}
 
 
-def test_bounces_by_another_tool_are_folded_however_many(agent):
+def test_stops_blocked_by_another_tool_are_folded_however_many(agent):
     agent.prompt(5, "Earlier")
     agent.stop(6)
     agent.prompt(10)
     agent.stop(20)
     for at in (30, 40, 50):
-        agent.bounced(at - 9, "Run the linter first.")
+        agent.stop_blocked(at - 9, "Run the linter first.")
         agent.stop(at, retry=True)
         assert agent.clock(99) == (at - 10, True)
     assert [turn.bounces for turn in agent.turns(99)] == [0, 3]
@@ -237,4 +237,4 @@ def test_recorded_payloads_replay_to_the_right_clock(project, path):
     began, ended = expected[-1]
     assert agent.clock(now) == (int(ended - began), True)
     assert agent.box(now)["session_elapsed_secs"] == pytest.approx(now - generation, abs=1.1)
-    assert not faults.left(agent.repo)
+    assert not faults.read(agent.repo)

@@ -43,7 +43,7 @@ def test_a_submission_appears_ticks_fails_and_shows_why(project, context, barrie
     expect(log.locator(".red")).to_have_text("red")
     expect(log).to_contain_text("Following")
     barrier.open()
-    expect(page.locator(".exhibit")).to_have_text(
+    expect(page.locator(".evidence-card")).to_have_text(
         [re.compile("With #1<b>unit failed after"), re.compile("Without #1<b>unit passed in")]
     )
     expect(log.locator("pre")).to_have_text(f"red {MARKUP}\nthe last word")

@@ -104,7 +104,7 @@ def test_a_check_has_a_row_and_a_page(project, barrier):
 
 
 def test_twenty_pages_share_one_read_and_one_drawing(project, monkeypatch):
-    monkeypatch.setattr(source, "_BEAT", 3600)
+    monkeypatch.setattr(source, "_TICK_SECS", 3600)
     project.policy(policy(unit="true")).sluice("pause")
     drawn_from = []
 
@@ -123,10 +123,10 @@ def test_twenty_pages_share_one_read_and_one_drawing(project, monkeypatch):
     with opening.for_writing(repo) as db, closing(Hub(repo)) as hub:
         asyncio.run(browse(hub))
 
-    assert [each.lanes[0].branch.target.paused for each in drawn_from] == [True, False]
+    assert [each.panels[0].view.target.paused for each in drawn_from] == [True, False]
 
 
-def test_a_failing_target_calls_for_a_hand_and_a_mended_branch_no_longer_does(project):
+def test_a_failing_target_raises_an_alert_and_a_mended_branch_no_longer_does(project):
     project.policy(policy(unit="test -e mended"))
     agent = Session(worktree := project.branch("a")).begin_turn()
     agent.sluice("submit", code=2)

@@ -15,7 +15,7 @@ def test_a_hang_a_dead_run_and_a_stall_appear_and_clear(project, context, barrie
     page = opened(context, (url := Server(project).url))
     with Terminal(project, "board") as terminal:
         stalls.mark_hung(project)
-        expect(page.locator("#going-1 .progress")).to_contain_text("unit is probably hung")
+        expect(page.locator("#live-1 .progress")).to_contain_text("unit is probably hung")
         terminal.shows("unit is probably hung")
 
         stalls.kill_all_but_the_board(home)

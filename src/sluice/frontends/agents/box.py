@@ -3,11 +3,9 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice.frontends.agents import ledger, outcomes, queue_state, roster, turns, waits
-from sluice.frontends.agents.ledger import Ledger
+from sluice.frontends.agents import outcomes, queue_state, roster, turns, waits
+from sluice.frontends.agents.ledger import UNREADABLE, Ledger, reading
 from sluice.frontends.agents.queue_state import QueueState
-from sluice.frontends.agents.roster import Activity
-from sluice.frontends.agents.turns import Turn
 from sluice.git import refs
 from sluice.git.repository import Repository
 
@@ -17,72 +15,72 @@ if TYPE_CHECKING:
 
 
 class Clocks(NamedTuple):
-    """All that comes from the ledger."""
+    """The parts of the box that come from the ledger."""
 
     session: float | None = None
-    turn: Turn | None = None
-    peers: tuple[Activity, ...] = ()
+    turn: turns.Turn | None = None
+    peers: tuple[roster.Activity, ...] = ()
 
 
 class Box(NamedTuple):
     session: str | None
     now: float
     clocks: Clocks
-    look: QueueState
+    queue: QueueState
 
     def check(self) -> "SubmissionView | None":
         """The session's newest `sluice check`."""
-        checks = [submission for submission in self.look.submissions if submission.is_check]
-        return self._standing(checks[0]) if checks else None
+        checks = [submission for submission in self.queue.submissions if submission.is_check]
+        return self._view(checks[0]) if checks else None
 
     def submissions(self) -> "list[SubmissionView]":
         """The newest, any that are live, and any that ended in this turn; newest first."""
-        own = outcomes.standing([s for s in self.look.submissions if not s.is_check])
+        own = outcomes.latest_attempts([s for s in self.queue.submissions if not s.is_check])
         since = self.clocks.turn.started if self.clocks.turn else self.now
-        return [self._standing(s) for s in own if s is own[0] or (s.ended or since) >= since]
+        return [self._view(s) for s in own if s is own[0] or (s.ended or since) >= since]
 
-    def _standing(self, submission: "Submission") -> "SubmissionView":
+    def _view(self, submission: "Submission") -> "SubmissionView":
         from sluice.views.reader import SubmissionView
 
-        live = (each for each in self.look.live if each.submission.number == submission.number)
+        live = (each for each in self.queue.live if each.submission.number == submission.number)
         return next(live, SubmissionView(submission))
 
 
 def read(repo: Repository, session: str | None, now: float) -> Box:
-    found, look, going = Clocks(), QueueState(), waits.unentered(repo, now)
-    with suppress(*ledger.UNREADABLE), ledger.reading(repo) as book:
-        found = clocks(book, session, going, now)
+    found, queue, pending = Clocks(), QueueState(), waits.unentered(repo, now)
+    with suppress(*UNREADABLE), reading(repo) as ledger:
+        found = clocks(ledger, session, pending, now)
     if session:
-        with suppress(Exception):  # whichever engine's: `sluice status` explains a store's faults
-            look = queue_state.look(repo, session, progress=True)
-    return Box(session, now, found, look)
+        with suppress(Exception):  # each engine has its own errors; `sluice status` reports them
+            queue = queue_state.read(repo, session, progress=True)
+    return Box(session, now, found, queue)
 
 
-def clocks(book: Ledger, session: str | None, going: list[waits.Wait], now: float) -> Clocks:
-    others = (owner for owner in roster.live(book, now) if owner.id != session)
-    peers = tuple(roster.activity(owner, going, now) for owner in others)
+def clocks(ledger: Ledger, session: str | None, pending: list[waits.Wait], now: float) -> Clocks:
+    others = (row for row in ledger.live_sessions(now) if row.id != session)
+    peers = tuple(roster.activity(row, pending, now) for row in others)
     if session is None:
         return Clocks(peers=peers)
-    owner, generation = book.owner(session), book.generation(session)
-    until = owner.last_heard if owner and owner.state == "ended" else now
-    turn = turns.current(book.newest_first(session), now, roster.spans(going, session))
+    row, generation = ledger.session(session), ledger.generation(session)
+    until = row.last_heard if row and row.state == "ended" else now
+    turn = turns.current(ledger.newest_first(session), now, roster.spans(pending, session))
     return Clocks(max(0, until - generation.at) if generation else None, turn, peers)
 
 
 def has_moved(repo: Repository, check: "Submission") -> bool:
     try:
         return refs.resolve(repo, f"refs/heads/{check.branch}") not in (check.commit, None)
-    except ledger.UNREADABLE:
+    except UNREADABLE:
         return False
 
 
 def document(repo: Repository, box: Box) -> dict[str, object]:
     turn, elapsed, peers = box.clocks.turn, box.clocks.session, box.clocks.peers
     qa, listed = None, []
-    if box.look.submissions:
+    if box.queue.submissions:
         from sluice.views import documents
 
-        listed = [documents.submission(standing) for standing in box.submissions()]
+        listed = [documents.submission(view) for view in box.submissions()]
         if check := box.check():
             qa = documents.submission(check) | {"moved": has_moved(repo, check.submission)}
     return {

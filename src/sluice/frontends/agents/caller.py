@@ -2,10 +2,10 @@
 
 import os
 import time
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from sluice.frontends.agents import ledger, roster, waits
+from sluice.frontends.agents import roster, waits
 from sluice.git.repository import Repository
 
 _SESSION_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_SESSION_ID"}
@@ -27,26 +27,20 @@ def identify(repo: Repository) -> Caller:
     if len(named) > 1 or in_gemini:
         # Gemini CLI names no session, and a client that another started inherits its variables.
         # The one that is running this command is the one that was heard from last.
-        try:
-            with ledger.reading(repo) as book:
-                owners = roster.live(book, time.time())
-        except ledger.UNREADABLE:
-            owners = []
-        for owner in sorted(owners, key=lambda owner: owner.state != "working"):
-            heard = Caller(owner.id, owner.client)
-            here = in_gemini and owner.client == "gemini" and owner.worktree == repo.worktree
-            if here or heard in named:
-                return heard
+        live = roster.rows(repo, time.time())
+        for row in sorted(live, key=lambda row: row.state != "working"):
+            caller = Caller(row.id, row.client)
+            here = in_gemini and row.client == "gemini" and row.worktree == repo.worktree
+            if here or caller in named:
+                return caller
     return named[0] if named else Caller(None, "gemini" if in_gemini else None)
 
 
 def session_meant(repo: Repository, now: float) -> str | None:
-    """For a view: the caller's session, else the newest live one in this worktree."""
+    """The default session: the caller's, else the newest live one in this worktree."""
     if session := identify(repo).session:
         return session
-    with suppress(*ledger.UNREADABLE), ledger.reading(repo) as book:
-        return next((o.id for o in roster.live(book, now) if o.worktree == repo.worktree), None)
-    return None
+    return next((row.id for row in roster.rows(repo, now) if row.worktree == repo.worktree), None)
 
 
 def waiting(repo: Repository, session: str | None) -> AbstractContextManager[None]:

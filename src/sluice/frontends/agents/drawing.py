@@ -1,4 +1,4 @@
-"""The words and the frame of the status box, the status line and the list of turns."""
+"""Formats the status box, the status line and the list of turns."""
 
 import time
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,9 +12,9 @@ from sluice.model import durations
 if TYPE_CHECKING:
     from sluice.views.reader import SubmissionView
 
-_LABEL = 9
-_NARROWEST, _WIDEST = 43, 58  # of a row's text. The widest fits 80 columns after a client's indent
-_MOST_SUBMISSIONS = 3
+_LABEL_WIDTH = 9
+_MIN_WIDTH, _MAX_WIDTH = 43, 58  # of a row's text, to fit 80 columns after a client's indent
+_MAX_SUBMISSIONS = 3
 _DOT = " · "
 NO_SESSION = "No such agent session is known here. `sluice setup CLIENT` installs the hooks."
 
@@ -26,9 +26,9 @@ class Row(NamedTuple):
 
 def rows(repo: Repository, box: Box) -> list[Row]:
     clocks, check, listed = box.clocks, box.check(), box.submissions()
-    queue = [line for each in listed[:_MOST_SUBMISSIONS] for line in _submission(each, box.now)]
-    if len(listed) > _MOST_SUBMISSIONS:
-        queue.append(f"+{len(listed) - _MOST_SUBMISSIONS} more")
+    queue = [line for each in listed[:_MAX_SUBMISSIONS] for line in _submission(each, box.now)]
+    if len(listed) > _MAX_SUBMISSIONS:
+        queue.append(f"+{len(listed) - _MAX_SUBMISSIONS} more")
     peers = [f"{n} {doing}" for doing in roster.ACTIVITIES if (n := clocks.peers.count(doing))]
     every = (
         Row("session", [] if clocks.session is None else [durations.rough(clocks.session)]),
@@ -44,10 +44,10 @@ def frame(shown: list[Row]) -> list[str]:
     body = []
     for row in shown:
         pieces = [piece for line in row.lines for piece in _wrap(line)]
-        body += [f"{'' if n else row.label:{_LABEL}}{piece}" for n, piece in enumerate(pieces)]
+        body += [("" if n else row.label).ljust(_LABEL_WIDTH) + p for n, p in enumerate(pieces)]
     if not body:
         return []
-    width = max(_LABEL + _NARROWEST, *map(_columns, body))
+    width = max(_LABEL_WIDTH + _MIN_WIDTH, *map(_columns, body))
     return [
         "┌─ sluice ".ljust(width + 4, "─") + "┐",
         *(f"│ {line}{' ' * (width - _columns(line))}  │" for line in body),
@@ -58,7 +58,7 @@ def frame(shown: list[Row]) -> list[str]:
 def status_line(repo: Repository, box: Box) -> str:
     parts = [f"turn {turn_clock(box.clocks.turn)}"] if box.clocks.turn else []
     check, listed = box.check(), box.submissions()
-    live = [standing for standing in listed if standing.submission.ended is None]
+    live = [view for view in listed if view.submission.ended is None]
     if check and check.submission.ended is None:
         parts += [f"check {_DOT.join(_check(repo, check, box.now))}"]
     elif listed:
@@ -80,43 +80,43 @@ def turn_line(turn: Turn) -> str:
     return f"{time.strftime('%b %d %H:%M:%S', time.localtime(turn.started))}  {_DOT.join(parts)}"
 
 
-def _submission(standing: "SubmissionView", now: float) -> list[str]:
+def _submission(view: "SubmissionView", now: float) -> list[str]:
     from sluice.views import wording
 
-    submission = standing.submission
+    submission = view.submission
     if submission.ended is None:
-        first, *rest = _going(standing)
+        first, *rest = _progress(view)
         return [f"#{submission.number} {first}", *rest]
-    age = f"{durations.rough(now - submission.ended)} ago"
-    return [f"#{submission.number} {wording.joined(wording.state_phrase(standing), age)}"]
+    age = wording.ago(submission.ended, now)
+    return [f"#{submission.number} {wording.joined(wording.state_phrase(view), age)}"]
 
 
-def _check(repo: Repository, standing: "SubmissionView", now: float) -> list[str]:
+def _check(repo: Repository, view: "SubmissionView", now: float) -> list[str]:
     from sluice.views import wording
 
-    check = standing.submission
+    check = view.submission
     moved = "the branch has moved since" if has_moved(repo, check) else None
     if check.ended is None:
-        first, *rest = _going(standing)
+        first, *rest = _progress(view)
         return [wording.joined(first, moved), *rest]
-    verdict = "passed" if check.state == "passed" else wording.state_phrase(standing)
+    verdict = "passed" if check.state == "passed" else wording.state_phrase(view)
     took = durations.elapsed(check.ended - check.submitted)
-    return [wording.joined(f"{verdict} {durations.rough(now - check.ended)} ago", took, moved)]
+    return [wording.joined(f"{verdict} {wording.ago(check.ended, now)}", took, moved)]
 
 
-def _going(standing: "SubmissionView") -> list[str]:
+def _progress(view: "SubmissionView") -> list[str]:
     from sluice.views import wording
 
-    state = wording.joined(wording.state_phrase(standing), wording.time_left(standing.estimate))
-    progress = standing.combination and wording.progress_line(standing.combination)
-    return [line for line in (state, progress, wording.reason(standing)) if line]
+    state = wording.joined(wording.state_phrase(view), wording.time_left(view.estimate))
+    progress = view.combination and wording.progress_line(view.combination)
+    return [line for line in (state, progress, wording.reason(view)) if line]
 
 
 def _wrap(text: str) -> list[str]:
     """Break between a line's parts if that is enough, else between words, else anywhere."""
     lines = []
-    while _columns(text) > _WIDEST:
-        fits = next(n for n in range(_WIDEST, 0, -1) if _columns(text[:n]) <= _WIDEST)
+    while _columns(text) > _MAX_WIDTH:
+        fits = next(n for n in range(_MAX_WIDTH, 0, -1) if _columns(text[:n]) <= _MAX_WIDTH)
         gaps = (gap for gap in (_DOT, " ") if text.rfind(gap, 1, fits + len(gap)) > 0)
         gap = next(gaps, "")
         end = text.rfind(gap, 1, fits + len(gap))

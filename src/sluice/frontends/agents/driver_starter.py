@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from sluice.frontends.agents import ledger, queue_state, roster, waits
+from sluice.frontends.agents import queue_state, roster, waits
 from sluice.git import repository
 from sluice.git.repository import Repository
 from sluice.queue.driver.lock import is_running
@@ -20,7 +20,7 @@ _GRACE_SECS = 60  # a subagent may be at work in a session that is idle
 
 
 def ensure(repo: Repository) -> None:
-    if not locks.is_held(_lock(repo)):
+    if not locks.is_held(_lock_path(repo)):
         from sluice.git.process import environment
         from sluice.system.processes import spawn_detached
 
@@ -28,10 +28,10 @@ def ensure(repo: Repository) -> None:
 
 
 def serve(repo: Repository) -> None:
-    # Asking again after letting go of the lock covers a hook that saw it held a moment before.
-    while _is_wanted(repo) and (lock := _take(repo)) is not None:
+    # Check again after releasing the lock: a hook that just saw it held has started no successor.
+    while _is_needed(repo) and (lock := _acquire(repo)) is not None:
         pause = _SHARED_POLL_SECS if queue_state.is_shared() else _POLL_SECS
-        while _is_wanted(repo):
+        while _is_needed(repo):
             for _ in range(round(_RETRY_SECS / pause)):
                 if not is_running(repo) and _has_work(repo):
                     driver_wakeup.wake_driver(repo.common_dir)
@@ -40,35 +40,31 @@ def serve(repo: Repository) -> None:
         os.close(lock)
 
 
-def _take(repo: Repository) -> int | None:
-    """A hook that asks whether the lock is held holds it for an instant, so try twice."""
-    if (lock := locks.acquire(_lock(repo))) is None:
+def _acquire(repo: Repository) -> int | None:
+    """A hook holds the lock for an instant while it tests it, so try twice."""
+    if (lock := locks.acquire(_lock_path(repo))) is None:
         time.sleep(_POLL_SECS)
-        return locks.acquire(_lock(repo))
+        return locks.acquire(_lock_path(repo))
     return lock
 
 
-def _is_wanted(repo: Repository) -> bool:
+def _is_needed(repo: Repository) -> bool:
     now = time.time()
-    going = waits.unentered(repo, now)
-    try:
-        with ledger.reading(repo) as book:
-            return any(
-                roster.activity(owner, going, now) != "idle" or now - owner.last_heard < _GRACE_SECS
-                for owner in roster.live(book, now)
-            )
-    except ledger.UNREADABLE:
-        return False
+    pending = waits.unentered(repo, now)
+    return any(
+        roster.activity(row, pending, now) != "idle" or now - row.last_heard < _GRACE_SECS
+        for row in roster.rows(repo, now)
+    )
 
 
 def _has_work(repo: Repository) -> bool:
     try:
-        return queue_state.look(repo, "").needs_driver
+        return queue_state.read(repo, session=None).needs_driver
     except Exception:
         return False  # the store may answer next time
 
 
-def _lock(repo: Repository) -> str:
+def _lock_path(repo: Repository) -> str:
     return os.path.join(repo.state_dir, "porter.lock")
 
 

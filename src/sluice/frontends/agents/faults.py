@@ -1,6 +1,6 @@
-"""Where a hook, which must never fail aloud, leaves what went wrong for `sluice doctor`.
+"""A hook must never print an error, so it records its faults here for `sluice doctor`.
 
-The newest fault of each kind is kept, so the notes take a fixed amount of room.
+Only the newest fault of each kind is kept.
 """
 
 import json
@@ -26,25 +26,26 @@ class HookFault(NamedTuple):
 
 def leave(repo: Repository | None, client: str, error: Exception, kind: str = "internal") -> None:
     """Never raises. `kind` is for an error that has none of its own."""
+    from sluice.system.files import write_atomically
+
     if isinstance(error, SluiceError):
         kind, message = error.kind, error.message
     else:
         message = f"{type(error).__name__}: {error}"
     fault = HookFault(kind, message[:500], client[:60], time.time(), repo and repo.common_dir)
-    # The state folder may be the very thing that is wrong, so the user's cache stands in.
+    # The state folder may itself be the problem, so fall back to the user's cache.
     for base in _bases(repo):
         with suppress(OSError):
             if repo and base == repo.state_dir:
                 repo.make_state_dir()
             os.makedirs(folder := os.path.join(base, _FOLDER), 0o700, exist_ok=True)
-            with open(draft := os.path.join(folder, f".{os.getpid()}"), "w") as file:
-                json.dump({"version": 1, **fault._asdict()}, file)
-            os.replace(draft, os.path.join(folder, f"{kind}.json"))
+            content = json.dumps({"version": 1, **fault._asdict()}).encode()
+            write_atomically(os.path.join(folder, f"{kind}.json"), content)
             return
 
 
-def left(repo: Repository) -> dict[str, HookFault]:
-    """By file: this repository's, and those that belong to none."""
+def read(repo: Repository) -> dict[str, HookFault]:
+    """By path: this repository's faults, and those that happened outside any repository."""
     import glob
 
     found = {}

@@ -1,4 +1,4 @@
-"""What `sluice doctor` says of sessions."""
+"""The checks of `sluice doctor` on hooks and the ledger."""
 
 import glob
 import os
@@ -7,17 +7,17 @@ import shutil
 import time
 from collections.abc import Iterator
 
-from sluice.frontends.agents import faults, installing, ledger
+from sluice.frontends.agents import faults, installing
+from sluice.frontends.agents.client_settings import JsonSettings, SettingsFile
 from sluice.frontends.agents.clients.registry import CLIENTS, load_client
-from sluice.frontends.agents.json_settings import JsonSettings
-from sluice.frontends.agents.settings_file import SettingsFile
+from sluice.frontends.agents.ledger import SET_ASIDE, UNREADABLE, is_damage, ledger_path, reading
 from sluice.git.repository import Repository
 from sluice.model import durations
 from sluice.model.errors import SluiceError
 from sluice.model.text import one_line
 
 _RECENT_SECS = 24 * 3600
-_JUST_NOW_SECS = 600  # the hooks are the user's, so they meet plain folders as a matter of course
+_JUST_NOW_SECS = 600  # the hooks run in every folder, so being outside a repository is common
 _ADVICE = {
     "not-a-repository": "that is harmless, unless the agent was meant to be in one",
     "bad-payload": "if it comes back, the client may be newer than this sluice",
@@ -34,27 +34,27 @@ def problems(repo: Repository) -> list[SluiceError]:
 
 
 def _faults(repo: Repository) -> Iterator[SluiceError]:
-    for path, fault in faults.left(repo).items():
+    for path, fault in faults.read(repo).items():
         recent = _JUST_NOW_SECS if fault.kind == "not-a-repository" else _RECENT_SECS
         if (age := time.time() - fault.at) < recent:
-            said = f"`sluice hook {fault.client}` met a fault {durations.rough(age)} ago"
-            message = "; ".join(filter(None, [f"{said}: {fault.message}", _ADVICE.get(fault.kind)]))
-            mend = ["sluice setup --help"] if fault.kind == "usage" else []
-            yield SluiceError(f"hook-{fault.kind}", one_line(message), [*mend, _rm(path)])
+            text = f"`sluice hook {fault.client}` met a fault {durations.rough(age)} ago"
+            message = "; ".join(filter(None, [f"{text}: {fault.message}", _ADVICE.get(fault.kind)]))
+            steps = ["sluice setup --help"] if fault.kind == "usage" else []
+            yield SluiceError(f"hook-{fault.kind}", one_line(message), [*steps, _rm(path)])
 
 
 def _ledger(repo: Repository) -> Iterator[SluiceError]:
-    path = ledger.path(repo)
-    for aside in glob.glob(os.path.join(glob.escape(repo.state_dir), f"{ledger.SET_ASIDE}*.db")):
+    path = ledger_path(repo)
+    for aside in glob.glob(os.path.join(glob.escape(repo.state_dir), f"{SET_ASIDE}*.db")):
         message = (
             f"a hook found the ledger damaged and set it aside as {aside}; the clocks restarted"
         )
         yield SluiceError("ledger-set-aside", message, [_rm(aside) + "*"])
     try:
-        with ledger.reading(repo) as book:
-            book.verify()
-    except ledger.UNREADABLE as error:
-        if ledger.is_damage(error):
+        with reading(repo) as ledger:
+            ledger.verify()
+    except UNREADABLE as error:
+        if is_damage(error):
             message = f"{path} is damaged ({error}); it holds only clocks, and can be removed"
             yield SluiceError("ledger-damaged", one_line(message), [_rm(path) + "*"])
         else:

@@ -5,13 +5,11 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from sluice.frontends.agents import faults, ledger, outcomes, queue_state, recording, turns
-from sluice.frontends.agents.clients.payload import Payload
+from sluice.frontends.agents import faults, outcomes, queue_state, recording, turns
+from sluice.frontends.agents.clients.payload import MARKER, WAKE_UP, HookReply, Payload, Signal
 from sluice.frontends.agents.clients.registry import load_client
-from sluice.frontends.agents.events import Event, SessionRow
-from sluice.frontends.agents.ledger import Ledger
+from sluice.frontends.agents.ledger import UNREADABLE, Event, Ledger, SessionRow, reading, transact
 from sluice.frontends.agents.queue_state import QueueState
-from sluice.frontends.agents.signals import MARKER, WAKE_UP, HookReply, Signal
 from sluice.git import repository
 from sluice.git.repository import Repository
 from sluice.store import ledger_pruning
@@ -20,8 +18,9 @@ from sluice.system import client_sandbox
 if TYPE_CHECKING:
     from sluice.model.records import Submission
 
-Answer = TypeVar("Answer")
+_Result = TypeVar("_Result")
 
+_ABANDONED_SECS = 600
 _BRIEFING = (
     "{marker} This repository lands work through sluice, a merge queue{where}. Commit on a branch"
     " of your own and submit it; never merge or push to the target yourself. {how_to_wait}"
@@ -30,7 +29,7 @@ _BRIEFING = (
 
 
 def respond(name: str, raw: bytes, now: float) -> str:
-    """What to print. Never raises: a fault is left for `sluice doctor`, and nothing is said."""
+    """What to print. Never raises: a fault is recorded for `sluice doctor`, and nothing printed."""
     repo = None
     try:
         client, payload = load_client(name), Payload(raw)
@@ -38,42 +37,38 @@ def respond(name: str, raw: bytes, now: float) -> str:
             return ""
         session = payload.session
         repo = repository.find(payload.text("cwd") or ".")
-        return client.answer(payload, _Call(repo, name, session, signal, now).reply(), repo)
+        return client.answer(payload, _HookCall(repo, name, session, signal, now).reply(), repo)
     except Exception as error:
         faults.leave(repo, name, error)
         return ""
 
 
-class _Call:
+class _HookCall:
     def __init__(
         self, repo: Repository, client: str, session: str, signal: Signal, now: float
     ) -> None:
-        self.repo = repo
-        self.client = client
-        self.session = session
-        self.signal = signal
-        self.now = now
+        self.repo, self.client, self.session = repo, client, session
+        self.signal, self.now = signal, now
         self.ledger_failed = False
 
     def reply(self) -> HookReply:
-        match self.signal.what:
+        match self.signal.kind:
             case "prompt" | "woken" | "task_ended":
                 return self._prompt()
             case "stop":
                 return self._stop()
-            case "knock":
-                return self._knock()
+            case "file_changed":
+                return self._file_changed()
             case "changed_folder":
                 return HookReply()
         self._transact(self._record)
-        if self.signal.what == "end" and not queue_state.is_used(
-            self.repo
-        ):  # no driver sweeps here
+        if self.signal.kind == "end" and not queue_state.is_used(self.repo):
+            # Where there is a queue, its driver does this.
             ledger_pruning.prune(self.repo.state_dir, self.now, secs=0)
-        if self.signal.what in ("start", "resume", "clear", "compacted"):
+        if self.signal.kind in ("start", "resume", "clear", "compacted"):
             return HookReply(context=self._briefing())
-        if self.signal.what in ("interrupt", "end"):
-            self._look()  # no Stop hook will come to start the driver
+        if self.signal.kind in ("interrupt", "end"):
+            self._read_queue()  # no Stop hook will come to start the driver
         elif (
             self.signal.may_queue
             and queue_state.is_used(self.repo)
@@ -86,22 +81,24 @@ class _Call:
 
     def _prompt(self) -> HookReply:
         """Begin the turn, and hand over the outcomes that came while the agent was idle."""
-        woken = self.signal.what == "woken"
-        look = self._look() if woken or self._may_have_news() else QueueState()
+        woken = self.signal.kind == "woken"
+        queue = self._read_queue() if woken or self._may_have_news() else QueueState()
 
-        def begin(book: Ledger) -> "list[Submission]":
-            news = outcomes.unseen(book, self.session, look.submissions)
-            self._record(book, self._is_own_work(book, news))
-            outcomes.claim(book, self.session, news, "wake" if woken else "prompt", self.now)
-            ended = [each for each in look.submissions if each.ended is not None]
-            outcomes.claim(book, self.session, ended, "prompt", self.now)  # old news, left untold
+        def begin(ledger: Ledger) -> "list[Submission]":
+            news = outcomes.unseen(ledger, self.session, queue.submissions)
+            self._record(ledger, self._is_own_work(ledger, news))
+            how = "wake" if woken else "prompt"
+            outcomes.record_seen(ledger, self.session, news, how, self.now)
+            # The others are superseded, so the agent is never told of them.
+            ended = [each for each in queue.submissions if each.ended is not None]
+            outcomes.record_seen(ledger, self.session, ended, "prompt", self.now)
             return news
 
         news = self._transact(begin)
         if not news:
             return HookReply(context=f"{MARKER} `sluice status` has the outcome." if woken else "")
-        told = outcomes.telling(news)
-        return HookReply(context=told, message=told.partition("\n")[0] if woken else "")
+        text = outcomes.telling(news)
+        return HookReply(context=text, message=text.partition("\n")[0] if woken else "")
 
     def _stop(self) -> HookReply:
         from sluice.frontends.agents import box, drawing, waits
@@ -109,124 +106,116 @@ class _Call:
         # The session is marked idle before the queue is read. An outcome is then either seen
         # here, or comes late enough for the driver to find the agent idle and wake it.
         self._transact(self._record)
-        look = self._look(progress=True)
+        queue = self._read_queue(progress=True)
         news = None
-        if any(map(outcomes.needs_work, outcomes.standing(look.submissions))):
-            news = self._transact(lambda book: self._bounce(book, look))
-        going = waits.unentered(self.repo, self.now)
-        if abandoned := waits.abandoned(going, self.now):
-            self._transact(lambda book: waits.enter(book, abandoned))
+        if any(map(outcomes.needs_work, outcomes.latest_attempts(queue.submissions))):
+            news = self._transact(lambda ledger: self._block_stop(ledger, queue))
+        pending = waits.unentered(self.repo, self.now)
+        if abandoned := [wait for wait in pending if self.now - wait.until > _ABANDONED_SECS]:
+            self._transact(lambda ledger: waits.move_to_ledger(ledger, abandoned))
         clocks = self._transact(
-            lambda book: box.clocks(book, self.session, going, self.now), write=False
+            lambda ledger: box.clocks(ledger, self.session, pending, self.now), write=False
         )
-        shown = box.Box(self.session, self.now, clocks or box.Clocks(), look)
+        shown = box.Box(self.session, self.now, clocks or box.Clocks(), queue)
         message = "\n".join(drawing.frame(drawing.rows(self.repo, shown)))
-        return HookReply(message=message, bounce=outcomes.telling(news) if news else "")
+        return HookReply(message=message, block_stop=outcomes.telling(news) if news else "")
 
-    def _bounce(self, book: Ledger, look: QueueState) -> "list[Submission]":
-        news = outcomes.unseen(book, self.session, look.submissions)
-        turn = turns.current(book.newest_first(self.session), self.now)
-        spent = turn is not None and turn.nudges >= outcomes.MOST_NUDGES
-        if spent or not (failures := [*filter(outcomes.needs_work, news)]):
+    def _block_stop(self, ledger: Ledger, queue: QueueState) -> "list[Submission]":
+        news = outcomes.unseen(ledger, self.session, queue.submissions)
+        turn = turns.current(ledger.newest_first(self.session), self.now)
+        is_at_limit = turn is not None and turn.notifications >= outcomes.MAX_NOTIFICATIONS
+        if is_at_limit or not (failures := [*filter(outcomes.needs_work, news)]):
             return []
-        book.append(
-            self.session, Event("turn.started", self.now, "stop_remediation", self.signal.key)
-        )
-        outcomes.claim(book, self.session, failures, "bounce", self.now)
-        outcomes.claim(book, self.session, news, "prompt", self.now)
-        self._note_presence(book)
+        continued = Event("turn.started", self.now, "stop_remediation", self.signal.key)
+        ledger.append(self.session, continued)
+        outcomes.record_seen(ledger, self.session, failures, "bounce", self.now)
+        outcomes.record_seen(ledger, self.session, news, "prompt", self.now)
+        self._update_session(ledger)
         return news
 
-    def _knock(self) -> HookReply:
-        look = self._look()
+    def _file_changed(self) -> HookReply:
+        queue = self._read_queue()
 
-        def is_due(book: Ledger) -> bool:
-            if not outcomes.may_wake(book, self.session, self.now):
+        def is_due(ledger: Ledger) -> bool:
+            if not outcomes.may_wake(ledger, self.session, self.now):
                 return False
-            news = outcomes.unseen(book, self.session, look.submissions)
-            names = map(outcomes.name, filter(outcomes.needs_work, news))
+            news = outcomes.unseen(ledger, self.session, queue.submissions)
+            names = map(outcomes.key_of, filter(outcomes.needs_work, news))
             events = [Event("outcome.announced", self.now, key=name) for name in names]
-            return sum(book.append_once(self.session, event) for event in events) > 0
+            return sum(ledger.append_once(self.session, event) for event in events) > 0
 
-        due = self._transact(is_due) if look.submissions else False
-        return HookReply(bounce=WAKE_UP if due else "")
+        due = self._transact(is_due) if queue.submissions else False
+        return HookReply(block_stop=WAKE_UP if due else "")
 
-    def _record(self, book: Ledger, own_work: bool = True) -> None:
-        past = recording.recent(book.newest_first(self.session))
-        owner = book.owner(self.session)
-        if self.signal.what == "end" and (owner is None or owner.state == "ended"):
+    def _record(self, ledger: Ledger, own_work: bool = True) -> None:
+        past = recording.recent(ledger.newest_first(self.session))
+        row = ledger.session(self.session)
+        if self.signal.kind == "end" and (row is None or row.state == "ended"):
             return
-        book.append(self.session, *recording.events_for(self.signal, past, self.now, own_work))
-        if self.signal.what == "stop":
+        ledger.append(self.session, *recording.events_for(self.signal, past, self.now, own_work))
+        if self.signal.kind == "stop":
             for task in self.signal.tasks:
-                book.append_once(self.session, Event("task.noted", self.now, key=task))
-        self._note_presence(book)
+                ledger.append_once(self.session, Event("task.noted", self.now, key=task))
+        self._update_session(ledger)
 
-    def _note_presence(self, book: Ledger) -> None:
-        known = book.owner(self.session)
-        first = min(known.first_heard, self.now) if known else self.now
-        owner = SessionRow(self.session, self.client, self.repo.worktree, first, self.now, "idle")
-        if known and self.signal.what == "command" and self.signal.key is None:
-            owner = owner._replace(worktree=known.worktree)  # a subagent may have its own
-        if self.signal.what == "end":
-            owner = owner._replace(state="ended")
-        elif recording.recent(book.newest_first(self.session)).running:
-            owner = owner._replace(state="working")
-        book.set_owner(owner)
+    def _update_session(self, ledger: Ledger) -> None:
+        stored = ledger.session(self.session)
+        first = min(stored.first_heard, self.now) if stored else self.now
+        row = SessionRow(self.session, self.client, self.repo.worktree, first, self.now, "idle")
+        if stored and self.signal.kind == "command" and self.signal.key is None:
+            row = row._replace(worktree=stored.worktree)  # a subagent may have its own
+        if self.signal.kind == "end":
+            row = row._replace(state="ended")
+        elif recording.recent(ledger.newest_first(self.session)).running:
+            row = row._replace(state="working")
+        ledger.save_session(row)
 
-    def _is_own_work(self, book: Ledger, news: "list[Submission]") -> bool:
-        """Whether what woke the agent was set off by its newest turn, as far as can be told."""
-        if self.signal.what == "prompt":
+    def _is_own_work(self, ledger: Ledger, news: "list[Submission]") -> bool:
+        """Whether the newest turn started the work that woke the agent. If unknown, it did."""
+        if self.signal.kind == "prompt":
             return False
-        turn = turns.current(book.newest_first(self.session), self.now)
-        if self.signal.what == "woken":
-            origins = [
-                submission.submitted for submission in news if outcomes.needs_work(submission)
-            ]
+        turn = turns.current(ledger.newest_first(self.session), self.now)
+        if self.signal.kind == "woken":
+            origins = [each.submitted for each in news if outcomes.needs_work(each)]
         else:
-            notes = (book.find(self.session, "task.noted", task) for task in self.signal.tasks)
+            notes = (ledger.find(self.session, "task.noted", task) for task in self.signal.tasks)
             origins = [note.at for note in notes if note]
         return turn is not None and max(origins, default=turn.started) >= turn.started
 
     def _may_have_news(self) -> bool:
-        """A shared store is slow to ask, so ask only once the driver has left word."""
+        """A shared store is slow to ask, so ask only after the driver has announced an outcome."""
         try:
             if not queue_state.is_shared():
                 return True
-            with ledger.reading(self.repo) as book:
-                return outcomes.has_word(book, self.session)
-        except ledger.UNREADABLE:
+            with reading(self.repo) as ledger:
+                return outcomes.has_unseen(ledger, self.session)
+        except UNREADABLE:
             return False  # the write that follows meets the same fault, and reports it
 
-    def _look(self, progress: bool = False) -> QueueState:
+    def _read_queue(self, progress: bool = False) -> QueueState:
         """Read the queue, and start the driver if there is work for one."""
-        look = QueueState()
+        queue = QueueState()
         try:
-            look = queue_state.look(self.repo, self.session, progress)
-            if look.needs_driver:
+            queue = queue_state.read(self.repo, self.session, progress)
+            if queue.needs_driver:
                 from sluice.system.driver_wakeup import wake_driver
 
-                wake_driver(
-                    self.repo.common_dir, start=not client_sandbox.inside(self.repo.common_dir)
-                )
+                common_dir = self.repo.common_dir
+                wake_driver(common_dir, start=not client_sandbox.inside(common_dir))
         except Exception as error:
             faults.leave(self.repo, self.client, error, "store")
-        return look
+        return queue
 
-    def _transact(self, work: Callable[[Ledger], Answer], write: bool = True) -> Answer | None:
-        """One transaction; None if it failed. A damaged ledger is set aside for a fresh one."""
-        for _ in range(0 if write and self.ledger_failed else 2):
-            before = ledger.identity(self.repo)
-            try:
-                with (ledger.writing if write else ledger.reading)(self.repo) as book:
-                    return work(book)
-            except ledger.UNREADABLE as error:
-                if not ledger.is_damage(error) or not os.access(self.repo.state_dir, os.W_OK):
-                    faults.leave(self.repo, self.client, error, "ledger-unusable")
-                    break
-                ledger.set_aside(self.repo, before)
-        self.ledger_failed = True
-        return None
+    def _transact(self, work: Callable[[Ledger], _Result], write: bool = True) -> _Result | None:
+        """None if it failed. After one failure no more writes are tried, since each could wait."""
+        if write and self.ledger_failed:
+            return None
+        try:
+            return transact(self.repo, work, write)
+        except UNREADABLE as error:
+            faults.leave(self.repo, self.client, error, "ledger-unusable")
+            self.ledger_failed = True
+            return None
 
     def _briefing(self) -> str:
         if not queue_state.is_used(self.repo):

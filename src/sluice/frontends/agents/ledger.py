@@ -1,19 +1,50 @@
-"""The record of every session in a repository, shared by all its worktrees."""
+"""The record of every session in a repository, shared by all its worktrees.
+
+It never holds the text of a prompt or of a reply. The tables call a session an `owner`.
+"""
 
 import os
 import sqlite3
-from collections.abc import Iterator
-from typing import Any, Self
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from sluice.frontends.agents.events import Event, Kind, SessionRow, is_valid, is_valid_owner
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 from sluice.store import sqlite
 from sluice.store.ledger_pruning import FILE, VERSION
 
+_Result = TypeVar("_Result")
+Kind = Literal[
+    "session.started",
+    "session.ended",
+    "turn.started",
+    "turn.completed",
+    "turn.was_retry",
+    "prompt.queued",
+    "task.noted",
+    "wait.ended",
+    "outcome.ready",
+    "outcome.announced",
+    "outcome.seen",
+]
+
+CONTINUATIONS = ("stop_remediation", "wake")
+"""A `turn.started` with one of these causes continues the turn before it."""
+
+CAUSES: dict[str, tuple[str | None, ...]] = {
+    **dict.fromkeys(get_args(Kind), (None,)),
+    "session.started": ("start", "resume", "clear"),
+    "turn.started": ("prompt", "notice", *CONTINUATIONS),
+    "turn.completed": ("stop", "interrupt"),
+    "outcome.seen": ("command", "prompt", "bounce", "wake"),
+}
+
 SET_ASIDE = "ledger.damaged-"
 UNREADABLE = (SluiceError, sqlite3.Error, OSError, UnicodeError)
 """All that using a ledger can raise."""
+_GONE_AFTER_SECS = 8 * 3600  # a client that is killed never reports the end of its session
 
 _SCHEMA = (
     """CREATE TABLE events (
@@ -31,162 +62,201 @@ _SCHEMA = (
     f"PRAGMA user_version = {VERSION}",
 )
 _EVENTS = "SELECT kind, at, cause, key, since FROM events"
-_OWNERS = "SELECT id, client, worktree, first_heard, last_heard, state FROM owners"
+_SESSIONS = "SELECT id, client, worktree, first_heard, last_heard, state FROM owners"
 
 
-class Invalid(SluiceError):
+class Event(NamedTuple):
+    kind: Kind
+    at: float
+    cause: str | None = None
+    key: str | None = None
+    """The client's id for a turn or a background task, or the name of an outcome."""
+    since: float | None = None
+    """When a wait began."""
+
+
+class SessionRow(NamedTuple):
+    """A session's current state, so that the live ones can be found without reading events."""
+
+    id: str
+    client: str
+    worktree: str | None
+    first_heard: float
+    last_heard: float
+    state: Literal["working", "idle", "ended"]
+
+
+class DamagedLedger(SluiceError):
     def __init__(self, what: str) -> None:
         super().__init__("ledger-damaged", f"the ledger holds {what}", ["sluice doctor"])
 
 
 class Ledger:
-    """One transaction. Use it in a `with`, which commits unless something is raised."""
+    """One transaction, from `reading` or `writing`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, raised: object, *_: object) -> None:
-        try:
-            self._connection.execute("ROLLBACK" if raised else "COMMIT")
-        except sqlite3.Error:
-            if not raised:
-                raise
-        finally:
-            self._connection.close()
-
-    def append(self, owner: str, *events: Event) -> None:
+    def append(self, session: str, *events: Event) -> None:
         sql = "INSERT INTO events (owner, kind, at, cause, key, since) VALUES (?, ?, ?, ?, ?, ?)"
-        self._connection.executemany(sql, [(owner, *event) for event in events])
+        self._connection.executemany(sql, [(session, *event) for event in events])
 
-    def newest_first(self, owner: str) -> Iterator[Event]:
+    def newest_first(self, session: str) -> Iterator[Event]:
         """Rows are fetched as they are asked for, so a walk pays only for how far it goes."""
-        rows = self._connection.execute(f"{_EVENTS} WHERE owner = ? ORDER BY id DESC", (owner,))
+        rows = self._connection.execute(f"{_EVENTS} WHERE owner = ? ORDER BY id DESC", (session,))
         return map(_event, rows)
 
-    def generation(self, owner: str) -> Event | None:
-        """The event that began the session's current generation."""
+    def generation(self, session: str) -> Event | None:
+        """The newest start, resume or clear. Each begins a new generation of the session."""
         where = "WHERE owner = ? AND kind = 'session.started' ORDER BY id DESC LIMIT 1"
-        row = self._connection.execute(f"{_EVENTS} INDEXED BY generations {where}", (owner,))
+        row = self._connection.execute(f"{_EVENTS} INDEXED BY generations {where}", (session,))
         return next(map(_event, row), None)
 
-    def find(self, owner: str, kind: Kind, key: str | None) -> Event | None:
+    def find(self, session: str, kind: Kind, key: str | None) -> Event | None:
         where = "WHERE owner = ? AND key = ? AND kind = ? LIMIT 1"
-        rows = self._connection.execute(f"{_EVENTS} {where}", (owner, key, kind))
+        rows = self._connection.execute(f"{_EVENTS} {where}", (session, key, kind))
         return next(map(_event, rows), None)
 
-    def append_once(self, owner: str, event: Event) -> bool:
+    def append_once(self, session: str, event: Event) -> bool:
         """Append it unless one of its kind has its key, and say whether it was new."""
-        if self.find(owner, event.kind, event.key):
+        if self.find(session, event.kind, event.key):
             return False
-        self.append(owner, event)
+        self.append(session, event)
         return True
 
-    def owner(self, session: str) -> SessionRow | None:
-        rows = self._connection.execute(f"{_OWNERS} WHERE id = ?", (session,))
-        return next(map(_owner, rows), None)
+    def session(self, session: str) -> SessionRow | None:
+        rows = self._connection.execute(f"{_SESSIONS} WHERE id = ?", (session,))
+        return next(map(_session, rows), None)
 
-    def heard_since(self, instant: float) -> list[SessionRow]:
+    def live_sessions(self, now: float) -> list[SessionRow]:
         """Sessions that have not ended, the most recently heard first."""
         where = "WHERE last_heard >= ? AND state != 'ended' ORDER BY last_heard DESC"
-        return [*map(_owner, self._connection.execute(f"{_OWNERS} {where}", (instant,)))]
+        rows = self._connection.execute(f"{_SESSIONS} {where}", (now - _GONE_AFTER_SECS,))
+        return [*map(_session, rows)]
 
-    def set_owner(self, owner: SessionRow) -> None:
-        worktree = owner.worktree and os.fsencode(owner.worktree)
-        row = (owner.id, owner.client, worktree, *owner[3:])
+    def save_session(self, session: SessionRow) -> None:
+        worktree = session.worktree and os.fsencode(session.worktree)
+        row = (session.id, session.client, worktree, *session[3:])
         self._connection.execute("REPLACE INTO owners VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def verify(self) -> None:
         """Read everything. This is for `doctor`: it takes as long as the ledger is large."""
         if (verdict := self._connection.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
-            raise Invalid(f"broken pages: {verdict}")
+            raise DamagedLedger(f"broken pages: {verdict}")
         for row in self._connection.execute(_EVENTS):
             _event(row)
-        for row in self._connection.execute(_OWNERS):
-            _owner(row)
+        for row in self._connection.execute(_SESSIONS):
+            _session(row)
 
 
-def path(repo: Repository) -> str:
+def ledger_path(repo: Repository) -> str:
     return os.path.join(repo.state_dir, FILE)
 
 
-def reading(repo: Repository, timeout: float = 0.5) -> Ledger:
+@contextmanager
+def reading(repo: Repository) -> Iterator[Ledger]:
     """Writes nothing. A ledger that does not exist yet reads as empty."""
-    if os.path.exists(path(repo)):
-        connection = sqlite.reader(path(repo), timeout)
-        if _begin(connection, "BEGIN"):
-            return Ledger(connection)
-        connection.close()
-    return _with_tables(sqlite3.connect(":memory:", isolation_level=None))
+    if os.path.exists(ledger_path(repo)):
+        with closing(sqlite.reader(ledger_path(repo), 0.5)) as connection, connection:
+            if _begin(connection, "BEGIN"):
+                yield Ledger(connection)
+                return
+    with _with_tables(sqlite3.connect(":memory:", isolation_level=None)) as empty:
+        yield empty
 
 
-def writing(repo: Repository, timeout: float = 2) -> Ledger:
+def writing(repo: Repository, timeout: float = 2) -> AbstractContextManager[Ledger]:
+    """Commits unless something is raised."""
     repo.make_state_dir()
-    return _with_tables(sqlite.writer(path(repo), timeout))
+    return _with_tables(sqlite.writer(ledger_path(repo), timeout))
+
+
+def transact(repo: Repository, work: Callable[[Ledger], _Result], write: bool) -> _Result:
+    """One transaction. If the ledger is damaged, set it aside and try again on a new one."""
+    begin: Callable[[Repository], AbstractContextManager[Ledger]] = writing if write else reading
+    inode = _inode(repo)
+    try:
+        with begin(repo) as ledger:
+            return work(ledger)
+    except UNREADABLE as error:
+        if not is_damage(error) or not os.access(repo.state_dir, os.W_OK):
+            raise
+    _set_aside(repo, inode)
+    with begin(repo) as ledger:
+        return work(ledger)
 
 
 def is_damage(error: Exception) -> bool:
     if isinstance(error, sqlite3.Error):
         return sqlite.is_damage(error)
-    return isinstance(error, Invalid)
+    return isinstance(error, DamagedLedger)
 
 
-def identity(repo: Repository) -> int | None:
+def is_instant(value: object) -> bool:
+    return isinstance(value, float) and 0 < value < 1e11
+
+
+def _inode(repo: Repository) -> int | None:
     try:
-        return os.stat(path(repo)).st_ino
+        return os.stat(ledger_path(repo)).st_ino
     except OSError:
         return None
 
 
-def set_aside(repo: Repository, damaged: int | None) -> None:
-    """Rename the ledger, unless another hook has done so since `damaged` was its identity."""
-    import fcntl
+def _set_aside(repo: Repository, damaged_inode: int | None) -> None:
+    """Rename the ledger, unless another hook has already replaced it."""
+    from sluice.system import locks
 
-    folder = os.open(repo.state_dir, os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        if damaged is not None and identity(repo) == damaged:
+    while (lock := locks.acquire(os.path.join(repo.state_dir, "ledger.lock"))) is None:
+        time.sleep(0.005)
+    with open(lock):  # closing it releases the lock
+        if damaged_inode is not None and _inode(repo) == damaged_inode:
             aside = os.path.join(repo.state_dir, f"{SET_ASIDE}{os.urandom(4).hex()}.db")
             for suffix in ("-wal", "-shm", ""):
-                if os.path.exists(path(repo) + suffix):
-                    os.rename(path(repo) + suffix, aside + suffix)
-    finally:
-        os.close(folder)
+                if os.path.exists(ledger_path(repo) + suffix):
+                    os.rename(ledger_path(repo) + suffix, aside + suffix)
 
 
-def _with_tables(connection: sqlite3.Connection) -> Ledger:
-    if not _begin(connection, "BEGIN IMMEDIATE"):
-        for statement in _SCHEMA:
-            connection.execute(statement)
-    return Ledger(connection)
+@contextmanager
+def _with_tables(connection: sqlite3.Connection) -> Iterator[Ledger]:
+    with closing(connection), connection:
+        if not _begin(connection, "BEGIN IMMEDIATE"):
+            for statement in _SCHEMA:
+                connection.execute(statement)
+        yield Ledger(connection)
 
 
 def _begin(connection: sqlite3.Connection, begin: str) -> bool:
     """Start the transaction, and say whether the tables exist."""
-    try:
-        connection.execute(begin)
-        version: int = connection.execute("PRAGMA user_version").fetchone()[0]
-        if version > VERSION:
-            message = f"the ledger has version {version} and this sluice knows {VERSION}"
-            raise SluiceError("ledger-too-new", f"{message}; upgrade sluice")
-    except BaseException:
-        connection.close()
-        raise
+    connection.execute(begin)
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > VERSION:
+        message = f"the ledger has version {version} and this sluice knows {VERSION}"
+        raise SluiceError("ledger-too-new", f"{message}; upgrade sluice")
     return version == VERSION
 
 
 def _event(row: tuple[Any, ...]) -> Event:
-    if not is_valid(event := Event._make(row)):
-        raise Invalid(f"an event that sluice cannot have written: {row!r:.200}")
-    return event
+    event = Event._make(row)
+    if (
+        event.cause in CAUSES.get(event.kind, ())
+        and is_instant(event.at)
+        and isinstance(event.key, str | None)
+        and (is_instant(event.since) if event.kind == "wait.ended" else event.since is None)
+    ):
+        return event
+    raise DamagedLedger(f"an event that sluice cannot have written: {row!r:.200}")
 
 
-def _owner(row: tuple[Any, ...]) -> SessionRow:
-    owner = SessionRow._make(row)
-    if isinstance(row[2], bytes):
-        owner = owner._replace(worktree=os.fsdecode(row[2]))
-    if not is_valid_owner(owner):
-        raise Invalid(f"a session that sluice cannot have written: {row!r:.200}")
-    return owner
+def _session(row: tuple[Any, ...]) -> SessionRow:
+    session = SessionRow._make(row)
+    if (
+        isinstance(session.id, str)
+        and isinstance(session.client, str)
+        and isinstance(row[2], bytes | str | None)
+        and is_instant(session.first_heard)
+        and is_instant(session.last_heard)
+        and session.state in ("working", "idle", "ended")
+    ):
+        return session._replace(worktree=None if row[2] is None else os.fsdecode(row[2]))
+    raise DamagedLedger(f"a session that sluice cannot have written: {row!r:.200}")

@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from sluice.model.records import Submission
     from sluice.views.reader import SubmissionView
 
-Answer = TypeVar("Answer")
+_Result = TypeVar("_Result")
 DEADLINE = 0.5
 _POLICY, _STORE = ".config/sluice.toml", "queue.db"  # their own modules are slow to import
-_MOST = 100
+_MAX_SUBMISSIONS = 100
 
 
 class QueueState:
@@ -30,7 +30,7 @@ class QueueState:
         self.submissions = submissions
         """The session's own, checks too, newest first."""
         self.live = live
-        """How those that have not ended are getting on, if that was asked for."""
+        """The progress of those that have not ended, if it was asked for."""
         self.needs_driver = needs_driver
         """Someone's work is waiting for this clone's driver."""
 
@@ -40,17 +40,17 @@ def is_shared() -> bool:
 
 
 def is_used(repo: Repository) -> bool:
-    """Whether this repository lands its work through sluice, by the look of it."""
+    """Whether this repository has a policy or a queue."""
     policy = os.path.join(repo.worktree or repo.git_dir, _POLICY)
     return os.path.exists(policy) or os.path.exists(os.path.join(repo.state_dir, _STORE))
 
 
-def look(repo: Repository, session: str, progress: bool = False) -> QueueState:
+def read(repo: Repository, session: str | None, progress: bool = False) -> QueueState:
     """Raises whatever the store does, or SluiceError if it is too slow."""
     if is_shared():
         if not is_used(repo):
             return QueueState()
-        import psycopg  # noqa: F401  # loading it is slow, but is no wait on the network
+        import psycopg  # noqa: F401  # it is slow to load, which must not count against the deadline
 
         return _within(DEADLINE, lambda: _read(repo, session, progress))
     if not os.path.exists(os.path.join(repo.state_dir, _STORE)):
@@ -58,30 +58,30 @@ def look(repo: Repository, session: str, progress: bool = False) -> QueueState:
     return _read(repo, session, progress)
 
 
-def _read(repo: Repository, session: str, progress: bool) -> QueueState:
+def _read(repo: Repository, session: str | None, progress: bool) -> QueueState:
     from sluice.store import identity, opening, submissions, targets
 
     with opening.for_reading(repo, DEADLINE) as db:
-        own = submissions.of_session(db, session, _MOST)
+        own = submissions.of_session(db, session, _MAX_SUBMISSIONS) if session else []
         ours = [s for s in submissions.live(db) if not db.shared or identity.is_ours(repo, s)]
         busy = targets.need_driver(db, ours)
-        going = [s for s in own if s.ended is None] if progress else []
-        if not going:
+        unfinished = [s for s in own if s.ended is None] if progress else []
+        if not unfinished:
             return QueueState(own, (), busy)
 
         from sluice.views.reader import QueueReader
 
         reader = QueueReader(repo, db)
-        branches = [reader.branch(target, outcomes=0) for target in {s.target for s in going}]
-        standings = (each for branch in branches for each in branch.queue + branch.checks)
-        return QueueState(own, [s for s in standings if s.submission.session == session], busy)
+        names = {submission.target for submission in unfinished}
+        views = (view for name in names for view in reader.branch(name, outcomes=0).live)
+        return QueueState(own, [v for v in views if v.submission.session == session], busy)
 
 
-def _within(secs: float, work: Callable[[], Answer]) -> Answer:
+def _within(secs: float, work: Callable[[], _Result]) -> _Result:
     """A thread, because no timeout of libpq's covers a name lookup or a server that goes quiet."""
     import threading
 
-    results: list[Answer | Exception] = []
+    results: list[_Result | Exception] = []
 
     def attempt() -> None:
         try:

@@ -1,20 +1,20 @@
 """Decides which events a signal adds to a session. Pure.
 
-Clients leave events out, repeat them, and never say that a stop is about to be bounced, so much is
-inferred here from what came before.
+Clients leave events out, repeat them, and never say that a hook is about to block a stop. So much
+is inferred here from earlier events.
 """
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sluice.frontends.agents.events import Event
-from sluice.frontends.agents.signals import Signal
+from sluice.frontends.agents.clients.payload import Signal
+from sluice.frontends.agents.ledger import Event
 from sluice.frontends.agents.turns import this_generation
 
-_ECHO_SECS = 0.5  # nobody breaks off a turn and sends the same prompt again as fast as this
+_DUPLICATE_SECS = 0.5  # nobody interrupts a turn and repeats the prompt this fast
 
 
-class Recent(NamedTuple):
+class RecentEvents(NamedTuple):
     """The end of a session's current generation."""
 
     start: Event | None = None
@@ -31,11 +31,11 @@ class Recent(NamedTuple):
         return self.start is not None and self.completion is None
 
 
-def recent(newest_first: Iterable[Event]) -> Recent:
-    found = Recent()
+def recent(newest_first: Iterable[Event]) -> RecentEvents:
+    found = RecentEvents()
     for event in this_generation(newest_first):
         if found.start and event.cause == "stop_remediation":
-            continue  # a client may join sluice's bounce and another tool's into one prompt
+            continue  # a client may merge the reasons of two blocking hooks into one prompt
         if found.start and event.kind in ("turn.started", "turn.completed"):
             return found._replace(previous=event if event.kind == "turn.completed" else None)
         if event.kind == "turn.started":
@@ -49,16 +49,18 @@ def recent(newest_first: Iterable[Event]) -> Recent:
     return found
 
 
-def events_for(signal: Signal, past: Recent, now: float, own_work: bool = True) -> list[Event]:
-    """`own_work` says of a wake-up whether the newest turn set off what caused it."""
-    match signal.what:
+def events_for(
+    signal: Signal, past: RecentEvents, now: float, own_work: bool = True
+) -> list[Event]:
+    """For a wake-up, `own_work` says whether the newest turn started the work that caused it."""
+    match signal.kind:
         case "start" | "resume" | "clear":
-            return [Event("session.started", now, signal.what)]
+            return [Event("session.started", now, signal.kind)]
         case "end":
             return [Event("session.ended", now)]
         case "prompt":
             return _prompt(signal, past, now)
-        case "bounced" if not past.running:
+        case "stop_blocked" if not past.running:
             return [Event("turn.started", now, "stop_remediation", signal.key)]
         case "woken" | "task_ended" if not (past.running and _same_turn(signal, past)):
             return [Event("turn.started", now, "wake" if own_work else "notice", signal.key)]
@@ -71,16 +73,16 @@ def events_for(signal: Signal, past: Recent, now: float, own_work: bool = True) 
     return []
 
 
-def _prompt(signal: Signal, past: Recent, now: float) -> list[Event]:
+def _prompt(signal: Signal, past: RecentEvents, now: float) -> list[Event]:
     if past.start and _same_turn(signal, past):
-        if past.running and abs(now - past.start.at) < _ECHO_SECS:
+        if past.running and abs(now - past.start.at) < _DUPLICATE_SECS:
             return []
         if signal.key_is_unique:
             return [Event("prompt.queued", now)]
     return [Event("turn.started", now, "prompt", signal.key)]
 
 
-def _command(signal: Signal, past: Recent, now: float) -> list[Event]:
+def _command(signal: Signal, past: RecentEvents, now: float) -> list[Event]:
     """A command outside any turn shows that one began unannounced."""
     if signal.key is None or not past.start or not past.completion:
         return []
@@ -92,7 +94,7 @@ def _command(signal: Signal, past: Recent, now: float) -> list[Event]:
     return [Event("turn.started", past.completion.at, "stop_remediation", signal.key)]
 
 
-def _stop(signal: Signal, past: Recent, now: float) -> list[Event]:
+def _stop(signal: Signal, past: RecentEvents, now: float) -> list[Event]:
     completed = Event("turn.completed", now, "stop", signal.key)
     if past.start is None:
         return []
@@ -100,12 +102,12 @@ def _stop(signal: Signal, past: Recent, now: float) -> list[Event]:
         return [] if past.completion else [*_was_retry(signal, past), completed]
     same_key = signal.key == past.start.key
     if past.completion is None:
-        # Just after a bounce, a stop that is no retry is a second copy of the bounced one.
-        bounced = past.start.cause == "stop_remediation" and past.start.key is not None
-        copy = bounced and same_key and not signal.maybe_retry
-        return [] if copy and abs(now - past.start.at) < _ECHO_SECS else [completed]
+        # Just after a blocked stop, a stop that is not a retry is a duplicate of it.
+        was_blocked = past.start.cause == "stop_remediation" and past.start.key is not None
+        copy = was_blocked and same_key and not signal.maybe_retry
+        return [] if copy and abs(now - past.start.at) < _DUPLICATE_SECS else [completed]
     if same_key and signal.maybe_retry:
-        cause = "stop_remediation"  # another tool's hook bounced the stop before
+        cause = "stop_remediation"  # another tool's hook blocked the previous stop
     elif past.queued and not same_key:
         cause = "prompt"  # the prompt that was typed into the last turn ran after it
     else:
@@ -113,11 +115,11 @@ def _stop(signal: Signal, past: Recent, now: float) -> list[Event]:
     return [Event("turn.started", past.completion.at, cause, signal.key), completed]
 
 
-def _was_retry(signal: Signal, past: Recent) -> list[Event]:
-    """Gemini CLI passes off a bounce as a prompt, but its stop names the prompt that was real."""
+def _was_retry(signal: Signal, past: RecentEvents) -> list[Event]:
+    """Gemini CLI reports a blocked stop as a prompt, but the next stop names the real prompt."""
     retried = past.previous and past.previous.key == signal.key and not _same_turn(signal, past)
     return [Event("turn.was_retry", past.start.at)] if retried and past.start else []
 
 
-def _same_turn(signal: Signal, past: Recent) -> bool:
+def _same_turn(signal: Signal, past: RecentEvents) -> bool:
     return past.start is not None and signal.key is not None and signal.key == past.start.key

@@ -1,59 +1,52 @@
 """The sessions that are live in a repository, and what each is doing."""
 
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
-from sluice.frontends.agents import ledger, turns, waits
-from sluice.frontends.agents.events import SessionRow
-from sluice.frontends.agents.turns import Span, Turn
-from sluice.frontends.agents.waits import Wait
+from sluice.frontends.agents import turns, waits
+from sluice.frontends.agents.ledger import UNREADABLE, SessionRow, reading
 from sluice.git.repository import Repository
 
 Activity = Literal["working", "waiting", "idle"]
 ACTIVITIES: tuple[Activity, ...] = ("working", "waiting", "idle")
 
-# A client that is killed, or interrupted with Esc, may never say so. Silence has to stand for it.
-_GONE_AFTER = 8 * 3600
-_IDLE_AFTER = 3600
+_IDLE_AFTER = 3600  # a client that is killed, or interrupted with Esc, may never report it
 
 
-class Session(NamedTuple):
+class LiveSession(NamedTuple):
     id: str
     client: str
     worktree: str | None
     activity: Activity
-    """`waiting` is on the queue."""
-    turn: Turn | None
+    """`waiting` means waiting on the queue."""
+    turn: turns.Turn | None
 
 
-def sessions(repo: Repository, now: float) -> list[Session]:
-    """The most recently heard first; none if the ledger cannot be read."""
-    going = waits.unentered(repo, now)
-    try:
-        with ledger.reading(repo) as book:
-            return [
-                Session(
-                    owner.id,
-                    owner.client,
-                    owner.worktree,
-                    activity(owner, going, now),
-                    turns.current(book.newest_first(owner.id), now, spans(going, owner.id)),
-                )
-                for owner in live(book, now)
-            ]
-    except ledger.UNREADABLE:
-        return []
+def read(repo: Repository, now: float) -> list[LiveSession]:
+    """The most recently heard first. Empty if the ledger cannot be read."""
+    pending, found = waits.unentered(repo, now), []
+    with suppress(*UNREADABLE), reading(repo) as ledger:
+        for row in ledger.live_sessions(now):
+            turn = turns.current(ledger.newest_first(row.id), now, spans(pending, row.id))
+            doing = activity(row, pending, now)
+            found.append(LiveSession(row.id, row.client, row.worktree, doing, turn))
+        return found
+    return []
 
 
-def live(book: ledger.Ledger, now: float) -> list[SessionRow]:
-    return book.heard_since(now - _GONE_AFTER)
+def rows(repo: Repository, now: float) -> list[SessionRow]:
+    """Like `read`, but without walking any session's events."""
+    with suppress(*UNREADABLE), reading(repo) as ledger:
+        return ledger.live_sessions(now)
+    return []
 
 
-def activity(owner: SessionRow, going: list[Wait], now: float) -> Activity:
-    if any(wait.going and wait.session == owner.id for wait in going):
+def activity(row: SessionRow, pending: list[waits.Wait], now: float) -> Activity:
+    if any(wait.is_active and wait.session == row.id for wait in pending):
         return "waiting"
-    working = owner.state == "working" and now - owner.last_heard < _IDLE_AFTER
+    working = row.state == "working" and now - row.last_heard < _IDLE_AFTER
     return "working" if working else "idle"
 
 
-def spans(going: list[Wait], session: str) -> list[Span]:
-    return [(wait.since, wait.until) for wait in going if wait.session == session]
+def spans(pending: list[waits.Wait], session: str) -> list[turns.Span]:
+    return [(wait.since, wait.until) for wait in pending if wait.session == session]

@@ -1,10 +1,10 @@
-"""The turn walk: from a session's events to the turns that its operator would recognise."""
+"""Groups a session's events into the turns that its operator would recognise."""
 
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from sluice.frontends.agents.events import FOLDED, Event
+from sluice.frontends.agents.ledger import CONTINUATIONS, Event
 
 Span = tuple[float, float]
 
@@ -15,12 +15,13 @@ class Turn(NamedTuple):
     complete: bool
     """A `turn.completed` closed it."""
     interrupted: bool
-    """It was broken off, or something else began before it completed."""
+    """It was interrupted, or something else began before it completed."""
     waited: float
     bounces: int
+    """Stops that a hook blocked."""
     wakes: int
-    nudges: int
-    """The outcomes that sluice bounced or woke the agent with."""
+    notifications: int
+    """The failures for which sluice blocked a stop or woke the agent."""
 
 
 def current(newest_first: Iterable[Event], now: float, waits: Iterable[Span] = ()) -> Turn | None:
@@ -33,26 +34,26 @@ def walk(newest_first: Iterable[Event], now: float, waits: Iterable[Span] = ()) 
     spans = list(waits)
     starts: list[Event] = []
     closer: Event | None = None
-    was_retry, nudges = False, 0
+    was_retry, notifications = False, 0
     for event in newest_first:
         if event.since is not None:
             spans.append((event.since, event.at))
         elif event.kind == "outcome.seen":
-            nudges += event.cause in ("bounce", "wake")
+            notifications += event.cause in ("bounce", "wake")
         elif event.kind == "turn.was_retry":
             was_retry = True
         elif event.kind == "turn.started":
             starts.append(event._replace(cause="stop_remediation") if was_retry else event)
             was_retry = False
         elif not starts and event.kind in ("turn.completed", "session.ended"):
-            closer = event  # the walk is backwards, so of two the earlier stands
-        if event.kind == "session.started" or (starts and starts[-1].cause not in FOLDED):
+            closer = event  # the walk is backwards, so the earlier of two wins
+        if event.kind == "session.started" or (starts and starts[-1].cause not in CONTINUATIONS):
             if starts:
-                yield _turn(starts, closer, now, spans, nudges)
-            starts, closer, nudges = [], event, 0
+                yield _turn(starts, closer, now, spans, notifications)
+            starts, closer, notifications = [], event, 0
             spans = [span for span in spans if span[0] < event.at]
     if starts:
-        yield _turn(starts, closer, now, spans, nudges)
+        yield _turn(starts, closer, now, spans, notifications)
 
 
 def this_generation(newest_first: Iterable[Event]) -> Iterator[Event]:
@@ -60,7 +61,7 @@ def this_generation(newest_first: Iterable[Event]) -> Iterator[Event]:
 
 
 def _turn(
-    starts: list[Event], closer: Event | None, now: float, waits: list[Span], nudges: int
+    starts: list[Event], closer: Event | None, now: float, waits: list[Span], notifications: int
 ) -> Turn:
     started = starts[-1].at
     ended = max(started, closer.at if closer else now)  # a clock may step back
@@ -73,7 +74,7 @@ def _turn(
         waited=_covered(waits, started, ended),
         bounces=causes.count("stop_remediation"),
         wakes=causes.count("wake"),
-        nudges=nudges,
+        notifications=notifications,
     )
 
 

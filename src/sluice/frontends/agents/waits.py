@@ -1,8 +1,8 @@
 """Time that sessions spend waiting on the queue.
 
-A waiter keeps a file whose modification time it moves on every second, and enters the wait in the
-ledger when it is over. One that is killed leaves the file, which says to the second when it died.
-A process id would not do: a sandbox has its own.
+A waiting command touches a file every second, and records the wait in the ledger when it is over.
+If the command is killed, the file's modification time says when. A process id would not work,
+because a sandbox has its own ids.
 """
 
 import json
@@ -12,20 +12,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from sluice.frontends.agents import ledger
-from sluice.frontends.agents.events import Event, is_instant
+from sluice.frontends.agents.ledger import UNREADABLE, Event, Ledger, is_instant, writing
 from sluice.git.repository import Repository
 
-_BEAT = 1.0
-_SILENCE = 4.0
-_ABANDONED = 600.0
+_HEARTBEAT_SECS = 1.0
+_DEAD_AFTER = 4.0
 
 
 class Wait(NamedTuple):
     session: str
     since: float
     until: float
-    going: bool
+    is_active: bool
     path: str
 
 
@@ -38,7 +36,7 @@ def recording(repo: Repository, session: str) -> Iterator[None]:
 
     def beat() -> None:
         with suppress(OSError):
-            while not over.wait(_BEAT):
+            while not over.wait(_HEARTBEAT_SECS):
                 os.utime(path)
 
     with suppress(OSError):
@@ -51,14 +49,14 @@ def recording(repo: Repository, session: str) -> Iterator[None]:
         yield
     finally:
         over.set()
-        with suppress(*ledger.UNREADABLE):
-            with ledger.writing(repo, timeout=0.5) as book:
-                book.append(session, Event("wait.ended", time.time(), since=since))
+        with suppress(*UNREADABLE):
+            with writing(repo, timeout=0.5) as ledger:
+                ledger.append(session, Event("wait.ended", time.time(), since=since))
             os.unlink(path)
 
 
 def unentered(repo: Repository, now: float) -> list[Wait]:
-    """Read these before the ledger, or a wait that ends between the two reads is in neither."""
+    """Waits that are not in the ledger yet. Read these first, or one that ends now is missed."""
     try:
         names = os.listdir(_folder(repo))
     except OSError:
@@ -67,14 +65,9 @@ def unentered(repo: Repository, now: float) -> list[Wait]:
     return [wait for wait in found if wait]
 
 
-def abandoned(waits: list[Wait], now: float) -> list[Wait]:
-    return [wait for wait in waits if now - wait.until > _ABANDONED]
-
-
-def enter(book: ledger.Ledger, waits: list[Wait]) -> None:
-    """Move waits from their files into the ledger."""
+def move_to_ledger(ledger: Ledger, waits: list[Wait]) -> None:
     for wait in waits:
-        book.append(wait.session, Event("wait.ended", wait.until, since=wait.since))
+        ledger.append(wait.session, Event("wait.ended", wait.until, since=wait.since))
         with suppress(FileNotFoundError):
             os.unlink(wait.path)
 
@@ -86,9 +79,9 @@ def _read(path: str, now: float) -> Wait | None:
         session, since = str(note["session"]), note["since"]
     except (OSError, ValueError, LookupError, TypeError):
         return None
-    going = abs(now - beat) < _SILENCE
+    is_active = abs(now - beat) < _DEAD_AFTER
     usable = is_instant(since) and is_instant(beat) and session.isprintable()
-    return Wait(session, since, now if going else beat, going, path) if usable else None
+    return Wait(session, since, now if is_active else beat, is_active, path) if usable else None
 
 
 def _folder(repo: Repository) -> str:

@@ -1,4 +1,4 @@
-"""The agents' sessions, each beside its newest submission, so that it shows who needs a hand."""
+"""The agents' sessions, each beside its newest submission, to show which need attention."""
 
 import os
 import time
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sluice.frontends.agents import drawing, outcomes, roster
-from sluice.frontends.agents.roster import Session
+from sluice.frontends.agents.roster import LiveSession
 from sluice.git.repository import Repository
 from sluice.model import durations
 from sluice.model.records import Submission
@@ -16,7 +16,7 @@ from sluice.store.database import Database
 from sluice.views import wording
 from sluice.views.reader import SubmissionView, TargetView
 
-_DOING = {
+_LABELS = {
     "stuck": "needs you",
     "working": "working",
     "waiting": "waiting on the queue",
@@ -25,22 +25,22 @@ _DOING = {
 
 
 class Agent(NamedTuple):
-    session: Session
+    session: LiveSession
     newest: SubmissionView | None
 
     @property
     def state(self) -> str:
-        """Its activity, or `stuck`: it has stopped, and left a failure unmended."""
+        """Its activity, or `stuck`: it has stopped, and left a failure unfixed."""
         failed = self.newest and outcomes.needs_work(self.newest.submission)
         return "stuck" if failed and self.session.activity == "idle" else self.session.activity
 
     @property
-    def doing(self) -> str:
-        return _DOING[self.state]
+    def state_label(self) -> str:
+        return _LABELS[self.state]
 
     @property
-    def place(self) -> str:
-        """Its worktree's name, which is how an operator tells agents apart."""
+    def worktree_name(self) -> str:
+        """This is how an operator tells agents apart."""
         return one_line(os.path.basename(self.session.worktree or "") or self.session.id[:8])
 
     @property
@@ -64,18 +64,19 @@ class Agent(NamedTuple):
         return f"{name} {'landed' if submission.landed_on else wording.state_phrase(self.newest)}"
 
 
-def read(repo: Repository, db: Database, branches: Sequence[TargetView]) -> tuple[Agent, ...]:
-    """Those that need a hand come first. Among equals the order is fixed, so rows stay put."""
-    live = {s.submission.number: s for branch in branches for s in branch.queue + branch.checks}
+def read(repo: Repository, db: Database, targets: Sequence[TargetView]) -> tuple[Agent, ...]:
+    """Those that need attention come first. Among equals the order is fixed, so rows stay put."""
+    live = {view.submission.number: view for target in targets for view in target.live}
     agents = []
-    for session in roster.sessions(repo, time.time()):
+    for session in roster.read(repo, time.time()):
         newest = _newest(db, session)
         agents.append(Agent(session, newest and live.get(newest.number, SubmissionView(newest))))
-    states = list(_DOING)
-    return tuple(sorted(agents, key=lambda a: (states.index(a.state), a.place, a.session.id)))
+    states = list(_LABELS)
+    agents.sort(key=lambda a: (states.index(a.state), a.worktree_name, a.session.id))
+    return tuple(agents)
 
 
-def _newest(db: Database, session: Session) -> Submission | None:
+def _newest(db: Database, session: LiveSession) -> Submission | None:
     """Its own, unless that failed and someone else has since submitted the branch."""
     own = next(iter(submissions.of_session(db, session.id, 1)), None)
     later = submissions.newest_of(db, own.branch) if own and outcomes.needs_work(own) else None

@@ -1,32 +1,32 @@
-"""All that a board shows, as it stood at one moment."""
+"""Everything that a board shows at one moment."""
 
 from typing import NamedTuple
 
 from sluice.frontends.board.agents import Agent
 from sluice.model.records import Submission, Worker
 from sluice.model.text import one_line
-from sluice.views import waterfall, wording
+from sluice.views import wording
 from sluice.views.reader import SubmissionView, TargetView
 from sluice.views.waterfall import Waterfall
 
 NO_TARGET = "There is no target yet. `sluice init` writes the policy."
 NO_AGENT = "No agent session is live. `sluice setup CLIENT` installs the hooks."
 NO_WORK = "Nothing is waiting. `sluice submit` queues a branch."
-_NEWS_SECS = 3600  # the target may be mended from outside, with no outcome to say so
+_ALERT_SECS = 3600  # the target may be fixed outside the queue, with no outcome to show it
 
 
 class TargetPanel(NamedTuple):
-    """A target, and the runs that are going for it."""
+    """A target, and the runs in progress for it."""
 
-    branch: TargetView
-    falls: tuple[Waterfall, ...]
+    view: TargetView
+    waterfalls: tuple[Waterfall, ...]
 
     @classmethod
-    def of(cls, branch: TargetView) -> "TargetPanel":
-        checks = (
-            waterfall.going(c.combination, c.submission) for c in branch.checks if c.combination
-        )
-        return cls(branch, (*map(waterfall.going, branch.combinations), *checks))
+    def of(cls, view: TargetView) -> "TargetPanel":
+        checks = [
+            Waterfall.of_live(c.combination, c.submission) for c in view.checks if c.combination
+        ]
+        return cls(view, (*map(Waterfall.of_live, view.combinations), *checks))
 
 
 class Alert(NamedTuple):
@@ -34,57 +34,56 @@ class Alert(NamedTuple):
 
     text: str
     number: int | None = None
-    """The submission that tells more."""
+    """The submission that it links to."""
 
 
 class BoardSnapshot(NamedTuple):
     name: str
     """The repository's."""
     now: float
-    lanes: tuple[TargetPanel, ...] = ()
+    panels: tuple[TargetPanel, ...] = ()
     agents: tuple[Agent, ...] = ()
     hosts: tuple[Worker, ...] = ()
     """Those that serve a shared queue."""
-    trouble: str | None = None
+    store_error: str | None = None
     """Why the store cannot be read. The rest is then as it was last seen."""
 
     @property
-    def going(self) -> list[Waterfall]:
-        return [fall for lane in self.lanes for fall in lane.falls]
+    def live_runs(self) -> list[Waterfall]:
+        return [waterfall for panel in self.panels for waterfall in panel.waterfalls]
 
     @property
     def live(self) -> list[SubmissionView]:
-        return [each for lane in self.lanes for each in lane.branch.queue + lane.branch.checks]
+        return [each for panel in self.panels for each in panel.view.live]
 
     @property
     def outcomes(self) -> list[Submission]:
         """Of every target, newest first."""
-        ended = (each for lane in self.lanes for each in lane.branch.outcomes)
+        ended = (each for panel in self.panels for each in panel.view.outcomes)
         return sorted(ended, key=lambda submission: submission.ended or 0, reverse=True)
 
     def alerts(self) -> list[Alert]:
-        found = [Alert(f"{self.trouble}; trying again")] if self.trouble else []
-        for branch, _ in self.lanes:
-            name = one_line(branch.target.name)
-            if branch.target.hold and branch.queue:
-                found.append(Alert(f"{name} is held: {one_line(branch.target.hold)}"))
-            if branch.stall:
-                found.append(Alert(f"{name} is stalled: {one_line(branch.stall.message)}"))
-            newest = next(
-                (s for s in branch.outcomes if self.now - (s.ended or 0) < _NEWS_SECS), None
-            )
+        found = [Alert(f"{self.store_error}; trying again")] if self.store_error else []
+        for view, _ in self.panels:
+            name = one_line(view.target.name)
+            if view.target.hold and view.queue:
+                found.append(Alert(f"{name} is held: {one_line(view.target.hold)}"))
+            if view.stall:
+                found.append(Alert(f"{name} is stalled: {one_line(view.stall.message)}"))
+            recent = (s for s in view.outcomes if self.now - (s.ended or 0) < _ALERT_SECS)
+            newest = next(recent, None)
             if newest and newest.failure and newest.failure.cause != "submission":
-                said = wording.joined(wording.label(newest), wording.outcome_phrase(newest))
-                found.append(Alert(said, newest.number))
+                text = wording.joined(wording.label(newest), wording.outcome_phrase(newest))
+                found.append(Alert(text, newest.number))
         for agent in self.agents:
             if agent.state == "stuck" and agent.newest:
-                said = f"{agent.client} in {agent.place} has stopped, and {agent.work}"
-                found.append(Alert(said, agent.newest.submission.number))
+                text = f"{agent.client} in {agent.worktree_name} has stopped, and {agent.work}"
+                found.append(Alert(text, agent.newest.submission.number))
         return found
 
     def summary(self) -> str:
         """`5 in the queue · 2 runs · 3 agents`."""
-        queued = sum(len(lane.branch.queue) for lane in self.lanes)
-        counts = ((len(self.going), "run"), (len(self.agents), "agent"), (len(self.hosts), "host"))
-        things = (f"{count} {thing}{'s' * (count > 1)}" for count, thing in counts if count)
+        queued = sum(len(panel.view.queue) for panel in self.panels)
+        counts = {"run": len(self.live_runs), "agent": len(self.agents), "host": len(self.hosts)}
+        things = (f"{n} {thing}{'s' * (n > 1)}" for thing, n in counts.items() if n)
         return wording.joined(f"{queued or 'nothing'} in the queue", *things)

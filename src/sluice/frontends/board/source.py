@@ -1,4 +1,4 @@
-"""Keeps a snapshot fresh at the least cost, and outlives whatever happens to the store."""
+"""Keeps a snapshot up to date cheaply, and survives any failure of the store."""
 
 import os
 import sqlite3
@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.frontends.agents import ledger
+from sluice.frontends.agents.ledger import ledger_path
 from sluice.frontends.board import agents
 from sluice.frontends.board.snapshot import BoardSnapshot, TargetPanel
 from sluice.git.repository import Repository
@@ -16,35 +16,35 @@ from sluice.store import local, opening, schema, targets, workers
 from sluice.store.database import Database, Unavailable
 from sluice.views import lookup
 from sluice.views.reader import QueueReader
-from sluice.views.waterfall import Archive
+from sluice.views.waterfall import RunArchive
 
 FAULTS = (SluiceError, sqlite3.Error, OSError)
 """All that reading the queue can raise."""
 
-_POLL, _BEAT = 0.2, 1.0
+_POLL_SECS, _TICK_SECS = 0.2, 1.0
 _POLICY_SECS = 15.0  # finding the policy's targets takes several calls of git
 _OUTCOMES = 12
 _TIMEOUT = 2.0
 
 
-class Store(NamedTuple):
+class OpenStore(NamedTuple):
     """An open store, and the readers that remember their place in it."""
 
     db: Database
     reader: QueueReader
-    archive: Archive
+    archive: RunArchive
 
 
 class Source:
     """Use it from one thread only, as SQLite demands."""
 
     def __init__(self, repo: Repository) -> None:
-        """Raises what no wait will mend. After this, every fault is the snapshot's `trouble`."""
+        """Raises errors that waiting cannot fix. Later errors go into the snapshot instead."""
         self._repo = repo
-        self._store: Store | None = None
-        self._next_beat = time.monotonic() + _BEAT
+        self._store: OpenStore | None = None
+        self._next_tick = time.monotonic() + _TICK_SECS
         self._policy_due = 0.0
-        self._heard = self._last_hook()
+        self._ledger_mtime = self._read_ledger_mtime()
         self.changes = 0
         """Grows whenever the store is seen to have changed."""
         self.snapshot = BoardSnapshot(one_line(_name_of(repo)), time.time())
@@ -52,34 +52,34 @@ class Source:
             self._open()
             self.snapshot = self._read()
         except Unavailable as fault:
-            self._lose(fault)
+            self._disconnect(fault)
 
     @property
-    def store(self) -> Store:
+    def store(self) -> OpenStore:
         if self._store is None:
-            raise Unavailable("store", self.snapshot.trouble or "", ["sluice doctor"])
+            raise Unavailable("store", self.snapshot.store_error or "", ["sluice doctor"])
         return self._store
 
-    def pause(self) -> float:
+    def next_delay(self) -> float:
         """How long to wait before the next `refresh`, so that the clocks tick evenly."""
-        return max(0.0, min(_POLL, self._next_beat - time.monotonic()))
+        return max(0.0, min(_POLL_SECS, self._next_tick - time.monotonic()))
 
     def refresh(self) -> bool:
         """Read again if anything has changed or the clocks have moved on, and say if it did."""
         now = time.monotonic()
-        if on_beat := now >= self._next_beat:
-            self._next_beat = now + _BEAT - (now - self._next_beat) % _BEAT
-        elif self.snapshot.trouble:
+        if on_tick := now >= self._next_tick:
+            self._next_tick = now + _TICK_SECS - (now - self._next_tick) % _TICK_SECS
+        elif self.snapshot.store_error:
             return False
         try:
-            changed = self._has_changed(on_beat)
-            heard, self._heard = self._heard, self._last_hook()
-            if not (changed or on_beat or heard != self._heard):
+            changed = self._has_changed(on_tick)
+            before, self._ledger_mtime = self._ledger_mtime, self._read_ledger_mtime()
+            if not (changed or on_tick or before != self._ledger_mtime):
                 return False
             self.changes += changed
             self.snapshot = self._read()
         except FAULTS as fault:
-            self._lose(fault)
+            self._disconnect(fault)
         return True
 
     def close(self) -> None:
@@ -88,15 +88,15 @@ class Source:
                 self._store.db.close()
         self._store = None
 
-    def _lose(self, fault: Exception) -> None:
+    def _disconnect(self, fault: Exception) -> None:
         self.close()
-        self.snapshot = self.snapshot._replace(trouble=explain(fault))
+        self.snapshot = self.snapshot._replace(store_error=explain(fault))
 
-    def _has_changed(self, on_beat: bool) -> bool:
-        if self._store is None or self._file != self._identify():
+    def _has_changed(self, on_tick: bool) -> bool:
+        if self._store is None or self._inode != self._store_inode():
             self._open()
             return True
-        if on_beat and not (self._store.db.shared or targets.every(self._store.db)):
+        if on_tick and not (self._store.db.shared or targets.every(self._store.db)):
             # This may be the empty stand-in for a store whose tables had yet to be made.
             self._open()
             return bool(targets.every(self._store.db))
@@ -104,20 +104,20 @@ class Source:
 
     def _open(self) -> None:
         self.close()
-        self._file = self._identify()
+        self._inode = self._store_inode()
         db = opening.for_reading(self._repo, _TIMEOUT)
         reader = QueueReader(self._repo, db)
-        self._store = Store(db, reader, Archive(db, reader.has_stopped))
+        self._store = OpenStore(db, reader, RunArchive(db, reader.has_stopped))
 
-    def _identify(self) -> int | None:
+    def _store_inode(self) -> int | None:
         """Changes when the store's file is created, or removed and made again."""
         with suppress(FileNotFoundError):
             return os.stat(os.path.join(self._repo.state_dir, local.FILE)).st_ino
         return None
 
-    def _last_hook(self) -> int | None:
+    def _read_ledger_mtime(self) -> int | None:
         with suppress(OSError):
-            return os.stat(f"{ledger.path(self._repo)}-wal").st_mtime_ns
+            return os.stat(f"{ledger_path(self._repo)}-wal").st_mtime_ns
         return None
 
     def _read(self) -> BoardSnapshot:
@@ -128,19 +128,19 @@ class Source:
             self._policy_due = time.monotonic() + _POLICY_SECS
         with db.reading():
             names = dict.fromkeys([*self._targets, *targets.every(db)])
-            branches = [reader.branch(name, _OUTCOMES) for name in names]
+            views = [reader.branch(name, _OUTCOMES) for name in names]
             return BoardSnapshot(
                 name=self.snapshot.name,
                 now=db.now(),
-                lanes=tuple(map(TargetPanel.of, branches)),
-                agents=agents.read(self._repo, db, branches),
+                panels=tuple(map(TargetPanel.of, views)),
+                agents=agents.read(self._repo, db, views),
                 hosts=tuple(workers.serving(db)),
             )
 
 
 def explain(fault: Exception) -> str:
-    said = fault.message if isinstance(fault, SluiceError) else f"the queue cannot be read: {fault}"
-    return one_line(said)
+    text = fault.message if isinstance(fault, SluiceError) else f"the queue cannot be read: {fault}"
+    return one_line(text)
 
 
 def _name_of(repo: Repository) -> str:

@@ -4,20 +4,25 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from sluice.frontends.agents.clients import payload as shared
-from sluice.frontends.agents.clients.payload import Payload, as_id, group
-from sluice.frontends.agents.signals import WAKE_UP, HookReply, Signal
+from sluice.frontends.agents.clients.payload import (
+    WAKE_UP,
+    HookReply,
+    Payload,
+    Signal,
+    as_id,
+    hook_group,
+)
 from sluice.git.repository import Repository
 
 if TYPE_CHECKING:
-    from sluice.frontends.agents.installing import HookInstallation
+    from sluice.frontends.agents.client_settings import SettingsEdits
 
 TITLE = "Claude Code"
 HOW_TO_WAIT = (
     "`sluice submit` waits for the outcome: give it a Bash timeout of 600000, or run it in the"
     " background. Or use `sluice submit --no-wait` and stop: you are woken if it fails."
 )
-_OTHER_EVENTS = (
+_IGNORED_EVENTS = (
     "PostToolUse PostToolUseFailure PermissionRequest Notification SubagentStart SubagentStop"
     " PreCompact PostCompact"
 )
@@ -28,15 +33,13 @@ def read(payload: Payload) -> Signal | None:
     subagent = bool(payload.text("agent_id"))
     match payload.event:
         case "PreToolUse":
-            # The sandbox is off by default, so only a command that names sluice is provided for.
+            # The sandbox is off by default, so only a command that names sluice counts.
             may_queue = "sluice" in payload.text("tool_input", "command")
             return Signal("command", None if subagent else key, may_queue=may_queue)
         case "CwdChanged":
             return Signal("changed_folder")
         case _ if subagent:
             return None
-        case "SessionStart":
-            return payload.session_start()
         case "UserPromptSubmit":
             return _prompt(payload.text("prompt"), key)
         case "Stop":
@@ -45,31 +48,28 @@ def read(payload: Payload) -> Signal | None:
         case "StopFailure":
             return Signal("interrupt", key)
         case "FileChanged":
-            return Signal("knock")
-        case "SessionEnd":
-            return Signal("end")
-    payload.ignore(_OTHER_EVENTS)
-    return None
+            return Signal("file_changed")
+    return payload.common_signal(_IGNORED_EVENTS)
 
 
 def answer(payload: Payload, reply: HookReply, repo: Repository) -> str:
     if payload.event == "FileChanged":
-        return reply.bounce
-    bell = _bell(repo, payload.session)
-    with suppress(OSError):  # without its bell, a session hears of outcomes at its next prompt
+        return reply.block_stop  # the hook's command turns any output into a wake-up
+    watched = _watched_file(repo, payload.session)
+    with suppress(OSError):  # without this file, a session gets outcomes at its next prompt
         if payload.event == "SessionEnd":
-            os.unlink(bell)
+            os.unlink(watched)
         elif payload.event in ("SessionStart", "CwdChanged"):  # each `cd` drops the watch
-            os.makedirs(os.path.dirname(bell), exist_ok=True)
-            open(bell, "a").close()
-            return shared.answer(payload, reply, watchPaths=[bell])
-    return shared.answer(payload, reply)
+            os.makedirs(os.path.dirname(watched), exist_ok=True)
+            open(watched, "a").close()
+            return payload.answer(reply, watchPaths=[watched])
+    return payload.answer(reply)
 
 
 def wake(repo: Repository, session: str, outcome: str) -> None:
-    """Claude Code runs the `FileChanged` hook, which decides."""
-    with open(_bell(repo, session), "w") as bell:
-        bell.write(outcome)
+    """Claude Code then runs the `FileChanged` hook, which decides whether to wake the agent."""
+    with open(_watched_file(repo, session), "w") as file:
+        file.write(outcome)
 
 
 def shows_output(working: bool) -> bool:
@@ -83,37 +83,39 @@ def settings_path() -> str:
 
 def hooks(command: str) -> dict[str, dict[str, Any]]:
     events = ("SessionStart", "UserPromptSubmit", "Stop", "StopFailure", "SessionEnd")
-    # Only exit code 2 wakes a session, and `sluice hook` never risks that code itself.
+    # Only exit code 2 wakes a session, but `sluice hook` itself always exits 0.
     waking = f'said=$({command}); [ -z "$said" ] || {{ echo "$said" >&2; exit 2; }}'
     return {
-        **dict.fromkeys(events, group(command, 10)),
-        "CwdChanged": group(command, 10),
-        "PreToolUse": group(command, 10, matcher="Bash"),
-        "FileChanged": group(waking, 10, asyncRewake=True),
+        **dict.fromkeys(events, hook_group(command, 10)),
+        "CwdChanged": hook_group(command, 10),
+        "PreToolUse": hook_group(command, 10, matcher="Bash"),
+        "FileChanged": hook_group(waking, 10, asyncRewake=True),
     }
 
 
-def set_up(installation: "HookInstallation") -> None:
-    settings, command = installation.settings, f"{installation.program} statusline"
+def set_up(edits: "SettingsEdits") -> None:
+    from sluice.frontends.agents.client_settings import program_of
+
+    settings, command = edits.settings, f"{edits.program} statusline"
     current = settings.get("statusLine")
-    ours = isinstance(current, dict) and installation.is_ours(current.get("command"), "statusline")
-    if installation.removing:
+    ours = isinstance(current, dict) and program_of(current.get("command"), "statusline")
+    if edits.removing:
         if ours:
             settings.remove("statusLine")
     elif current is None or (ours and current["command"] != command):
         settings.put("statusLine", {"type": "command", "command": command, "refreshInterval": 2})
     elif not ours:
-        installation.note(f"Your status line is kept. It can pipe its input to `{command}`.")
+        edits.notes.append(f"Your status line is kept. It can pipe its input to `{command}`.")
 
     roots = ("sandbox", "filesystem", "allowWrite")
-    if installation.removing:
-        settings.discard(roots, installation.is_state_dir)
-    elif installation.state_dir:
-        settings.include(roots, installation.state_dir)
-    if not installation.removing:
-        if settings.get("disableAllHooks"):
-            installation.note("No hook runs until you turn `disableAllHooks` off.")
-        installation.note("Start Claude Code again to load the hooks.")
+    if edits.removing:
+        settings.discard(roots, edits.is_state_dir)
+        return
+    if edits.state_dir:
+        settings.include(roots, edits.state_dir)
+    if settings.get("disableAllHooks"):
+        edits.notes.append("No hook runs until you turn `disableAllHooks` off.")
+    edits.notes.append("Start Claude Code again to load the hooks.")
 
 
 def _prompt(prompt: str, key: str | None) -> Signal:
@@ -131,5 +133,5 @@ def _background_tasks(payload: Payload) -> tuple[str, ...]:
     return tuple(filter(None, (as_id(task.get("id")) for task in listed if isinstance(task, dict))))
 
 
-def _bell(repo: Repository, session: str) -> str:
+def _watched_file(repo: Repository, session: str) -> str:
     return os.path.join(repo.state_dir, "bells", session.encode().hex()[-120:])

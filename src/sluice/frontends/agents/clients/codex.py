@@ -4,15 +4,12 @@ import os
 import time
 from typing import TYPE_CHECKING, Any
 
-from sluice.frontends.agents import ledger
-from sluice.frontends.agents.clients import payload as shared
-from sluice.frontends.agents.clients.payload import Payload, group
-from sluice.frontends.agents.events import Event
-from sluice.frontends.agents.signals import WAKE_UP, HookReply, Signal
+from sluice.frontends.agents.clients.payload import WAKE_UP, HookReply, Payload, Signal, hook_group
+from sluice.frontends.agents.ledger import Event, writing
 from sluice.git.repository import Repository
 
 if TYPE_CHECKING:
-    from sluice.frontends.agents.installing import HookInstallation
+    from sluice.frontends.agents.client_settings import SettingsEdits
 
 TITLE = "Codex"
 HOW_TO_WAIT = (
@@ -20,8 +17,8 @@ HOW_TO_WAIT = (
     " `sluice submit --no-wait` and stop: you are told if it fails. In the sandbox, run git's"
     " add, commit and merge apart from other commands; sluice itself needs no escalation."
 )
-_OTHER_EVENTS = "PostToolUse PermissionRequest SubagentStart SubagentStop PreCompact PostCompact"
-_ATTENDED_SECS = 9  # after ten, the shell tool returns and leaves the command running
+_IGNORED_EVENTS = "PostToolUse PermissionRequest SubagentStart SubagentStop PreCompact PostCompact"
+_FOREGROUND_SECS = 9  # after ten, the shell tool returns and leaves the command running
 
 
 def read(payload: Payload) -> Signal | None:
@@ -32,8 +29,6 @@ def read(payload: Payload) -> Signal | None:
             return Signal("command", None if subagent else key, may_queue=True)
         case _ if subagent:
             return None
-        case "SessionStart":
-            return payload.session_start()
         case "UserPromptSubmit":
             return Signal("woken" if payload.text("prompt").startswith(WAKE_UP) else "prompt", key)
         case "Stop":
@@ -41,30 +36,27 @@ def read(payload: Payload) -> Signal | None:
             return Signal("stop", key, maybe_retry=retry)
         case "Interrupt":
             return Signal("interrupt", key)
-        case "SessionEnd":
-            return Signal("end")
-    payload.ignore(_OTHER_EVENTS)
-    return None
+    return payload.common_signal(_IGNORED_EVENTS)
 
 
 def answer(payload: Payload, reply: HookReply, repo: Repository) -> str:
-    return shared.answer(payload, reply)
+    return payload.answer(reply)
 
 
 def wake(repo: Repository, session: str, outcome: str) -> None:
     from sluice.system.processes import spawn_detached
 
-    with ledger.writing(repo, timeout=0.5) as book:
-        first = book.append_once(session, Event("outcome.announced", time.time(), key=outcome))
+    with writing(repo, timeout=0.5) as ledger:
+        first = ledger.append_once(session, Event("outcome.announced", time.time(), key=outcome))
     if first:
         spawn_detached(["codex", "queue", f"--thread={session}", f"--message={WAKE_UP}"])
 
 
 def shows_output(working: bool) -> bool:
-    """Nothing tells whether the model polled a long command. Better told twice than never."""
+    """The model may never read a long command's output. If in doubt, it is told again."""
     import psutil
 
-    return working and time.time() - float(psutil.Process().create_time()) < _ATTENDED_SECS
+    return working and time.time() - float(psutil.Process().create_time()) < _FOREGROUND_SECS
 
 
 def settings_path() -> str:
@@ -75,18 +67,18 @@ def settings_path() -> str:
 def hooks(command: str) -> dict[str, dict[str, Any]]:
     # Codex trusts a hook by a hash of all this. Any change here makes every user trust it again.
     return {
-        **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), group(command, 10)),
-        **dict.fromkeys(("Interrupt", "SessionEnd"), group(command, 3)),
-        "PreToolUse": group(command, 10, matcher="Bash"),
+        **dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), hook_group(command, 10)),
+        **dict.fromkeys(("Interrupt", "SessionEnd"), hook_group(command, 3)),
+        "PreToolUse": hook_group(command, 10, matcher="Bash"),
     }
 
 
-def set_up(installation: "HookInstallation") -> None:
+def set_up(edits: "SettingsEdits") -> None:
     from sluice.frontends.agents.clients import codex_sandbox
 
-    codex_sandbox.set_up(installation, os.path.dirname(settings_path()))
-    if not installation.removing:
-        installation.note(
+    codex_sandbox.set_up(edits, os.path.dirname(settings_path()))
+    if not edits.removing:
+        edits.notes.append(
             "Start `codex` and trust the hooks when it asks. Until then `codex exec` skips them"
             " without a word."
         )

@@ -11,8 +11,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from sluice.frontends.agents.installing import HookInstallation
-from sluice.frontends.agents.settings_file import SettingsFile
+from sluice.frontends.agents.client_settings import SettingsEdits, SettingsFile
 
 _TABLE, _ROOTS = "sandbox_workspace_write", "writable_roots"
 _RULES = """\
@@ -21,43 +20,43 @@ prefix_rule(pattern = ["git", ["add", "commit", "merge"]], decision = "allow")
 """
 
 
-def set_up(installation: HookInstallation, home: str) -> None:
-    file = installation.open(os.path.join(home, "config.toml"))
+def set_up(edits: SettingsEdits, home: str) -> None:
+    file = edits.open(os.path.join(home, "config.toml"))
     try:
         config = tomlkit.parse(file.text)
     except TOMLKitError as error:
         file.refuse(f"is not valid TOML: {error}")
-    if installation.removing:
-        _close(installation, config, file)
-    elif installation.state_dir:
-        _open(installation, config, file, installation.state_dir)
+    if edits.removing:
+        _revoke(edits, config, file)
+    elif edits.state_dir:
+        _allow(edits, config, file, edits.state_dir)
     else:
-        installation.note("Run this in each repository too, so that the sandbox can submit there.")
+        edits.notes.append("Run this in each repository too, so that the sandbox can submit there.")
     if config.unwrap() != tomlkit.parse(file.text).unwrap():
         # The file keeps its ending: tomlkit would leave the blank line that it puts above a table.
         ending = file.text[len(file.text.rstrip("\n")) :] if file.text else "\n"
         edited = tomlkit.dumps(config).rstrip("\n")
         file.text = edited and edited + ending
 
-    rules = installation.open(os.path.join(home, "rules", "sluice.rules"))
-    if installation.removing:
-        rules.doomed = True
-    elif installation.allow_commits:
+    rules = edits.open(os.path.join(home, "rules", "sluice.rules"))
+    if edits.removing:
+        rules.delete = True
+    elif edits.allow_commits:
         rules.text = _RULES
-        installation.note(
+        edits.notes.append(
             "In every repository, Codex now runs `git add`, `git commit` and `git merge`, and the"
             " git hooks that they call, outside its sandbox."
         )
     elif not rules.text:
-        installation.note(
+        edits.notes.append(
             "Codex asks before it commits, because its sandbox keeps .git read-only. For agents"
             " that nobody attends: sluice setup codex --allow-commits"
         )
 
 
-def _open(installation: HookInstallation, config: Any, file: SettingsFile, state_dir: str) -> None:
+def _allow(edits: SettingsEdits, config: Any, file: SettingsFile, state_dir: str) -> None:
     if profile := config.get("default_permissions"):
-        installation.note(
+        edits.notes.append(
             f"Your permission profile {profile} overrides {_ROOTS}. Add this to its `filesystem`"
             f' table: {tomlkit.item(state_dir).as_string()} = "write"'
         )
@@ -65,8 +64,8 @@ def _open(installation: HookInstallation, config: Any, file: SettingsFile, state
         config.setdefault(_TABLE, {}).setdefault(_ROOTS, []).append(state_dir)
 
 
-def _close(installation: HookInstallation, config: Any, file: SettingsFile) -> None:
-    for root in filter(installation.is_state_dir, _roots(config, file)):
+def _revoke(edits: SettingsEdits, config: Any, file: SettingsFile) -> None:
+    for root in filter(edits.is_state_dir, _roots(config, file)):
         config[_TABLE][_ROOTS].remove(root)
         if not config[_TABLE][_ROOTS]:
             del config[_TABLE][_ROOTS]

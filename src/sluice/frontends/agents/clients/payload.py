@@ -1,13 +1,57 @@
-"""The parts of the hook protocol that all three clients share."""
+"""What a client sends a hook, and what the hook replies. These parts are common to all clients."""
 
 import json
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from sluice.frontends.agents.signals import HookReply, Signal, What
 from sluice.model.errors import SluiceError
 
-_MOST_ID = 200
-_SOURCES: dict[str, What] = {"resume": "resume", "clear": "clear", "compact": "compacted"}
+MARKER = "[sluice]"
+"""Starts every message to an agent, so that sluice can recognise its own text in a prompt."""
+WAKE_UP = f"{MARKER} A submission of yours has ended without landing."
+
+SignalKind = Literal[
+    "start",
+    "resume",
+    "clear",
+    "compacted",
+    "prompt",
+    "stop_blocked",  # the client sent sluice's reason for blocking its stop back as a prompt
+    "woken",  # by sluice
+    "task_ended",  # a background command or a subagent woke the agent
+    "command",  # a shell command is about to run
+    "stop",
+    "interrupt",
+    "file_changed",  # the file that the client watches for sluice has changed
+    "changed_folder",
+    "end",
+]
+_MAX_ID = 200
+_SOURCES: dict[str, SignalKind] = {"resume": "resume", "clear": "clear", "compact": "compacted"}
+
+
+class Signal(NamedTuple):
+    """A hook event, in terms that are the same for every client."""
+
+    kind: SignalKind
+    key: str | None = None
+    """Tells one turn from another."""
+    key_is_unique: bool = True
+    """False where the key is a checksum of the prompt, which an operator may repeat."""
+    maybe_retry: bool = False
+    """For a stop: a hook may have blocked the stop before this one."""
+    tasks: tuple[str, ...] = ()
+    """Background tasks: those running at a stop, or the one that ended."""
+    may_queue: bool = False
+    """For a command: it may put work in the queue from inside a sandbox."""
+
+
+class HookReply(NamedTuple):
+    context: str = ""
+    """For the model."""
+    message: str = ""
+    """For the operator."""
+    block_stop: str = ""
+    """Why the agent must keep working, or wake up."""
 
 
 class Payload:
@@ -15,9 +59,9 @@ class Payload:
         try:
             self.fields: dict[str, Any] = json.loads(raw.decode(errors="replace").lstrip("\ufeff"))
         except (ValueError, RecursionError) as error:
-            raise bad(f"is not JSON: {error}" if raw.strip() else "is empty") from None
+            raise bad_payload(f"is not JSON: {error}" if raw.strip() else "is empty") from None
         if not isinstance(self.fields, dict):
-            raise bad("is not a JSON object")
+            raise bad_payload("is not a JSON object")
 
     @property
     def event(self) -> str:
@@ -27,7 +71,7 @@ class Payload:
     def session(self) -> str:
         if session := self.id("session_id"):
             return session
-        raise bad("has no usable session_id")
+        raise bad_payload("has no usable session_id")
 
     def text(self, *path: str) -> str:
         """Empty where it is missing or is not text."""
@@ -39,38 +83,39 @@ class Payload:
     def id(self, name: str) -> str | None:
         return as_id(self.fields.get(name))
 
-    def session_start(self) -> Signal:
-        return Signal(_SOURCES.get(self.text("source"), "start"))
+    def common_signal(self, ignored: str) -> Signal | None:
+        """For the events that every client has. Raises for any other that is not in `ignored`."""
+        if self.event == "SessionStart":
+            return Signal(_SOURCES.get(self.text("source"), "start"))
+        if self.event == "SessionEnd":
+            return Signal("end")
+        if self.event not in ignored.split():
+            raise bad_payload(f"has the unknown event {self.event!r:.60}")
+        return None
 
-    def ignore(self, known: str) -> None:
-        """Let pass one of the client's other events, and refuse anything else."""
-        if self.event not in known.split():
-            raise bad(f"has the unknown event {self.event!r:.60}")
+    def answer(self, reply: HookReply, **specific: object) -> str:
+        document: dict[str, object] = {}
+        if reply.context:
+            specific["additionalContext"] = reply.context
+        if specific:
+            document["hookSpecificOutput"] = {"hookEventName": self.event, **specific}
+        if reply.message:
+            # Each client prints a label first, which would push the box's top line aside.
+            document["systemMessage"] = f"\n{reply.message}"
+        if reply.block_stop:
+            document |= {"decision": "block", "reason": reply.block_stop}
+        return json.dumps(document) if document else ""
 
 
 def as_id(value: object) -> str | None:
-    usable = isinstance(value, str) and 0 < len(value) <= _MOST_ID and value.isprintable()
+    usable = isinstance(value, str) and 0 < len(value) <= _MAX_ID and value.isprintable()
     return str(value) if usable else None
 
 
-def bad(problem: str) -> SluiceError:
+def bad_payload(problem: str) -> SluiceError:
     return SluiceError("bad-payload", f"the payload {problem}")
 
 
-def answer(payload: Payload, reply: HookReply, **specific: object) -> str:
-    document: dict[str, object] = {}
-    if reply.context:
-        specific["additionalContext"] = reply.context
-    if specific:
-        document["hookSpecificOutput"] = {"hookEventName": payload.event, **specific}
-    if reply.message:
-        # Each client puts a label first, which would push the top of the box out of line.
-        document["systemMessage"] = f"\n{reply.message}"
-    if reply.bounce:
-        document |= {"decision": "block", "reason": reply.bounce}
-    return json.dumps(document) if document else ""
-
-
-def group(command: str, timeout: int, matcher: str = "", **more: object) -> dict[str, Any]:
+def hook_group(command: str, timeout: int, matcher: str = "", **more: object) -> dict[str, Any]:
     hooks = [{"type": "command", "command": command, "timeout": timeout, **more}]
     return {"matcher": matcher, "hooks": hooks} if matcher else {"hooks": hooks}

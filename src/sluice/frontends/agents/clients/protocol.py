@@ -2,9 +2,8 @@
 
 from typing import Any, Protocol
 
-from sluice.frontends.agents.clients.payload import Payload
-from sluice.frontends.agents.installing import HookInstallation
-from sluice.frontends.agents.signals import HookReply, Signal
+from sluice.frontends.agents.client_settings import SettingsEdits
+from sluice.frontends.agents.clients.payload import HookReply, Payload, Signal
 from sluice.git.repository import Repository
 
 
@@ -31,5 +30,5 @@ class Client(Protocol):
     def hooks(self, command: str) -> dict[str, dict[str, Any]]:
         """The group of hooks to install for each event."""
 
-    def set_up(self, installation: HookInstallation) -> None:
-        """Make, or take back, whatever the client needs beside the hooks."""
+    def set_up(self, edits: SettingsEdits) -> None:
+        """Add or remove whatever settings the client needs besides the hooks."""

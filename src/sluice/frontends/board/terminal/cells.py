@@ -8,7 +8,6 @@ from rich.console import Console
 from rich.text import Text
 
 from sluice.model.text import one_line
-from sluice.views import waterfall
 from sluice.views.waterfall import Bar, Waterfall
 
 # Only the terminal's own sixteen colours, which its user has chosen to suit their background.
@@ -38,7 +37,7 @@ def console_on(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
 
-def tone(state: str) -> str:
+def style_of(state: str) -> str:
     return _MARKS.get(state, _OTHER)[1]
 
 
@@ -53,7 +52,7 @@ def fit(text: Text, width: int, pad: bool = True) -> Text:
 
 
 def spread(left: Text, right: Text, width: int) -> Text:
-    """One at each edge. It is the left that gives way."""
+    """One at each edge. The left one is cut if they do not fit."""
     if not right:
         return fit(left, width, pad=False)
     return fit(Text.assemble(fit(left, width - right.cell_len - len(GAP)), GAP, right), width)
@@ -63,26 +62,26 @@ def widest(texts: Iterable[str], most: int) -> int:
     return min(most, max(map(cell_len, texts), default=0))
 
 
-def task_rows(fall: Waterfall, most: int, width: int, indent: str) -> list[Text]:
-    """`● e2e   ━━━━━━━━╌╌╌╌   25m03s  usually 30m00s`, for the `most` that matter."""
+def task_rows(waterfall: Waterfall, most: int, width: int, indent: str) -> list[Text]:
+    """`● e2e   ━━━━━━━━╌╌╌╌   25m03s  usually 30m00s`, for the most important tasks."""
     if not most:
         return []
-    bars = fall.notable(most if len(fall.bars) <= most else most - 1)
-    cells = [(one_line(bar.name), waterfall.clock(bar), waterfall.usually(bar)) for bar in bars]
+    bars = waterfall.most_important(most if len(waterfall.bars) <= most else most - 1)
+    cells = [(one_line(bar.name), bar.clock, bar.usually) for bar in bars]
     names = widest((name for name, _, _ in cells), min(_LONGEST_NAME, width // 3))
     # The columns have room to grow, so that the bars do not jump as the clocks tick.
     clocks = max(7, widest((clock for _, clock, _ in cells), 14))
     usuals = widest((usual for _, _, usual in cells), 20) if width >= 64 else 0
     track = width - len(indent) - 2 - names - clocks - usuals - len(GAP) * (3 if usuals else 2)
-    rows, span = [], fall.span
+    rows, span = [], waterfall.span
     for bar, (name, clock, usual) in zip(bars, cells, strict=True):
         row = Text.assemble(indent, mark(bar.state), " ", fit(Text(name), names), GAP)
         if track >= _SHORTEST_BAR:
             row += _track(bar, span, track) + GAP
-        row.append(clock.rjust(clocks), "bold" if bar.is_going else "dim")
+        row.append(clock.rjust(clocks), "bold" if bar.is_running else "dim")
         row.append(GAP + usual if usuals else "", "yellow" if bar.overdue else "dim")
         rows.append(row)
-    if rest := waterfall.the_rest(fall, bars):
+    if rest := waterfall.summarise_hidden(bars):
         rows.append(Text(f"{indent}  {rest}", "dim"))
     return [fit(row, width, pad=False) for row in rows]
 
@@ -117,5 +116,5 @@ def _track(bar: Bar, span: float, width: int) -> Text:
     start = min(width - 1, column(bar.start))
     solid = 0 if bar.secs is None else max(1, column(bar.start + bar.secs) - start)
     dotted = max(0, column(bar.expected_end) - start - solid)
-    colour = "yellow" if bar.overdue else tone(bar.state)
+    colour = "yellow" if bar.overdue else style_of(bar.state)
     return fit(Text.assemble(" " * start, ("━" * solid, colour), ("╌" * dotted, "dim")), width)

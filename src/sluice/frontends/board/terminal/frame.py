@@ -14,13 +14,13 @@ from sluice.frontends.board.terminal.cells import (
     mark,
     marked,
     spread,
+    style_of,
     task_rows,
-    tone,
     widest,
     wrapped,
 )
 from sluice.model.text import one_line
-from sluice.views import waterfall, wording
+from sluice.views import wording
 from sluice.views.reader import SubmissionView
 from sluice.views.waterfall import Waterfall
 
@@ -36,11 +36,11 @@ class Detail(NamedTuple):
     tasks: int
     outcomes: int
     agents: int
-    airy: bool = True
+    spaced: bool = True
 
     @property
     def gap(self) -> list[Text]:
-        return [Text()] if self.airy else []
+        return [Text()] if self.spaced else []
 
 
 _ALL = sys.maxsize
@@ -51,14 +51,14 @@ _TIERS = (
     Detail(12, 6, 6, 5, 12),
     Detail(10, 4, 5, 4, 10),
     Detail(8, 4, 4, 3, 10),
-    Detail(8, 4, 4, 3, 8, airy=False),
-    Detail(8, 4, 4, 2, 8, airy=False),
-    Detail(6, 4, 3, 2, 6, airy=False),
-    Detail(8, 4, 0, 4, 8, airy=False),
-    Detail(6, 3, 0, 3, 5, airy=False),
-    Detail(4, 2, 0, 2, 4, airy=False),
-    Detail(3, 2, 0, 1, 3, airy=False),
-    Detail(2, 1, 0, 1, 2, airy=False),
+    Detail(8, 4, 4, 3, 8, spaced=False),
+    Detail(8, 4, 4, 2, 8, spaced=False),
+    Detail(6, 4, 3, 2, 6, spaced=False),
+    Detail(8, 4, 0, 4, 8, spaced=False),
+    Detail(6, 3, 0, 3, 5, spaced=False),
+    Detail(4, 2, 0, 2, 4, spaced=False),
+    Detail(3, 2, 0, 1, 3, spaced=False),
+    Detail(2, 1, 0, 1, 2, spaced=False),
 )
 
 
@@ -80,9 +80,9 @@ def lines(snapshot: BoardSnapshot, width: int, detail: Detail) -> list[Text]:
     for alert in (shown := _first(alerts, detail.outcomes)):
         found += marked("stuck", alert.text, width, "yellow")
     found += _more(len(alerts) - len(shown), "that need you")
-    for lane in snapshot.lanes:
-        found += _lane(lane, width, detail)
-    if not (snapshot.lanes or snapshot.trouble):
+    for panel in snapshot.panels:
+        found += _panel(panel, width, detail)
+    if not (snapshot.panels or snapshot.store_error):
         found += [Text(), *wrapped(NO_TARGET, width, "")]
     if snapshot.outcomes:
         found += _outcomes(snapshot, width, detail)
@@ -96,59 +96,59 @@ def lines(snapshot: BoardSnapshot, width: int, detail: Detail) -> list[Text]:
 def _fewest_lines(snapshot: BoardSnapshot, detail: Detail) -> int:
     """Counting is far cheaper than drawing, and rules out most tiers."""
     count = min(len(snapshot.agents), detail.agents) + min(len(snapshot.outcomes), detail.outcomes)
-    for branch, falls in snapshot.lanes:
-        count += min(len(branch.queue), detail.queue)
-        count += sum(2 + min(len(fall.bars), detail.tasks) for fall in falls[: detail.runs])
+    for view, waterfalls in snapshot.panels:
+        count += min(len(view.queue), detail.queue)
+        count += sum(2 + min(len(each.bars), detail.tasks) for each in waterfalls[: detail.runs])
     return count
 
 
-def _lane(lane: TargetPanel, width: int, detail: Detail) -> Iterator[Text]:
-    branch, target = lane.branch, lane.branch.target
+def _panel(panel: TargetPanel, width: int, detail: Detail) -> Iterator[Text]:
+    view, target = panel.view, panel.view.target
     title = Text.assemble((one_line(target.name), "bold"), (f" {(target.tip or '')[:10]}", "dim"))
     if target.paused:
         title.append(" paused", "bold yellow")
-    yield from _heading(title, wording.queue_size(branch), width, detail)
-    for remark in wording.remarks(branch):
+    yield from _heading(title, wording.queue_size(view), width, detail)
+    for remark in wording.remarks(view):
         yield from wrapped(remark, width, GAP, "dim")
-    if not (branch.queue or branch.checks):
+    if not view.live:
         yield from wrapped(NO_WORK, width, GAP, "dim")
-    yield from _queue(branch.queue + branch.checks, width, detail)
-    for fall in lane.falls[: detail.runs]:
-        yield from [*detail.gap, *_run(fall, width, detail)]
-    yield from _more(len(lane.falls) - detail.runs, "running")
+    yield from _queue(view.live, width, detail)
+    for waterfall in panel.waterfalls[: detail.runs]:
+        yield from [*detail.gap, *_run(waterfall, width, detail)]
+    yield from _more(len(panel.waterfalls) - detail.runs, "running")
 
 
-def _queue(standings: Sequence[SubmissionView], width: int, detail: Detail) -> Iterator[Text]:
-    shown = _first(standings, detail.queue)
+def _queue(views: Sequence[SubmissionView], width: int, detail: Detail) -> Iterator[Text]:
+    shown = _first(views, detail.queue)
     labels = widest((wording.label(each.submission) for each in shown), width // 3)
     agents = widest((one_line(each.submission.agent) for each in shown), 12) if width >= 100 else 0
-    said = None
-    for standing in shown:
-        submission = standing.submission
-        place = "" if submission.is_check else str(standing.ahead + 1)
+    last_reason = None
+    for view in shown:
+        submission = view.submission
+        place = "" if submission.is_check else str(view.ahead + 1)
         row = Text.assemble((place.rjust(3), "dim"), " ", mark(submission.shown_state), " ")
         row += fit(Text(wording.label(submission), "bold"), labels) + GAP
         if agents:
             row += fit(Text(one_line(submission.agent), "dim"), agents) + GAP
-        row.append(wording.state_phrase(standing), tone(submission.shown_state))
-        left = Text(wording.time_left(standing.estimate) or "")
-        left.stylize("yellow" if standing.estimate.overdue else "")
+        row.append(wording.state_phrase(view), style_of(submission.shown_state))
+        left = Text(wording.time_left(view.estimate) or "")
+        left.stylize("yellow" if view.estimate.overdue else "")
         yield spread(row, left, width)
         # A whole queue may wait for one reason; once is enough.
-        if submission.why and submission.why != said:
+        if submission.why and submission.why != last_reason:
             yield fit(Text(f"      {one_line(submission.why)}", "dim"), width)
-        said = submission.why
-    yield from _more(len(standings) - len(shown), "in the queue")
+        last_reason = submission.why
+    yield from _more(len(views) - len(shown), "in the queue")
 
 
-def _run(fall: Waterfall, width: int, detail: Detail) -> Iterator[Text]:
-    assert fall.combination
-    estimate = fall.combination.estimate
-    title = Text.assemble(GAP, ("▸ ", "cyan"), (waterfall.title(fall), "bold"))
+def _run(waterfall: Waterfall, width: int, detail: Detail) -> Iterator[Text]:
+    assert waterfall.live
+    estimate = waterfall.live.estimate
+    title = Text.assemble(GAP, ("▸ ", "cyan"), (waterfall.title, "bold"))
     left = Text(wording.time_left(estimate) or "", "yellow" if estimate.overdue else "")
     yield spread(title, left, width)
-    yield from wrapped(wording.progress_line(fall.combination), width, GAP * 2, "dim")
-    yield from task_rows(fall, detail.tasks, width, GAP * 2)
+    yield from wrapped(wording.progress_line(waterfall.live), width, GAP * 2, "dim")
+    yield from task_rows(waterfall, detail.tasks, width, GAP * 2)
 
 
 def _outcomes(snapshot: BoardSnapshot, width: int, detail: Detail) -> Iterator[Text]:
@@ -158,7 +158,7 @@ def _outcomes(snapshot: BoardSnapshot, width: int, detail: Detail) -> Iterator[T
     for submission in shown:
         label = fit(Text(wording.label(submission)), labels)
         row = Text.assemble(GAP * 2, mark(submission.shown_state), " ", label, GAP)
-        style = "dim" if submission.shown_state == "landed" else tone(submission.shown_state)
+        style = "dim" if submission.shown_state == "landed" else style_of(submission.shown_state)
         row.append(wording.outcome_phrase(submission), style)
         yield spread(row, Text(wording.ago(submission.ended or 0, snapshot.now), "dim"), width)
 
@@ -166,13 +166,14 @@ def _outcomes(snapshot: BoardSnapshot, width: int, detail: Detail) -> Iterator[T
 def _agents(agents: Sequence[Agent], width: int, detail: Detail) -> Iterator[Text]:
     yield from _heading(Text("agents", "bold"), "", width, detail)
     shown = _first(agents, detail.agents)
-    places = widest((agent.place for agent in shown), width // 5)
+    names = widest((agent.worktree_name for agent in shown), width // 5)
     clients = widest((agent.client for agent in shown), 8)
-    doings = widest((agent.doing for agent in shown), 20)
+    states = widest((agent.state_label for agent in shown), 20)
     for agent in shown:
-        row = Text.assemble(GAP * 2, mark(agent.state), " ", fit(Text(agent.place), places), GAP)
+        name = fit(Text(agent.worktree_name), names)
+        row = Text.assemble(GAP * 2, mark(agent.state), " ", name, GAP)
         row += fit(Text(agent.client, "dim"), clients) + GAP
-        row += fit(Text(agent.doing, tone(agent.state)), doings) + GAP
+        row += fit(Text(agent.state_label, style_of(agent.state)), states) + GAP
         row.append(agent.work, "dim")
         yield spread(row, Text(agent.clock(in_full=width == WIDEST)), width)
     yield from _more(len(agents) - len(shown), "agents")

@@ -27,8 +27,8 @@ _SIGNALS = (signal.SIGWINCH, signal.SIGTSTP, signal.SIGTERM, signal.SIGHUP)
 
 
 def print_once(source: Source) -> None:
-    if source.snapshot.trouble:
-        raise SluiceError("store", source.snapshot.trouble, ["sluice doctor"])
+    if source.snapshot.store_error:
+        raise SluiceError("store", source.snapshot.store_error, ["sluice doctor"])
     console = console_on(sys.stdout)
     for line in frame.lines(source.snapshot, console.width, frame.EVERYTHING):
         console.print(line, soft_wrap=True)
@@ -55,12 +55,12 @@ class _Screen:
         self._page = 1
 
     def show(self, keyboard: list[int], signals: int) -> int | None:
-        """Until the user quits, or a signal comes that is the caller's to handle."""
+        """Until the user quits, or a signal arrives that the caller must handle."""
         self._drawn, stale = [], True
         while True:
             if self._source.refresh() or stale:
                 self._draw()
-            ready = select.select([*keyboard, signals], [], [], self._source.pause())[0]
+            ready = select.select([*keyboard, signals], [], [], self._source.next_delay())[0]
             stale = bool(ready)
             if signals in ready:
                 self._drawn = []

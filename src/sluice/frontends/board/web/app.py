@@ -15,7 +15,7 @@ from sluice.frontends.board.source import FAULTS, Source, explain
 from sluice.frontends.board.web import colours
 from sluice.frontends.board.web.access import Guard
 from sluice.frontends.board.web.hub import Hub
-from sluice.frontends.board.web.pages import front, run, shell, submission, timeline, trends
+from sluice.frontends.board.web.pages import front, history, run, shell, submission
 from sluice.frontends.board.web.pages.shell import Page, Query, number_in
 from sluice.model.errors import SluiceError
 from sluice.model.records import Run
@@ -25,14 +25,14 @@ from sluice.views.window import Pager
 
 _PAGES: Mapping[str, Callable[[Source, Query], Page]] = {
     "": front.page,
-    "timeline": timeline.page,
-    "trends": trends.page,
+    "timeline": history.timeline_page,
+    "trends": history.trends_page,
     "submission": submission.page,
     "run": run.page,
 }
 _TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 _STATUSES = {"usage": 400, "log-gone": 410, "log-elsewhere": 404}
-_MOST_PAGERS = 64
+_MAX_PAGERS = 64
 
 
 def build(hub: Hub, token: str) -> ASGIApp:
@@ -63,7 +63,7 @@ class _Site:
             try:
                 page = _PAGES.get(name, _unknown)(source, query)
             except FAULTS as fault:
-                page, status = shell.refusal(explain(fault)), _status(fault)
+                page, status = shell.error_page(explain(fault)), _status(fault)
             document = shell.document(page, source.snapshot)
             return document.encode(errors="replace"), status
 
@@ -82,7 +82,7 @@ class _Site:
             reader, found, growing = await self._hub.ask(("/log", query.get("id")), find)
             folder = logs.folder_of(reader, found)
             key = found.id, found.assigned, query.get("task")
-            if key not in self._pagers and len(self._pagers) >= _MOST_PAGERS:
+            if key not in self._pagers and len(self._pagers) >= _MAX_PAGERS:
                 self._pagers.clear()
             pager = self._pagers.setdefault(key, Pager(folder, query.get("task")))
             window = await run_in_threadpool(self._window, pager, query)

@@ -33,12 +33,12 @@ def _line(line: str) -> Html:
 
 @lru_cache(maxsize=512)
 def _selector(style: Style) -> str:
-    looks = [look for look in ("bold", "dim", "italic", "underline") if getattr(style, look)]
-    ground = _name(style.bgcolor)
+    classes = [name for name in ("bold", "dim", "italic", "underline") if getattr(style, name)]
+    background = _name(style.bgcolor)
     colour = _name(style.color)
-    if ground or style.reverse:
-        looks.append("badge")
-    return ".".join(["span", *filter(None, [ground or colour]), *looks])
+    if background or style.reverse:
+        classes.append("badge")
+    return ".".join(["span", *filter(None, [background or colour]), *classes])
 
 
 def _name(colour: Color | None) -> str:

@@ -10,8 +10,8 @@ from sluice.frontends.board.source import Source
 from sluice.frontends.board.web.pages import front, shell
 from sluice.git.repository import Repository
 
-_Answer = TypeVar("_Answer")
-_MOST_KEPT = 64
+_Result = TypeVar("_Result")
+_MAX_CACHED = 64
 
 
 class Hub:
@@ -19,39 +19,39 @@ class Hub:
         # The store's connection belongs to this one thread.
         self._thread = ThreadPoolExecutor(1, "source")
         self._source = self._thread.submit(Source, repo).result()
-        self._kept: dict[Hashable, object] = {}
+        self._cache: dict[Hashable, object] = {}
         self._listeners: set[asyncio.Event] = set()
         self._watcher: asyncio.Task[None] | None = None
         self._news = ""
         self._is_over = False
 
-    async def ask(self, key: Hashable, question: Callable[[Source], _Answer]) -> _Answer:
-        """All who ask with the same key before the next read share one answer."""
+    async def ask(self, key: Hashable, compute: Callable[[Source], _Result]) -> _Result:
+        """Requests with the same key share one result until the next read."""
 
-        def answer() -> _Answer:
+        def answer() -> _Result:
             if not self._listeners:
                 self._refresh()
-            return self._once(key, question)
+            return self._cached(key, compute)
 
         return await asyncio.wrap_future(self._thread.submit(answer))
 
     async def events(self) -> AsyncIterator[str]:
-        """Server-sent events. One that reads slowly misses editions; none pile up for it."""
-        self._listeners.add(bell := asyncio.Event())
+        """Server-sent events. A slow reader skips updates, so none pile up."""
+        self._listeners.add(changed := asyncio.Event())
         if self._watcher is None or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
         else:
-            bell.set()
+            changed.set()
         try:
-            while await bell.wait() and not self._is_over:
-                bell.clear()
+            while await changed.wait() and not self._is_over:
+                changed.clear()
                 yield f"data: {self._news}\n\n"
         finally:
-            self._listeners.discard(bell)
+            self._listeners.discard(changed)
 
-    def hang_up(self) -> None:
+    def end_streams(self) -> None:
         self._is_over = True
-        self._ring()
+        self._notify()
 
     def close(self) -> None:
         self._thread.submit(self._source.close)
@@ -59,33 +59,35 @@ class Hub:
 
     async def _watch(self) -> None:
         """Runs only while a page is open."""
-        told: object = None
+        announced: object = None
         while self._listeners:
-            shown = await asyncio.wrap_future(self._thread.submit(self._look))
-            if shown != told:
-                told = shown
+            shown = await asyncio.wrap_future(self._thread.submit(self._fingerprint))
+            if shown != announced:
+                announced = shown
                 self._news = json.dumps({"badge": shell.badge(self._source.snapshot)})
-                self._ring()
-            await asyncio.sleep(self._source.pause())
+                self._notify()
+            await asyncio.sleep(self._source.next_delay())
 
-    def _look(self) -> object:
-        """Whatever moves on any page moves the store, a run's clock, or the front page."""
+    def _fingerprint(self) -> object:
+        """Changes whenever any page would: with the store, a run's clock, or the front page."""
         self._refresh()
         snapshot = self._source.snapshot
-        face = snapshot.now if snapshot.going else self._once("face", lambda s: front.page(s, {}))
-        return self._source.changes, snapshot.trouble, face
+        if snapshot.live_runs:
+            return self._source.changes, snapshot.store_error, snapshot.now
+        page = self._cached("fingerprint", lambda source: front.page(source, {}))
+        return self._source.changes, snapshot.store_error, page
 
     def _refresh(self) -> None:
         if self._source.refresh():
-            self._kept.clear()
+            self._cache.clear()
 
-    def _once(self, key: Hashable, question: Callable[[Source], _Answer]) -> _Answer:
-        if key not in self._kept:
-            if len(self._kept) >= _MOST_KEPT:
-                self._kept.clear()
-            self._kept[key] = question(self._source)
-        return cast(_Answer, self._kept[key])
+    def _cached(self, key: Hashable, compute: Callable[[Source], _Result]) -> _Result:
+        if key not in self._cache:
+            if len(self._cache) >= _MAX_CACHED:
+                self._cache.clear()
+            self._cache[key] = compute(self._source)
+        return cast(_Result, self._cache[key])
 
-    def _ring(self) -> None:
-        for bell in self._listeners:
-            bell.set()
+    def _notify(self) -> None:
+        for changed in self._listeners:
+            changed.set()

@@ -45,7 +45,7 @@ class _Server(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """Uvicorn waits for every response to end, and a stream of events never would."""
-        asyncio.get_running_loop().call_soon_threadsafe(self._hub.hang_up)
+        asyncio.get_running_loop().call_soon_threadsafe(self._hub.end_streams)
         super().handle_exit(sig, frame)
 
 

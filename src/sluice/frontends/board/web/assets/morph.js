@@ -1,6 +1,6 @@
 // Changes only what differs, so that focus, a selection and an opened fold survive each update.
 
-// The only way from text to markup that the page's policy allows. It is for the server's alone.
+// The only way from text to markup that the page's policy allows. Use it only on the server's HTML.
 const policy = globalThis.trustedTypes?.createPolicy("board", { createHTML: (html) => html });
 
 export function parse(html) {

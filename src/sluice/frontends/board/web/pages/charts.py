@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sluice.frontends.board.web.markup import Content, Html, tag
-from sluice.frontends.board.web.pages.icons import icon
-from sluice.frontends.board.web.pages.parts import run_address
+from sluice.frontends.board.web.pages.parts import icon, run_address
 from sluice.model import durations
 from sluice.model.text import one_line
-from sluice.views import waterfall
-from sluice.views.timeline import Timeline, start_of
+from sluice.views.timeline import Timeline
 from sluice.views.waterfall import Bar, Waterfall
 
 _TASKS_IN_A_TIMELINE = 10
@@ -41,17 +39,19 @@ def percent(fraction: float) -> str:
     return f"{min(1, max(0, fraction)):.2%}"
 
 
-def tasks(fall: Waterfall, bars: Sequence[Bar], chosen: str | None = None) -> Html | None:
+def tasks(waterfall: Waterfall, bars: Sequence[Bar], chosen: str | None = None) -> Html | None:
     """A run by itself, on an axis of its own."""
-    start = start_of(fall)
-    axis = Axis(start, start + fall.span, now=start + fall.secs if fall.combination else None)
-    terse = ".terse" if all(len(bar.name) <= 9 for bar in bars) else ""
-    return tag(f"div.chart{terse}", _task_rows(fall, axis, bars, chosen)) if fall.bars else None
+    if not waterfall.bars:
+        return None
+    start = waterfall.start
+    now = start + waterfall.secs if waterfall.live else None
+    rows = _task_rows(waterfall, Axis(start, start + waterfall.span, now=now), bars, chosen)
+    return tag("div.chart.terse" if all(len(bar.name) <= 9 for bar in bars) else "div.chart", rows)
 
 
 def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
-    going = any(fall.combination for fall in runs.falls)
-    axis = Axis(runs.start, runs.end, runs.ticks(), now if going else None)
+    is_live = any(waterfall.live for waterfall in runs.waterfalls)
+    axis = Axis(runs.start, runs.end, runs.ticks(), now if is_live else None)
     margin = (axis.end - axis.start) / 20  # on a phone, a label any nearer the edge is cut off
     labels = (
         tag(
@@ -63,7 +63,7 @@ def timeline(runs: Timeline, now: float, opened: Sequence[Waterfall]) -> Html:
         for at, label in axis.ticks
     )
     scale = tag("div.row.scale", tag("svg.track", labels), aria_hidden="true")
-    rows = (_run_rows(fall, axis, fall in opened) for fall in runs.falls)
+    rows = (_run_rows(waterfall, axis, waterfall in opened) for waterfall in runs.waterfalls)
     return tag("div.card.chart.timeline", scale, rows)
 
 
@@ -76,42 +76,39 @@ def legend() -> Html:
     return tag("p.legend", swatches, aria_hidden="true")
 
 
-def _run_rows(fall: Waterfall, axis: Axis, is_open: bool) -> Html:
-    start = start_of(fall)
-    is_expected_to_go_on = fall.combination and fall.span > fall.secs
-    usual = (
-        axis.box("usual", start + fall.secs, start + fall.span) if is_expected_to_go_on else None
-    )
-    title = waterfall.title(fall)
+def _run_rows(waterfall: Waterfall, axis: Axis, is_open: bool) -> Html:
+    run, start, title = waterfall.run, waterfall.start, waterfall.title
+    reached, end = start + waterfall.secs, start + waterfall.span
+    usual = axis.box("usual", reached, end) if waterfall.live and end > reached else None
     summary = tag(
         "summary.row",
-        tag("span.label", icon(fall.state), tag("span", title), title=title),
-        axis.track(usual, axis.box(fall.state, start, start + fall.secs)),
-        tag("span.clock", durations.elapsed(fall.secs)),
-        tag(f"span.note.{fall.state}", waterfall.verdict(fall)),
+        tag("span.label", icon(waterfall.state), tag("span", title), title=title),
+        axis.track(usual, axis.box(waterfall.state, start, reached)),
+        tag("span.clock", durations.elapsed(waterfall.secs)),
+        tag(f"span.note.{waterfall.state}", waterfall.verdict),
     )
-    whole = tag("a.row.rest", f"Run {fall.run.id} and its log", href=run_address(fall.run))
-    rows = _task_rows(fall, axis, fall.notable(_TASKS_IN_A_TIMELINE))
-    return tag("details", summary, rows, whole, id=f"run-{fall.run.id}", open=is_open)
+    whole = tag("a.row.rest", f"Run {run.id} and its log", href=run_address(run))
+    rows = _task_rows(waterfall, axis, waterfall.most_important(_TASKS_IN_A_TIMELINE))
+    return tag("details", summary, rows, whole, id=f"run-{run.id}", open=is_open)
 
 
 def _task_rows(
-    fall: Waterfall, axis: Axis, bars: Sequence[Bar], chosen: str | None = None
+    waterfall: Waterfall, axis: Axis, bars: Sequence[Bar], chosen: str | None = None
 ) -> Iterator[Html]:
     for bar in bars:
         name = one_line(bar.name)
         yield tag(
             f"a.row.task.is-{bar.state}",
             tag("span.label", icon(bar.state, spoken=True), tag("span", name), title=name),
-            axis.track(_boxes(bar, axis, start_of(fall))),
-            tag("span.clock", waterfall.clock(bar)),
-            tag("span.note.overdue" if bar.overdue else "span.note", waterfall.usually(bar)),
-            href=run_address(fall.run, bar.name),
+            axis.track(_boxes(bar, axis, waterfall.start)),
+            tag("span.clock", bar.clock),
+            tag("span.note.overdue" if bar.overdue else "span.note", bar.usually),
+            href=run_address(waterfall.run, bar.name),
             aria_current=bar.name == chosen and "true",
             data_key=name,
         )
-    if rest := waterfall.the_rest(fall, bars):
-        yield tag("a.row.rest", rest, href=run_address(fall.run))
+    if rest := waterfall.summarise_hidden(bars):
+        yield tag("a.row.rest", rest, href=run_address(waterfall.run))
 
 
 def _boxes(bar: Bar, axis: Axis, origin: float) -> Iterator[Html]:

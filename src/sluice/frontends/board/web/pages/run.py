@@ -3,48 +3,49 @@
 from sluice.frontends.board.source import Source
 from sluice.frontends.board.web.markup import Html, tag
 from sluice.frontends.board.web.pages import charts, parts
-from sluice.frontends.board.web.pages.icons import icon
+from sluice.frontends.board.web.pages.parts import icon
 from sluice.frontends.board.web.pages.shell import Page, Query, number_in
 from sluice.model import durations
 from sluice.model.errors import SluiceError
 from sluice.model.records import Run
 from sluice.model.text import one_line
 from sluice.store import runs, submissions
-from sluice.views import waterfall, wording
+from sluice.views import wording
 from sluice.views.waterfall import Waterfall
 
-_MOST_MEMBERS = 20
+_MAX_MEMBERS = 20
 _IN_VIEW = 11
 """With more tasks than these the list scrolls, so those that matter go first."""
 
 
 def page(source: Source, query: Query) -> Page:
     snapshot, run, task = source.snapshot, find(source, query), query.get("task")
-    going = (fall for fall in snapshot.going if fall.run.id == run.id)
-    fall = next(going, None) or source.store.archive.of(run)
-    members = submissions.among(source.store.db, run.members[:_MOST_MEMBERS])
-    held = [parts.link_to(members[number]) for number in run.members if number in members]
-    if len(run.members) > _MOST_MEMBERS:
-        held.append(tag("span", f"+{len(run.members) - _MOST_MEMBERS} more"))
-    state = tag(f"span.pill.{fall.state}", icon(fall.state), waterfall.verdict(fall))
-    heading = tag("h1", tag("span.number", f"Run {run.id}"), " ", waterfall.title(fall))
+    live = (waterfall for waterfall in snapshot.live_runs if waterfall.run.id == run.id)
+    waterfall = next(live, None) or source.store.archive.of(run)
+    members = submissions.among(source.store.db, run.members[:_MAX_MEMBERS])
+    links = [parts.link_to(members[number]) for number in run.members if number in members]
+    if len(run.members) > _MAX_MEMBERS:
+        links.append(tag("span", f"+{len(run.members) - _MAX_MEMBERS} more"))
+    state = tag(f"span.pill.{waterfall.state}", icon(waterfall.state), waterfall.verdict)
+    heading = tag("h1", tag("span.number", f"Run {run.id}"), " ", waterfall.title)
     facts = parts.facts(
         target=one_line(run.target),
         on=parts.commit(run.base),
         commit=parts.commit(run.commit),
         host=one_line(run.host),
         ended=wording.ago(run.ended, snapshot.now) if run.ended else None,
-        took=durations.elapsed(fall.secs) if run.ended else None,
-        holds=held,
+        took=durations.elapsed(waterfall.secs) if run.ended else None,
+        holds=links,
     )
-    line = fall.combination and tag("p.progress", wording.progress_line(fall.combination))
-    chart = charts.tasks(fall, fall.bars if len(fall.bars) <= _IN_VIEW else fall.by_notice(), task)
+    line = waterfall.live and tag("p.progress", wording.progress_line(waterfall.live))
+    bars = waterfall.bars if len(waterfall.bars) <= _IN_VIEW else waterfall.by_importance()
+    chart = charts.tasks(waterfall, bars, task)
     tasks = tag("div.card.run.whole", line and tag("header", line), chart, id="tasks")
     return Page.of(
         f"Run {run.id}",
         tag("header.subject", heading, state, facts),
         tasks if line or chart else None,
-        log(fall, task, parts.run_address(run)),
+        log(waterfall, task, parts.run_address(run)),
     )
 
 
@@ -55,10 +56,10 @@ def find(source: Source, query: Query) -> Run:
     raise SluiceError("unknown-run", f"there is no run {number}, or it has been cleared away")
 
 
-def log(fall: Waterfall, task: str | None, whole: str) -> Html:
+def log(waterfall: Waterfall, task: str | None, whole: str) -> Html:
     """`assets/log.js` fills the element. `whole` is where to find every task's output."""
     title = f"Log of {one_line(task)}" if task else "Log"
-    link = tag("a", f"All of run {fall.run.id}", href=whole) if task else None
-    source = parts.address("log", id=fall.run.id, task=task)
+    link = tag("a", f"All of run {waterfall.run.id}", href=whole) if task else None
+    source = parts.address("log", id=waterfall.run.id, task=task)
     viewer = tag("run-log", src=source, data_key=source, aria_label=title)
     return parts.section(title, viewer, aside=link, id="log")

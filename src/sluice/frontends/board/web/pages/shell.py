@@ -1,4 +1,4 @@
-"""What is around every page."""
+"""The document around every page's body."""
 
 import re
 from collections.abc import Mapping
@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from sluice.frontends.board.snapshot import BoardSnapshot
 from sluice.frontends.board.web.markup import Content, Html, tag
-from sluice.frontends.board.web.pages import icons
-from sluice.frontends.board.web.pages.parts import prose
+from sluice.frontends.board.web.pages.parts import SPRITE, icon, prose
 from sluice.model.errors import SluiceError
 
 Query = Mapping[str, str]
 _TABS = {"Queue": "./", "Timeline": "timeline", "Trends": "trends"}
-_STYLES = ("base", "queue", "charts", "story")
+_STYLES = ("base", "queue", "charts", "details")
 
 
 class Page(NamedTuple):
@@ -35,18 +34,18 @@ def document(page: Page, snapshot: BoardSnapshot) -> str:
         (tag("link", rel="stylesheet", href=f"assets/{name}.css") for name in _STYLES),
         tag("script", type="module", src="assets/board.js"),
     )
-    trouble = snapshot.trouble and tag(
-        "p.banner", icons.icon("error"), prose(f"{snapshot.trouble}; trying again"), role="alert"
+    banner = snapshot.store_error and tag(
+        "p.banner", icon("error"), prose(f"{snapshot.store_error}; trying again"), role="alert"
     )
     body = tag(
         "body",
-        icons.SPRITE,
+        SPRITE,
         tag("a.skip", "Skip to the content", href="#content"),
         tag("p.banner.offline", role="status", id="connection"),
         tag(
             "div",
             _masthead(page, snapshot),
-            trouble,
+            banner,
             tag("main", page.body, id="content", tabindex=-1),
             id="board",
         ),
@@ -59,10 +58,10 @@ def badge(snapshot: BoardSnapshot) -> str:
     return f"({count}) " if (count := len(snapshot.alerts())) else ""
 
 
-def refusal(message: str) -> Page:
-    said = tag("h1", prose(message[:1].upper() + message[1:]))
+def error_page(message: str) -> Page:
+    text = tag("h1", prose(message[:1].upper() + message[1:]))
     back = tag("a", "Back to the queue", href="./")
-    return Page.of("Nothing to show", tag("div.card.empty", icons.icon("queued"), said, back))
+    return Page.of("Nothing to show", tag("div.card.empty", icon("queued"), text, back))
 
 
 def number_in(query: Query, name: str) -> int:
@@ -79,7 +78,7 @@ def _masthead(page: Page, snapshot: BoardSnapshot) -> Html:
     name = tag("span.repository", snapshot.name)
     return tag(
         "header.masthead",
-        tag("a.brand", icons.icon("logo"), tag("b", "sluice"), name, href="./"),
+        tag("a.brand", icon("logo"), tag("b", "sluice"), name, href="./"),
         tag("nav", tabs, aria_label="Pages"),
         tag("span.summary", snapshot.summary()),
     )

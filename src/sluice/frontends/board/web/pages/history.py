@@ -1,28 +1,48 @@
-"""Plots: how long the newest landings took, and how long the slowest tasks have been taking."""
+"""The two pages about the past: the timeline of runs, and plots of landing and task times."""
 
 from collections.abc import Iterator
 
 from sluice.frontends.board.source import Source
 from sluice.frontends.board.web.markup import Html, tag
-from sluice.frontends.board.web.pages import parts
+from sluice.frontends.board.web.pages import charts, parts
 from sluice.frontends.board.web.pages.charts import percent
 from sluice.frontends.board.web.pages.shell import Page, Query
 from sluice.model import durations
 from sluice.model.text import one_line
-from sluice.views import timeline, trends, wording
-from sluice.views.trends import Landings, TaskTrend
+from sluice.views import stats, timeline, wording
+from sluice.views.stats import Landings, TaskTrend
 
-_FEWEST_COLUMNS = 16
+_PERIODS = {"Latest": None, "Hour": "1h", "Day": "24h", "Week": "168h"}
+_MIN_COLUMNS = 16
 
 
-def page(source: Source, query: Query) -> Page:
+def timeline_page(source: Source, query: Query) -> Page:
+    snapshot = source.snapshot
+    last = query.get("last") if query.get("last") in _PERIODS.values() else None
+    period = durations.parse(last) if last else None
+    runs = timeline.recent(source.store.db, source.store.archive, snapshot.live_runs, period)
+    choices = (
+        tag("a", name, href=parts.address("timeline", last=v), aria_current=v == last and "true")
+        for name, v in _PERIODS.items()
+    )
+    heading = tag("header.heading", tag("h1", "Timeline"), tag("nav.choices", choices))
+    if not runs.waterfalls:
+        nothing = "No run in that time." if period else "No run yet. `sluice submit` starts one."
+        return Page.of("Timeline", tag("section", heading, parts.empty(nothing)))
+    chart = charts.timeline(runs, snapshot.now, snapshot.live_runs or runs.waterfalls[:1])
+    cut = len(runs.waterfalls) >= timeline.MAX_RUNS
+    note = tag("p.remark", f"These are the newest {len(runs.waterfalls)} runs.") if cut else None
+    return Page.of("Timeline", tag("section", heading, chart, charts.legend(), note))
+
+
+def trends_page(source: Source, query: Query) -> Page:
     db, snapshot = source.store.db, source.snapshot
     plots = [
-        _time_to_land(lane.branch.target.name, landings, snapshot.now)
-        for lane in snapshot.lanes
-        if (landings := trends.landings(db, lane.branch.target.name))
+        _time_to_land(panel.view.target.name, landings, snapshot.now)
+        for panel in snapshot.panels
+        if (landings := stats.landings(db, panel.view.target.name))
     ]
-    tasks = trends.tasks(db)
+    tasks = stats.task_trends(db)
     lengths = _task_lengths(tasks) if tasks else parts.empty("No task has been timed yet.")
     return Page.of(
         "Trends",
@@ -35,7 +55,7 @@ def page(source: Source, query: Query) -> Page:
 def _time_to_land(target: str, landings: Landings, now: float) -> Html:
     step = timeline.round_step(max(landings.secs), 4)
     top = (int(max(landings.secs)) // step + 1) * step
-    columns = max(_FEWEST_COLUMNS, len(landings.secs))
+    columns = max(_MIN_COLUMNS, len(landings.secs))
 
     def level(kind: str, secs: float, label: str) -> Html:
         y = percent(1 - secs / top)
@@ -44,10 +64,10 @@ def _time_to_land(target: str, landings: Landings, now: float) -> Html:
 
     def bars() -> Iterator[Html]:
         for index, (each, secs) in enumerate(zip(landings.landed, landings.secs, strict=True)):
-            said = wording.joined(wording.label(each), durations.elapsed(secs))
+            text = wording.joined(wording.label(each), durations.elapsed(secs))
             bar = _column("running", index, columns, secs / top)
             href = parts.submission_address(each.number)
-            yield tag("a", tag("title", said), bar, href=href, data_key=each.number)
+            yield tag("a", tag("title", text), bar, href=href, data_key=each.number)
 
     grid = (level("grid", secs, durations.limit(secs)) for secs in range(0, top + 1, step))
     figures = parts.facts(
@@ -70,7 +90,7 @@ def _time_to_land(target: str, landings: Landings, now: float) -> Html:
 
 
 def _task_lengths(tasks: list[TaskTrend]) -> Html:
-    names = ("Task", f"Newest {trends.LENGTHS_EACH} runs", "Usually", "Newest", "Failed")
+    names = ("Task", f"Newest {stats.LENGTHS_EACH} runs", "Usually", "Newest", "Failed")
     head = tag("thead", tag("tr", (tag("th", name, scope="col") for name in names)))
     return tag("div.card", tag("table.lengths", head, tag("tbody", map(_task_row, tasks))))
 
@@ -81,12 +101,12 @@ def _task_row(trend: TaskTrend) -> Html:
     def bars() -> Iterator[Html]:
         for index, stored in enumerate(trend.results):
             result = stored.result
-            said = wording.joined(f"run {stored.run}", result.state, durations.elapsed(result.secs))
-            bar = _column(result.state, index, trends.LENGTHS_EACH, 0.72 * result.secs / longest)
-            x = percent((index + 0.5) / trends.LENGTHS_EACH)
+            text = wording.joined(f"run {stored.run}", result.state, durations.elapsed(result.secs))
+            bar = _column(result.state, index, stats.LENGTHS_EACH, 0.72 * result.secs / longest)
+            x = percent((index + 0.5) / stats.LENGTHS_EACH)
             cross = tag("text.failed", "×", x=x, y=9) if result.state == "failed" else None
             href = parts.address("run", id=stored.run, task=trend.name)
-            yield tag("a", tag("title", said), bar, cross, href=href, tabindex=-1)
+            yield tag("a", tag("title", text), bar, cross, href=href, tabindex=-1)
 
     newest = trend.results[-1]
     href = parts.address("run", id=newest.run, task=trend.name)
