@@ -38,7 +38,7 @@ def main(seed=1, learning=5, measured=15):
             project.branch(f"b{number}", lengths).sluice("submit", "--no-wait")
             with opening.for_reading(repo) as db:
                 reader = QueueReader(repo, db)
-                [seen] = eventually(lambda r=reader: r.branch("main").combinations)
+                [seen] = eventually(lambda r=reader: r.target_view("main").run_views)
                 looked = time.time()
                 project.sluice("wait", number)
                 ended = max(r.ended for r in runs.results_of(db, [submissions.get(db, number).run]))

@@ -57,7 +57,7 @@ class LineTicker:
         self._prints = 0
 
     def show(self, view: SubmissionView) -> None:
-        run, why = view.combination, wording.reason(view)
+        run, why = view.run_view, wording.reason(view)
         headline = wording.state_phrase(view), why, view.estimate.overdue
         progress = run and run.progress
         tasks = progress and [task.state for task in progress.tasks]

@@ -92,7 +92,7 @@ def mark_seen_if_printed(repo: Repository, submission: Submission, session: str 
 
 
 def print_queued(repo: Repository, db: Database, submission: Submission, as_json: bool) -> None:
-    view = QueueReader(repo, db).standing(submission)
+    view = QueueReader(repo, db).submission_view(submission)
     # Exit code 0 means "queued" here. If it has ended since, `wait` or a hook reports that.
     print_submission(view if view.submission.ended is None else SubmissionView(submission), as_json)
 
@@ -154,7 +154,7 @@ class _Waiter:
         if submission.ended is None:
             submission = submissions.get(self._reader.db, submission.number) or submission
         if fully or submission.ended is not None:
-            self.view = self._reader.standing(submission)
+            self.view = self._reader.submission_view(submission)
 
     def _ensure_driver(self) -> None:
         """Start a new driver if the last one has gone."""

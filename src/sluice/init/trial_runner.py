@@ -17,7 +17,7 @@ from sluice.model.jobs import Job
 from sluice.model.records import Run, Submission
 from sluice.system import driver_wakeup, host, wakeup
 from sluice.views.estimates import Estimate
-from sluice.views.progress import Follower
+from sluice.views.progress import ProgressReader
 from sluice.views.reader import RunView, SubmissionView
 
 ShowProgress = Callable[[SubmissionView], None]
@@ -44,7 +44,7 @@ class TrialRunner:
         waiting = SubmissionView(
             self._check._replace(why="other runs hold all of this host's slots")
         )
-        follower, limit = Follower(folder.path), host_settings.read().max_runs
+        follower, limit = ProgressReader(folder.path), host_settings.read().max_runs
         with closing(executor):
             while not (
                 executor.free_slots(limit, True) and executor.start(run, job, False, lambda: None)
@@ -74,7 +74,7 @@ class TrialRunner:
             self._next_tick = now + 1
             self._show(view())
 
-    def _testing(self, job: Job, follower: Follower, age: float) -> SubmissionView:
+    def _testing(self, job: Job, follower: ProgressReader, age: float) -> SubmissionView:
         check = self._check._replace(state="testing")
         run = Run(
             id=self._count,
@@ -94,8 +94,8 @@ class TrialRunner:
             assigned=time.time() - age,
             started=time.time() - age,
         )
-        view = RunView(run, (), follower.folder.path, follower.look(), Estimate(), age, {})
-        return SubmissionView(check, combination=view)
+        view = RunView(run, (), follower.folder.path, follower.read(), Estimate(), age, {})
+        return SubmissionView(check, run_view=view)
 
 
 @contextmanager

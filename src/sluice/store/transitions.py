@@ -13,11 +13,10 @@ class ToQueued(NamedTuple):
     state: Literal["waiting", "queued", "testing"]
     why: str | None = None
     length: float | None = None
-    run: None = None
 
 
 class ToLanding(NamedTuple):
-    """It has passed, and git is about to move the target."""
+    """It has passed, and waits for the target to be moved."""
 
     run: int | None
 

@@ -38,7 +38,7 @@ def submission(view: SubmissionView) -> Document:
     }
 
 
-def branch(target_view: TargetView) -> Document:
+def target(target_view: TargetView) -> Document:
     return {"schema": "sluice/branch@1", **_queue(target_view)}
 
 
@@ -46,7 +46,7 @@ def overview(target_views: list[TargetView], hosts: list[Worker]) -> Document:
     branches = [
         {
             **_queue(target_view),
-            "combinations": [_run(each) for each in target_view.combinations],
+            "combinations": [_run(each) for each in target_view.run_views],
             "outcomes": [submission(SubmissionView(each)) for each in target_view.outcomes],
         }
         for target_view in target_views

@@ -36,7 +36,7 @@ class Progress(NamedTuple):
     """Those reported so far, set-up's too."""
 
 
-class Follower:
+class ProgressReader:
     """Keeps its place in one run's log, so that each call reads only what is new."""
 
     def __init__(self, run_dir: str) -> None:
@@ -44,7 +44,7 @@ class Follower:
         self._plan: Plan | None = None
         self._cursor = LogCursor()
 
-    def look(self) -> Progress | None:
+    def read(self) -> Progress | None:
         """None until the run has its plan."""
         plan = self._plan = self._plan or self.folder.plan()
         if plan is None:

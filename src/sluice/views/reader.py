@@ -12,7 +12,7 @@ from sluice.views.estimates import Estimate, Lengths
 
 if TYPE_CHECKING:
     from sluice.system.heartbeat import Problem
-    from sluice.views.progress import Follower, Progress
+    from sluice.views.progress import Progress, ProgressReader
     from sluice.views.stall import QueueHealth
 
 _STOPPED = "its run is no longer going, and the driver has yet to collect it"
@@ -38,7 +38,7 @@ class SubmissionView(NamedTuple):
 
     submission: Submission
     ahead: int = 0
-    combination: RunView | None = None
+    run_view: RunView | None = None
     estimate: Estimate = Estimate()
     held: str | None = None
     stall: "Problem | None" = None
@@ -55,7 +55,7 @@ class TargetView(NamedTuple):
     now: float
     queue: tuple[SubmissionView, ...]
     checks: tuple[SubmissionView, ...]
-    combinations: tuple[RunView, ...]
+    run_views: tuple[RunView, ...]
     outcomes: tuple[Submission, ...]
     """Newest first."""
 
@@ -78,9 +78,9 @@ class QueueReader:
     def __init__(self, repo: Repository, db: Database) -> None:
         self.repo = repo
         self.db = db
-        self._progress: dict[int, Follower] = {}
+        self._progress: dict[int, ProgressReader] = {}
 
-    def branch(self, name: str, outcomes: int = 5) -> TargetView:
+    def target_view(self, name: str, outcomes: int = 5) -> TargetView:
         db = self.db
         with db.reading():
             now, target = db.now(), targets.get(db, name)
@@ -114,13 +114,13 @@ class QueueReader:
             now=now,
             queue=queue,
             checks=tuple(checks),
-            combinations=tuple(queued),
+            run_views=tuple(queued),
             outcomes=tuple(ended),
         )
 
-    def standing(self, submission: Submission) -> SubmissionView:
+    def submission_view(self, submission: Submission) -> SubmissionView:
         if submission.ended is None:
-            for view in self.branch(submission.target, outcomes=0).live:
+            for view in self.target_view(submission.target, outcomes=0).live:
                 if view.submission.number == submission.number:
                     return view._replace(moved_to=self._moved_to(submission))
             submission = submissions.get(self.db, submission.number) or submission
@@ -177,9 +177,9 @@ class QueueReader:
     def _run_view(self, run: Run, live: set[int], lengths: Lengths, now: float) -> RunView:
         progress = None
         if run_dir := self.run_dir(run):
-            from sluice.views.progress import Follower  # an idle queue needs no runner loaded
+            from sluice.views.progress import ProgressReader  # an idle queue needs no runner loaded
 
-            progress = self._progress.setdefault(run.id, Follower(run_dir)).look()
+            progress = self._progress.setdefault(run.id, ProgressReader(run_dir)).read()
         members = tuple(number for number in run.members if number in live)
         estimate = estimates.of_run(run, progress, lengths, now)
         age = now - (run.started or now)

@@ -102,7 +102,7 @@ class Waterfall(NamedTuple):
         if self.check and run.chain:
             return wording.label(self.check)
         if self.live:
-            return wording.combination_phrase(self.live)
+            return wording.run_phrase(self.live)
         who = wording.numbers(run.members) or f"{one_line(run.target)} by itself"
         return f"{_PURPOSES[run.purpose]} of {who}"
 

@@ -65,7 +65,7 @@ def time_left(estimate: Estimate) -> str | None:
 
 def state_phrase(view: SubmissionView) -> str:
     """`testing with #5, #6`, `queued, 2 ahead`, `failed unit`."""
-    submission, run_view = view.submission, view.combination
+    submission, run_view = view.submission, view.run_view
     if submission.ended is not None:
         return outcome_phrase(submission)
     if run_view:
@@ -103,7 +103,7 @@ def headline(view: SubmissionView) -> str:
 
 def reason(view: SubmissionView) -> str | None:
     """Why it waits, or is being tested again."""
-    why, run_view = view.submission.why, view.combination
+    why, run_view = view.submission.why, view.run_view
     if view.stall:
         why = f"stalled: {view.stall.message}"
     elif view.held:
@@ -117,8 +117,8 @@ def report(view: SubmissionView) -> list[str]:
     """The full text about one submission."""
     submission = view.submission
     lines = [headline(view)]
-    if view.combination:
-        lines.append(progress_line(view.combination))
+    if view.run_view:
+        lines.append(progress_line(view.run_view))
     if why := reason(view):
         lines.append(why)
     if view.moved_to:
@@ -143,7 +143,7 @@ def steps_for(view: SubmissionView) -> list[str]:
     return steps.after(view.submission) if view.steps is None else list(view.steps)
 
 
-def branch_report(target_view: TargetView) -> list[str]:
+def target_report(target_view: TargetView) -> list[str]:
     target = target_view.target
     paused = "paused" if target.paused else None
     lines = [
@@ -158,10 +158,10 @@ def branch_report(target_view: TargetView) -> list[str]:
         lines.append(f"  {headline(view)}")
         if view.submission.why:
             lines.append(f"    {one_line(view.submission.why)}")
-        if view.submission.is_check and view.combination:
-            lines.append(f"    {progress_line(view.combination)}")
-    for run_view in target_view.combinations:
-        title = joined(combination_phrase(run_view), time_left(run_view.estimate))
+        if view.submission.is_check and view.run_view:
+            lines.append(f"    {progress_line(view.run_view)}")
+    for run_view in target_view.run_views:
+        title = joined(run_phrase(run_view), time_left(run_view.estimate))
         lines += [f"  {title}", f"    {progress_line(run_view)}"]
     for submission in target_view.outcomes:
         age = ago(submission.ended or 0, target_view.now)
@@ -191,7 +191,7 @@ def serial_phrase(tasks: Iterable[str]) -> str:
     return f"one at a time, because overlapping runs collide: {listing([*map(one_line, tasks)])}"
 
 
-def combination_phrase(run_view: RunView) -> str:
+def run_phrase(run_view: RunView) -> str:
     verbs = {"gate": "testing", "probe": "probing", "repeat": "repeating", "control": "checking"}
     who = numbers(run_view.submissions) or f"{one_line(run_view.run.target)} by itself"
     return f"{verbs[run_view.run.purpose]} {who}{_where(run_view)}"

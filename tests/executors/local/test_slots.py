@@ -104,8 +104,7 @@ def test_a_wish_lapses_when_withdrawn_or_not_renewed(monkeypatch):
 
 def test_a_freed_slot_wakes_the_other_repositories(rig, tmp_path):
     with Rig(Project.create(tmp_path / "other"), tmp_path / "other-runs") as other:
-        waiting = other.slots
-        waiting.want(True)
+        other.executor.free_slots(4, wanted=True)
         rig.run(command("true"))
         os.set_blocking(other.news, False)
         assert os.read(other.news, 1)

@@ -118,7 +118,7 @@ def test_status_makes_as_many_queries_for_a_long_queue_as_for_a_short_one(hosts,
             host.branch(name).sluice("submit", "--no-wait")
         asked.clear()
         with opening.for_reading(repo) as db:
-            return len(QueueReader(repo, db).branch("main").queue), len(asked)
+            return len(QueueReader(repo, db).target_view("main").queue), len(asked)
 
     (short, few), (long, many) = queries_after("a"), queries_after("b", "c", "d")
     assert (short, long, many) == (1, 4, few)
@@ -138,7 +138,7 @@ def test_migrating_keeps_history_and_a_run_that_is_going(project, home, postgres
     project.env = {"SLUICE_STORE": postgres_url}
     assert "bad.txt" in project.sluice("log", 1).stdout
     other = Host(remote, home, "other", postgres_url, slots=0)
-    assert other.json("status", 1) == failed
+    assert other.json("status", 1) == failed | {"next": ["sluice log 1 --task unit"]}
     barrier.open()
     assert states(other, [2]) == ["landed"]
     assert other.branch("c").json("submit", "--no-wait")["number"] == 3

@@ -16,7 +16,7 @@ from sluice.config.policy import PATH, Policy
 from sluice.executors.folder import RunFolder
 from sluice.executors.local.environment import variables
 from sluice.frontends.agents import health
-from sluice.git import intent, process, protect, remote, repository, targets, trees, worktrees
+from sluice.git import intent, process, protect, remote, repository, targets, uncommitted, worktrees
 from sluice.git.repository import Repository
 from sluice.model import durations
 from sluice.model.errors import ExitCode, SluiceError
@@ -80,7 +80,7 @@ def _policy(repo: Repository) -> Problems:
     for name in targets.names(repo):
         if error := targets.trouble(repo, name):
             yield error
-    if repo.worktree and first.policy_id and PATH in trees.uncommitted(repo.worktree):
+    if repo.worktree and first.policy_id and PATH in uncommitted.start_listing(repo.worktree)():
         message = f"{PATH} has changes that are not committed; only the target's copy counts"
         yield SluiceError("policy-uncommitted", message, [f"git commit {PATH}", "sluice submit"])
 
@@ -128,7 +128,7 @@ def _store(repo: Repository) -> Problems:
         shared.connect(repo, url, timeout=30).close()  # as a writer would, to check the pooler
     with opening.for_reading(repo) as db:
         names = sorted({submission.target for submission in submissions.live(db)})
-        views = [QueueReader(repo, db).branch(name, outcomes=0) for name in names]
+        views = [QueueReader(repo, db).target_view(name, outcomes=0) for name in names]
     for view in views:
         yield from _queue(view)
 
@@ -141,8 +141,8 @@ def _queue(view: TargetView) -> Problems:
         yield SluiceError("held", f"{name} is held: {view.target.hold}")
     for stall in dict.fromkeys(s.stall for s in view.queue + view.checks if s.stall):
         yield SluiceError(stall.kind, f"{name} is stalled: {stall.message}", stall.next)
-    checks = (check.combination for check in view.checks if check.combination)
-    for hung in {r.run.id: r for r in (*view.combinations, *checks) if r.run.hang}.values():
+    checks = (check.run_view for check in view.checks if check.run_view)
+    for hung in {r.run.id: r for r in (*view.run_views, *checks) if r.run.hang}.values():
         yield _hang(hung)
     if view.note:
         yield SluiceError("slow", f"{name} is slowed: {view.note}")
@@ -150,7 +150,7 @@ def _queue(view: TargetView) -> Problems:
 
 def _hang(view: RunView) -> SluiceError:
     run, numbers = view.run, view.submissions
-    what = f"a check on {run.target}" if run.check else wording.combination_phrase(view)
+    what = f"a check on {run.target}" if run.check else wording.run_phrase(view)
     message = f"{wording.hang_phrase(view)} ({what}); it goes on until its timeout"
     steps = []
     if numbers and not run.check:

@@ -13,13 +13,13 @@ def run(args: Namespace) -> None:
     repo = repository.find()
     with opening.for_reading(repo) as db:
         reader = QueueReader(repo, db)
-        views = [reader.branch(name, outcomes=8) for name in lookup.target_names(repo, db)]
+        views = [reader.target_view(name, outcomes=8) for name in lookup.target_names(repo, db)]
         hosts = workers.serving(db)
     if args.json:
         print_json(documents.overview(views, hosts))
         return
     reports = [
-        "\n".join(wording.branch_report(view) + lookup.trouble(repo, view.target.name))
+        "\n".join(wording.target_report(view) + lookup.trouble(repo, view.target.name))
         for view in views
     ]
     if hosts:

@@ -19,5 +19,5 @@ def run(args: Namespace, paused: bool = True) -> None:
     name = targets.choose(repo, args.target).target
     with opening.for_writing(repo) as db:
         controls.set_paused(repo, db, name, paused)
-        view = QueueReader(repo, db).branch(name, outcomes=0)
-    print_answer(args.json, documents.branch(view), wording.branch_report(view))
+        view = QueueReader(repo, db).target_view(name, outcomes=0)
+    print_answer(args.json, documents.target(view), wording.target_report(view))

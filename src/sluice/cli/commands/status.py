@@ -18,11 +18,11 @@ def run(args: Namespace) -> None:
     with opening.for_reading(repo) as db:
         subject, reader = lookup.subject(repo, db, args.name), QueueReader(repo, db)
         if isinstance(subject, str):
-            target = reader.branch(subject, outcomes=0 if args.json else 3)
-            document, lines = documents.branch(target), wording.branch_report(target)
+            target = reader.target_view(subject, outcomes=0 if args.json else 3)
+            document, lines = documents.target(target), wording.target_report(target)
             if not (args.json or target.queue or target.outcomes):  # reading the policy is slow
                 lines += lookup.trouble(repo, subject)
         else:
-            view = reader.standing(subject)
+            view = reader.submission_view(subject)
             document, lines = documents.submission(view), wording.report(view)
     print_answer(args.json, document, lines)

@@ -108,7 +108,7 @@ def _progress(view: "SubmissionView") -> list[str]:
     from sluice.views import wording
 
     state = wording.joined(wording.state_phrase(view), wording.time_left(view.estimate))
-    progress = view.combination and wording.progress_line(view.combination)
+    progress = view.run_view and wording.progress_line(view.run_view)
     return [line for line in (state, progress, wording.reason(view)) if line]
 
 

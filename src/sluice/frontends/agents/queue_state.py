@@ -73,7 +73,7 @@ def _read(repo: Repository, session: str | None, progress: bool) -> QueueState:
 
         reader = QueueReader(repo, db)
         names = {submission.target for submission in unfinished}
-        views = (view for name in names for view in reader.branch(name, outcomes=0).live)
+        views = (view for name in names for view in reader.target_view(name, outcomes=0).live)
         return QueueState(own, [v for v in views if v.submission.session == session], busy)
 
 

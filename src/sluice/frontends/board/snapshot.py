@@ -23,10 +23,8 @@ class TargetPanel(NamedTuple):
 
     @classmethod
     def of(cls, view: TargetView) -> "TargetPanel":
-        checks = [
-            Waterfall.of_live(c.combination, c.submission) for c in view.checks if c.combination
-        ]
-        return cls(view, (*map(Waterfall.of_live, view.combinations), *checks))
+        checks = [Waterfall.of_live(c.run_view, c.submission) for c in view.checks if c.run_view]
+        return cls(view, (*map(Waterfall.of_live, view.run_views), *checks))
 
 
 class Alert(NamedTuple):

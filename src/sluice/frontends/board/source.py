@@ -128,7 +128,7 @@ class Source:
             self._policy_due = time.monotonic() + _POLICY_SECS
         with db.reading():
             names = dict.fromkeys([*self._targets, *targets.every(db)])
-            views = [reader.branch(name, _OUTCOMES) for name in names]
+            views = [reader.target_view(name, _OUTCOMES) for name in names]
             return BoardSnapshot(
                 name=self.snapshot.name,
                 now=db.now(),

@@ -20,7 +20,7 @@ from sluice.queue.rounds.refusals import Refusals
 from sluice.store import submissions
 from sluice.store import targets as stored
 from sluice.store.database import Database
-from sluice.store.transitions import ToLanded, ToLanding, ToQueued, transition
+from sluice.store.transitions import ToLanded, ToLanding, transition
 
 _FETCH_EVERY = 15.0
 _REMARKS = {
@@ -194,6 +194,6 @@ class Lander:
                     transition(db, number, ToLanded(commit, onto, remarks[number]))
                     stored.change(db, self._name, tip=commit, hold=None, stall=None)
                 else:
-                    transition(db, number, ToQueued("queued"))
+                    transition(db, number, ToLanding(run=None))
                 onto = commit
             stored.change(db, self._name, landing=None)

@@ -41,7 +41,7 @@ class Display:
         # With room for an echoed ^C, which would wrap and leave a line behind.
         view, width = self._view, min(options.max_width - 3, WIDEST)
         yield from marked(view.submission.shown_state, wording.headline(view), width, "bold")
-        if run_view := view.combination:
+        if run_view := view.run_view:
             yield from wrapped(wording.progress_line(run_view), width, GAP)
             most = max(0, min(_MAX_TASKS, console.height - 6))
             yield from task_rows(Waterfall.of_live(run_view), most, width, GAP)

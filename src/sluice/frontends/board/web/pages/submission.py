@@ -26,7 +26,7 @@ def page(source: Source, query: Query) -> Page:
         view = SubmissionView(found)
     submission = view.submission
     history = timeline.of_submission(db, source.store.archive, snapshot.live_runs, submission)
-    shown = view.combination and view.combination.run.id
+    shown = view.run_view and view.run_view.run.id
     cards = (front.run_card(each, _TASKS) for each in snapshot.live_runs if each.run.id == shown)
     log, runs = _log(source, submission, history), _runs(history, snapshot.now)
     return Page.of(
