@@ -101,12 +101,11 @@ def load(name: str) -> ModuleType:
 def _start_driver_early() -> None:
     """A driver takes longer to start than a branch takes to queue, so do both at once."""
     from sluice.git import repository
-    from sluice.system import client_sandbox
     from sluice.system.driver_wakeup import wake_driver
 
     with suppress(SluiceError, OSError):  # the command will report the same error
         if os.path.isdir((repo := repository.find()).state_dir):
-            wake_driver(repo.common_dir, start=not client_sandbox.inside(repo.common_dir))
+            wake_driver(repo.common_dir)
 
 
 def _dispatch(name: str, argv: list[str]) -> int:

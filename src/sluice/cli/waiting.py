@@ -14,11 +14,11 @@ from sluice.git.repository import Repository
 from sluice.model.errors import ExitCode, SluiceError
 from sluice.model.records import Submission
 from sluice.model.text import listing, one_line
-from sluice.queue import controls
 from sluice.queue.driver import lock
 from sluice.store import opening, schema, submissions, targets
 from sluice.store.database import Database, Unavailable
 from sluice.system import client_sandbox
+from sluice.system.driver_wakeup import wake_driver
 from sluice.views import documents, wording
 from sluice.views.reader import QueueReader, SubmissionView
 
@@ -162,10 +162,8 @@ class _Waiter:
         if not (db.shared or os.path.isdir(repo.state_dir)):
             raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")
         schema.version(db)  # raises if the queue has moved to another store
-        if not (
-            lock.is_running(repo) or client_sandbox.inside(repo.common_dir)
-        ) and targets.need_driver(db, [submission]):
-            controls.notify_driver(repo)
+        if not lock.is_running(repo) and targets.need_driver(db, [submission]):
+            wake_driver(repo.common_dir)
 
     def _reconnect(self) -> None:
         time.sleep(0.5)

@@ -18,6 +18,7 @@ from sluice.store import targets as stored
 from sluice.store.database import Database
 from sluice.store.transitions import Outcome, ToReplaced, adding_nothing, transition
 from sluice.system import client_sandbox, host
+from sluice.system.driver_wakeup import wake_driver
 
 MOST_QUEUED = 5000
 
@@ -89,7 +90,7 @@ def admit(repo: Repository, request: Request) -> tuple[Database, Submission]:
             submission = stacks.with_parents(db, submission, held)
         done = adding_nothing(submission, tip.commit) if is_landed else None
         entered = controls.between_landings(repo, db, lambda: _store(repo, db, submission, done))
-        controls.notify_driver(repo)
+        wake_driver(repo.common_dir)
         return db, entered
     except BaseException:
         db.close()

@@ -10,7 +10,6 @@ from sluice.model.records import Submission
 from sluice.store import submissions, targets
 from sluice.store.database import Database
 from sluice.store.transitions import ToReplaced, ToWithdrawn, transition
-from sluice.system import client_sandbox
 from sluice.system.driver_wakeup import wake_driver
 
 T = TypeVar("T")
@@ -19,11 +18,6 @@ _PATIENCE = 20.0
 
 class _BeingLanded(SluiceError):
     pass
-
-
-def notify_driver(repo: Repository) -> bool:
-    """Tell the driver that there is news. Returns whether one was listening."""
-    return wake_driver(repo.common_dir, start=not client_sandbox.inside(repo.common_dir))
 
 
 def between_landings(repo: Repository, db: Database, change: Callable[[], T]) -> T:
@@ -36,7 +30,7 @@ def between_landings(repo: Repository, db: Database, change: Callable[[], T]) ->
         except _BeingLanded:
             if time.monotonic() > deadline:
                 raise
-        notify_driver(repo)
+        wake_driver(repo.common_dir)
         db.wait(0.5)
 
 
@@ -51,7 +45,7 @@ def take_out(db: Database, submission: Submission, move: ToWithdrawn | ToReplace
 
 def withdraw(repo: Repository, db: Database, submission: Submission) -> Submission:
     between_landings(repo, db, lambda: take_out(db, submission, ToWithdrawn()))
-    notify_driver(repo)
+    wake_driver(repo.common_dir)
     now = submissions.get(db, submission.number) or submission
     if now.shown_state != "withdrawn":
         message = f"#{now.number} cannot be withdrawn: it has already ended as {now.state}"
@@ -63,4 +57,4 @@ def set_paused(repo: Repository, db: Database, target: str, paused: bool) -> Non
     with db.writing():
         targets.add(db, target)
         targets.change(db, target, paused=paused)
-    notify_driver(repo)
+    wake_driver(repo.common_dir)

@@ -4,7 +4,7 @@ import os
 import sys
 import time
 
-from sluice.system import wakeup
+from sluice.system import client_sandbox, wakeup
 
 _STARTING_SECS = 1.5
 _started: dict[str, float] = {}
@@ -16,10 +16,11 @@ def address_of(common_dir: str) -> str:
 
 
 def wake_driver(common_dir: str, start: bool = True) -> bool:
-    """Whether a driver was listening. Never waits for one."""
+    """Whether a driver was listening. It never waits, nor starts one in a client's sandbox."""
     listening = wakeup.wake(address_of(common_dir))
     is_starting = time.monotonic() < _started.get(common_dir, float("-inf")) + _STARTING_SECS
-    if start and not (listening or is_starting) and os.path.isdir(common_dir):
+    is_needed = start and not (listening or is_starting) and os.path.isdir(common_dir)
+    if is_needed and not client_sandbox.inside(common_dir):
         _started[common_dir] = time.monotonic()
         _start_driver(common_dir)
     return listening

@@ -27,7 +27,11 @@ def stamp(path: str) -> str | None:
 
 
 def write_atomically(
-    path: str, content: bytes, mode: int | None = None, times_ns: tuple[int, int] | None = None
+    path: str,
+    content: bytes,
+    mode: int | None = None,
+    times_ns: tuple[int, int] | None = None,
+    sync: bool = False,
 ) -> None:
     """A reader sees the old content or the new, never a part."""
     try:
@@ -35,6 +39,9 @@ def write_atomically(
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
             file.write(content)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
         if times_ns:
             os.utime(draft, ns=times_ns)
         os.replace(draft, path)

@@ -8,7 +8,8 @@ from sluice.config import host_settings
 from sluice.git import repository
 from sluice.model import urls
 from sluice.model.errors import ExitCode, SluiceError
-from sluice.queue import controls, migration
+from sluice.queue import migration
+from sluice.system.driver_wakeup import wake_driver
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,7 +25,7 @@ def run(args: Namespace) -> None:
         raise SluiceError("usage", "name the database to move to", [step], ExitCode.USAGE)
     count = migration.migrate(repo, url)
     os.environ["SLUICE_STORE"] = url
-    controls.notify_driver(repo)
+    wake_driver(repo.common_dir)
     address = urls.address(url)
     lines = [f"Moved {count} submissions and their runs to {address}."]
     if url != configured:

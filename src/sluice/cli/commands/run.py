@@ -10,9 +10,9 @@ from sluice.git import process, repository, targets
 from sluice.model.errors import SluiceError
 from sluice.model.records import Submission
 from sluice.model.text import plain
-from sluice.queue import controls
 from sluice.store import machine
 from sluice.system import client_sandbox
+from sluice.system.driver_wakeup import wake_driver
 from sluice.views import documents, wording
 from sluice.views.reader import SubmissionView
 
@@ -43,7 +43,7 @@ def run(args: Namespace) -> None:
     try:
         drive.serve(repo, True, linger, show_outcomes, show_message)
     except KeyboardInterrupt:
-        controls.notify_driver(repo)  # hand what is left back to the background
+        wake_driver(repo.common_dir)  # hand what is left back to the background
         raise
     if not os.path.isdir(repo.state_dir):
         raise SluiceError("store", f"{repo.state_dir} was removed, and the queue with it")

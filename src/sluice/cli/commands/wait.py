@@ -7,8 +7,8 @@ from sluice.cli import waiting
 from sluice.cli.arguments import add_submission, add_timeout
 from sluice.frontends.agents import caller
 from sluice.git import repository
-from sluice.queue import controls
 from sluice.store import opening
+from sluice.system.driver_wakeup import wake_driver
 from sluice.views import lookup
 
 
@@ -25,5 +25,5 @@ def run(args: Namespace) -> int:
     if ambiguity := lookup.ambiguity(repo, db, args.name):
         print(f"waiting for #{submission.number}, though {ambiguity.message}", file=sys.stderr)
     if submission.ended is None:
-        controls.notify_driver(repo)
+        wake_driver(repo.common_dir)
     return waiting.wait_and_print(repo, db, submission, caller.identify(repo).session, args)

@@ -59,7 +59,7 @@ class SettingsFile:
         os.makedirs(os.path.dirname(real), exist_ok=True)
         text = self.text.replace("\n", "\r\n") if self._crlf else self.text
         mode = os.stat(real).st_mode if os.path.exists(real) else 0o600
-        write_atomically(real, (self._bom + text).encode(), mode)
+        write_atomically(real, (self._bom + text).encode(), mode, sync=True)
         return True
 
 

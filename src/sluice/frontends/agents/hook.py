@@ -201,7 +201,7 @@ class _HookCall:
                 from sluice.system.driver_wakeup import wake_driver
 
                 common_dir = self.repo.common_dir
-                wake_driver(common_dir, start=not client_sandbox.inside(common_dir))
+                wake_driver(common_dir)
         except Exception as error:
             faults.leave(self.repo, self.client, error, "store")
         return queue

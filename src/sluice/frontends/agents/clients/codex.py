@@ -47,9 +47,9 @@ def wake(repo: Repository, session: str, outcome: str) -> None:
     from sluice.system.processes import spawn_detached
 
     with writing(repo, timeout=0.5) as ledger:
-        first = ledger.append_once(session, Event("outcome.announced", time.time(), key=outcome))
-    if first:
-        spawn_detached(["codex", "queue", f"--thread={session}", f"--message={WAKE_UP}"])
+        # Sent before the commit: if this process is killed, twice is better than never.
+        if ledger.append_once(session, Event("outcome.announced", time.time(), key=outcome)):
+            spawn_detached(["codex", "queue", f"--thread={session}", f"--message={WAKE_UP}"])
 
 
 def shows_output(working: bool) -> bool:
