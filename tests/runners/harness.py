@@ -11,7 +11,7 @@ import pytest
 
 from sluice.config import policy
 from sluice.runners import output, progress
-from sluice.runners.protocol import NoVerdict, Workspace, load_runner
+from sluice.runners.protocol import NoVerdict, Workspace, load_task_runner
 from tests.project import TOOLS, Project
 
 WORKSPACES = Path(__file__).with_name("workspaces")
@@ -65,7 +65,7 @@ class Call:
         self.workspace = Workspace(str(root), base, rules, env, cache, **options)
         self.log_path = root.parent / "out.log"
         self.log_path.write_bytes(b"")
-        self._runner = load_runner(rules.runner)
+        self._runner = load_task_runner(rules.runner)
         with self._logging():
             self.plan = self._runner.plan(self.workspace)
         self.planned = {task.name for task in self.plan.tasks}

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from sluice.runners import progress, relay
-from sluice.runners.processes import Processes
+from sluice.runners.builtin.processes import Processes
 from sluice.runners.protocol import plan_from_json, plan_to_json
 from tests.project import Barrier, eventually
 from tests.runners.harness import Call, meanwhile

@@ -1,13 +1,13 @@
 """Recorded runs of the real runners read as they should, however they are cut."""
 
-import importlib
 import json
 from pathlib import Path
 
 import pytest
 
 from sluice.runners.progress import LogCursor, advance
-from sluice.runners.protocol import NoVerdict, Plan, PlannedTask
+from sluice.runners.protocol import NoVerdict, Plan, PlannedTask, load_task_runner
+from sluice.runners.report import trusted_results
 from sluice.runners.tool import ToolExit
 
 pytestmark = pytest.mark.quick
@@ -38,11 +38,10 @@ def plan_of(case):
 
 def judge(case, report_path, interrupted=None):
     plan, results = plan_of(case), {}
-    running = importlib.import_module(f"sluice.runners.{plan.runner}.running")
+    exit = ToolExit(CAPTURES[case]["exit"], interrupted)
+    report = load_task_runner(plan.runner).read_report(plan, report_path, exit)
     try:
-        for result in running.judge(
-            plan, report_path, ToolExit(CAPTURES[case]["exit"], interrupted)
-        ):
+        for result in trusted_results(plan, report, exit):
             results[result.task] = result
     except NoVerdict as error:
         return "no-verdict", results, str(error)
@@ -77,21 +76,21 @@ def test_the_verdict(case, tmp_path):
 @pytest.mark.parametrize("case", CAPTURES)
 def test_progress_is_true_at_every_byte(case, tmp_path):
     plan, tasks = plan_of(case), CAPTURES[case]["expect"]["tasks"]
-    data, path, bookmark = CAPTURES[case]["log"].encode(), tmp_path / "out.log", LogCursor()
+    data, path, cursor = CAPTURES[case]["log"].encode(), tmp_path / "out.log", LogCursor()
     with path.open("wb", buffering=0) as log:
         for length in range(1, len(data) + 1):
             log.write(data[length - 1 : length])
-            bookmark = LogCursor.from_json(advance(plan, path, bookmark).to_json())
-            assert bookmark.offset == data.rfind(b"\n", 0, length) + 1
+            cursor = LogCursor.from_json(advance(plan, path, cursor).to_json())
+            assert cursor.offset == data.rfind(b"\n", 0, length) + 1
             for name, task in tasks.items():
-                mark = bookmark.marks.get(name)
+                mark = cursor.marks.get(name)
                 assert (mark.state if mark else "waiting") in TRUTHFUL[task["state"]], name
                 if "start_end" in task:
                     start = task["start_end"] if (task["start_end"] or 0) <= length else None
                     assert (mark and mark.start_end) == start, name
-    assert bookmark == advance(plan, path, LogCursor())
+    assert cursor == advance(plan, path, LogCursor())
     for name, task in tasks.items():
-        state = bookmark.marks[name].state if name in bookmark.marks else "waiting"
+        state = cursor.marks[name].state if name in cursor.marks else "waiting"
         if task["state"] == "replayed":
             assert state == "replayed"
         elif task["state"] in ("passed", "failed") and plan.runner == "moon":

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from sluice.model.text import plain
-from sluice.runners.moon.globs import compile_inputs
+from sluice.runners.moon.inputs import compile_inputs
 from sluice.runners.protocol import CannotPlan, NoVerdict
 from tests.project import Barrier
 from tests.runners.harness import EVERY_RUNNER, append, edit_json, meanwhile, tools
@@ -31,7 +31,7 @@ def test_a_change_tests_its_dependents_and_needs_and_no_more(repo):
 
 
 @tools("moon1", "turbo", "nx")
-def test_a_file_that_no_task_claims_counts_for_all_unless_it_is_ignored(repo):
+def test_a_file_that_no_task_declares_counts_for_all_unless_it_is_ignored(repo):
     assert repo.after({"NOTES.txt": "new"}).planned - {"core:lint"} == ALL
     done = repo.after({"NOTES.txt": None}, 'ignore = ["*.txt"]').run()
     assert (done.planned, done.states, done.no_verdict) == (set(), {}, None)
@@ -260,6 +260,7 @@ def test_a_runner_that_is_unsupported_killed_or_missing(repo, version):
         (["a/*.{js,{m,c}ts}"], "a/b.mts", "a/b/c.js"),
         (["a/[!x]?.c"], "a/yz.c", "a/xz.c"),
         (["a/*", "b/<x:1,>", "c/{"], "a/x", "b/x"),
+        (["a/*", "b/*", "!b/*.{md}"], "a/x.md", "b/x.md"),
     ],
 )
 def test_moons_globs(globs, covered, not_covered):

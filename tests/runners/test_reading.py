@@ -40,12 +40,12 @@ def test_any_bytes_read_the_same_in_two_steps_as_in_one(log, runner, data, cut):
 
 
 def test_a_missing_log_reads_as_nothing(log):
-    plan, bookmark = Plan("tasks", TASKS, 2), LogCursor(7, {"a:x": Mark("running", 7)})
-    assert advance(plan, log, bookmark) == bookmark
+    plan, cursor = Plan("tasks", TASKS, 2), LogCursor(7, {"a:x": Mark("running", 7)})
+    assert advance(plan, log, cursor) == cursor
     assert tail(plan, log, "a:x") == ""
 
 
-def test_bytes_before_the_bookmark_or_the_plan_are_not_read(log):
+def test_bytes_before_the_cursor_or_the_plan_are_not_read(log):
     log.write_text(line := "sluice: started a:x\n")
     assert "a:x" in advance(Plan("tasks", TASKS, 2), log, LogCursor()).marks
     assert "a:x" not in advance(Plan("tasks", TASKS, 2), log, LogCursor(len(line))).marks
@@ -79,9 +79,9 @@ def test_views_import_nothing_heavy():
     code = f"""
 import sys
 from sluice.runners import output, progress
-from sluice.runners.protocol import load_runner
+from sluice.runners.protocol import load_log_parser
 for name in {RUNNERS}:
-    load_runner(name)
+    load_log_parser(name)
 slow = {{"subprocess", "pathspec", "sluice.config.policy", "psutil"}}
 print(sorted(sys.modules.keys() & slow))"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"

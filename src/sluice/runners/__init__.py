@@ -1,1 +1,1 @@
-"""Task runners, each behind the protocol in `protocol.py`."""
+"""Task runners. `protocol.py` says how to add one."""

@@ -1,8 +1,8 @@
-"""Shares an outside runner's cache between checkouts, without its stale passes.
+"""Shares an outside runner's cache between checkouts, without replaying stale passes.
 
-A runner's hash leaves out whatever was not declared to it, so there is one shared folder for each
-state of all that. A run works on links in a folder of its own, and adds to the shared one only
-once it has passed: no other run meets half an archive, or the exit 0 of a task that was stopped.
+A runner hashes only declared inputs, so the shared folder is keyed by everything else. A run works
+on hard links in its own folder, and adds to the shared one only once it has passed. So no other run
+sees half an archive, or the exit 0 of a task that was stopped.
 """
 
 import contextlib
@@ -17,7 +17,7 @@ from sluice.config import host_settings
 from sluice.git import repository, trees
 from sluice.model.results import TaskResult
 from sluice.runners.protocol import Plan, Workspace
-from sluice.runners.selection import unclaimed
+from sluice.runners.selection import undeclared
 
 _WEEK = 7 * 24 * 3600
 _MOST_FOLDERS = 8
@@ -28,7 +28,7 @@ def key(workspace: Workspace, version: str, hashed: Callable[[str], bool]) -> st
     if workspace.fresh:
         return ""
     tree = trees.entries(repository.find(workspace.root), "HEAD")
-    files = [(path, tree[path]) for path in unclaimed(workspace, tree, tree.items(), hashed)]
+    files = [(path, tree[path]) for path in undeclared(workspace, tree, tree.items(), hashed)]
     # A runner may hash only the contents of plain files.
     executables = [path for path, entry in tree.items() if entry.startswith(trees.EXECUTABLE)]
     pointers = [(path, entry) for path, entry in tree.items() if trees.may_hold_files(entry)]
@@ -51,7 +51,7 @@ class Cache:
         if self._shared:
             _link(self._shared, self.folder)
 
-    def kept_if_passed(self, results: Iterator[TaskResult]) -> Iterator[TaskResult]:
+    def share_if_passed(self, results: Iterator[TaskResult]) -> Iterator[TaskResult]:
         passed = True
         try:
             for result in results:
@@ -65,7 +65,7 @@ class Cache:
 
 
 def _link(source: str, destination: str) -> None:
-    # What cannot be linked, or has just been pruned, is only a miss.
+    # A file that cannot be linked, or has just been pruned, is only a cache miss.
     with contextlib.suppress(OSError):
         names = os.listdir(source)
         os.makedirs(destination, exist_ok=True)

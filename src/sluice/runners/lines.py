@@ -1,4 +1,4 @@
-"""What the readers of moon's, turbo's and nx's lines have in common."""
+"""Helpers for the log parsers."""
 
 import re
 
@@ -23,7 +23,7 @@ def needs_of(plan: Plan, name: str) -> tuple[str, ...]:
 def mark_first_line(plan: Plan, name: str, mark: Mark, marks: dict[str, Mark]) -> None:
     """For a runner that prints nothing when a task passes.
 
-    It turns to a task only once that task's needs have passed, which is all that its log tells.
+    It starts a task only after the task's needs have passed, so mark those too.
     """
     if name in marks and marks[name].state == "waiting":
         marks[name] = mark

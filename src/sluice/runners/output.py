@@ -6,7 +6,7 @@ from itertools import chain, islice
 from sluice.model import text
 from sluice.runners import relay
 from sluice.runners.lines import uncoloured
-from sluice.runners.protocol import Plan, load_runner
+from sluice.runners.protocol import Plan, load_log_parser
 
 MOST_BYTES = 4096
 _BLOCK = 256 * 1024
@@ -22,22 +22,22 @@ def tail(plan: Plan | None, log_path: str, task: str | None, lines: int = 30) ->
 
 def task_lines(plan: Plan, task: str, lines: Iterable[str]) -> Iterator[str]:
     """What `task` printed, from a log's lines in order. Colours and line ends are kept."""
-    runner = load_runner(plan.runner)
-    _, opener, closers = runner.section(plan, task)
+    parser = load_log_parser(plan.runner)
+    _, opener, closers = parser.section(plan, task)
     inside = not opener
     for line in lines:
         if not inside:
             inside = uncoloured(line).rstrip().endswith(opener)
         elif closers and uncoloured(line).rstrip().endswith(closers):
             inside = False
-        elif (output := runner.output_of(plan, task, line)) is not None:
+        elif (output := parser.output_of(plan, task, line)) is not None:
             yield output
 
 
 def _output_backwards(plan: Plan, log_path: str, task: str) -> Iterator[str]:
-    runner = load_runner(plan.runner)
-    needle, opener, _ = runner.section(plan, task)
-    # Where its own prefix is not enough, a runner repeats a failed task's output under sluice's.
+    parser = load_log_parser(plan.runner)
+    needle, opener, _ = parser.section(plan, task)
+    # A runner whose prefix does not name the task repeats a failure's output with sluice's prefix.
     if opener:
         quoted = _backwards(log_path, plan.log_start, relay.prefix_of(task))
         own = (out for line in quoted if (out := relay.without_prefix(task, line)) is not None)
@@ -45,7 +45,7 @@ def _output_backwards(plan: Plan, log_path: str, task: str) -> Iterator[str]:
             yield from chain([newest], own)
             return
     for line in _backwards(log_path, plan.log_start, needle):
-        if (output := runner.output_of(plan, task, line)) is not None:
+        if (output := parser.output_of(plan, task, line)) is not None:
             yield output
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from sluice.runners.protocol import Mark, Plan, load_runner
+from sluice.runners.protocol import Mark, Plan, load_log_parser
 
 _BLOCK = 256 * 1024
 _LINE_END = 4096
@@ -25,12 +25,12 @@ class LogCursor(NamedTuple):
         return cls(int(data["offset"]), {name: Mark(*m) for name, m in data["marks"].items()})
 
 
-def advance(plan: Plan, log_path: str, bookmark: LogCursor) -> LogCursor:
-    """The bookmark after every whole line that the log now has."""
-    runner = load_runner(plan.runner)
-    needles = runner.needles(plan)
-    marks = {t.name: bookmark.marks.get(t.name, _WAITING) for t in plan.tasks if not t.replayed}
-    offset = max(bookmark.offset, plan.log_start)
+def advance(plan: Plan, log_path: str, cursor: LogCursor) -> LogCursor:
+    """The cursor after every whole line that the log now has."""
+    parser = load_log_parser(plan.runner)
+    needles = parser.needles(plan)
+    marks = {t.name: cursor.marks.get(t.name, _WAITING) for t in plan.tasks if not t.replayed}
+    offset = max(cursor.offset, plan.log_start)
     try:
         with open(log_path, "rb", buffering=0) as log:
             length = log.seek(0, 2)  # a log may grow as fast as it is read
@@ -42,10 +42,10 @@ def advance(plan: Plan, log_path: str, bookmark: LogCursor) -> LogCursor:
                     break
                 for start, end in _lines_with(needles, block, whole):
                     line = block[max(start, end - _LINE_END) : end].decode(errors="replace")
-                    runner.mark(plan, line.rstrip("\r\n"), offset + end, marks)
+                    parser.update_marks(plan, line.rstrip("\r\n"), offset + end, marks)
                 offset += whole or _BLOCK - _LINE_END
     except OSError:
-        return bookmark
+        return cursor
     marks |= {task.name: Mark("replayed") for task in plan.tasks if task.replayed}
     return LogCursor(offset, {name: mark for name, mark in marks.items() if mark != _WAITING})
 

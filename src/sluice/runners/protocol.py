@@ -1,9 +1,10 @@
 """What sluice asks of a task runner.
 
-`plan` and `run` are called inside a run, whose standard output is the log. The rest reads that
-log for views, which are short of time: a runner imports what only a run needs where it is used.
+A runner is a package with two modules, and a line in `model/runner_names.py`. Its `runner.py` has
+the functions of `Runner`, and its `log.py` those of `LogParser`. `turbo/` is a short example.
 """
 
+import importlib
 from collections.abc import Callable, Generator, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, cast
 
@@ -77,23 +78,22 @@ class Mark(NamedTuple):
     """What the log has shown of a task so far."""
 
     state: TaskState | Literal["started", "ended"]
-    """`started`: it began, and the log will not tell when it ends. `ended`: it has, but the log
-    does not tell how."""
+    """`started`: the log will not show when it ends. `ended`: the log does not show how."""
     start_end: int | None = None
     """The offset just past its start line."""
     token: str = ""
-    """Whatever the runner needs to match a later line to this one."""
+    """Whatever the parser needs to match a later line to this one."""
 
 
 class Section(NamedTuple):
     """Where in the log to look for a task's output."""
 
     needle: str
-    """Every line of it holds this."""
+    """Text that every line of the output contains."""
     opener: str = ""
-    """Where a prefix does not tell whose a line is: the output follows a line that ends so,"""
+    """If lines do not name their task: the output starts after a line that ends with this."""
     closers: tuple[str, ...] = ()
-    """and is over at a line that ends with one of these."""
+    """It stops at a line that ends with one of these."""
 
 
 class CannotPlan(Exception):
@@ -105,36 +105,49 @@ class NoVerdict(Exception):
 
 
 class Runner(Protocol):
-    def plan(self, workspace: Workspace) -> Plan:
-        """The tasks that this run answers for.
+    """Called inside a run, where standard output is the log."""
 
-        Raises CannotPlan, or NoVerdict if the runner is killed while it is being asked.
+    def plan(self, workspace: Workspace) -> Plan:
+        """Choose the tasks. Raises CannotPlan, or NoVerdict if the runner's program is killed.
+
+        Ask a `tool.Tool` for the task graph, narrow it with `selection.tested` and then
+        `selection.wanted`, and pass the result to `planning.make_plan`.
         """
 
     def run(self, workspace: Workspace, plan: Plan) -> Generator[TaskResult, None, None]:
-        """Run the plan, yielding each result as soon as this run's own report makes it certain.
+        """Yield each task's result once it is certain. A task that was cut short gets none.
 
-        A task that was cut short gets none. Raises NoVerdict, after the results that do stand,
-        unless a task failed or every task passed. Closing it stops the tasks that are going.
+        Unless a task failed or all passed, end by raising NoVerdict. Closing the generator must
+        stop the tasks. For an outside program: delete its old report, call `Tool.execute`, parse
+        the new report with `report.read`, and yield from `report.trusted_results`.
         """
 
+
+class LogParser(Protocol):
+    """Finds progress and output in a log. Views load it, so it must import nothing slow."""
+
     def needles(self, plan: Plan) -> tuple[bytes, ...]:
-        """Every line that `mark` cares for holds one of these, so that readers can skip ahead."""
+        """Only lines that contain one of these are passed to `update_marks`."""
 
-    def mark(self, plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
-        """Update `marks` from one whole line, which ends at offset `end` of the log.
+    def update_marks(self, plan: Plan, line: str, end: int, marks: dict[str, Mark]) -> None:
+        """If the line shows a task starting or ending, replace its entry in `marks`.
 
-        `marks` has an entry for each task that this run executes, and for no other name.
+        The line ends at offset `end`. `marks` has exactly the tasks that this run executes.
         """
 
     def section(self, plan: Plan, task: str) -> Section:
-        """Which lines to offer to `output_of`."""
+        """Which lines to pass to `output_of`."""
 
     def output_of(self, plan: Plan, task: str, line: str) -> str | None:
-        """The line without its prefix, if it is `task`'s output."""
+        """The line without its prefix, or None if it is not `task`'s output."""
 
 
-def load_runner(name: str) -> Runner:
-    import importlib
-
+def load_task_runner(name: str) -> Runner:
     return cast(Runner, importlib.import_module(RUNNERS[name]))
+
+
+def load_log_parser(name: str) -> LogParser:
+    return cast(LogParser, importlib.import_module("..log", RUNNERS[name]))
+
+
+load_runner = load_log_parser  # the name that views/window.py imports

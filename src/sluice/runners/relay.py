@@ -12,8 +12,8 @@ import time
 
 OWN = "sluice: "
 LONGEST_LINE = 64 * 1024
-PATIENCE = 0.25
-"""Seconds that an unfinished line is held back, in the hope of writing it whole."""
+HOLD_SECS = 0.25
+"""How long an unfinished line is held back, so that it can be written whole."""
 
 
 def prefix_of(task: str) -> str:
@@ -76,7 +76,7 @@ class Relay:
         if len(self._held) >= LONGEST_LINE:
             self._release(_last_character(self._held))
         if self._held and self.due is None:
-            self.due = time.monotonic() + PATIENCE
+            self.due = time.monotonic() + HOLD_SECS
 
     def flush(self) -> None:
         self._release(len(self._held))

@@ -1,7 +1,7 @@
 """Decides which of an outside runner's tasks a combination needs.
 
-A runner knows only the inputs that were declared to it. So a file that no tested task claims, be it
-a shared script, a lockfile or the runner's own settings, counts for every task.
+A runner knows only the inputs that were declared to it. So a file that no tested task declares,
+such as a shared script or a lockfile, counts as an input of every task.
 """
 
 import fnmatch
@@ -12,14 +12,13 @@ from typing import NamedTuple
 from sluice.git import repository, trees
 from sluice.git.trees import TreeChange
 from sluice.model import text
-from sluice.model.patterns import Ignore, owner
-from sluice.runners.declared import readers
+from sluice.model.patterns import Ignore, Matcher, owner
 from sluice.runners.planning import Graph, with_dependents, with_needs
 from sluice.runners.protocol import CannotPlan, Workspace
 from sluice.runners.relay import say
 
 USUAL_TARGETS = ("build", "lint", "check", "typecheck", "type-check", "check-types", "test", "e2e")
-"""For runners that do not say which tasks are checks, as against `deploy` or `clean`."""
+"""For runners that do not say which tasks are checks, unlike `deploy` or `clean`."""
 
 _SETTINGS = re.compile(
     # At the root: these runners' settings, and what fixes the versions of all that is installed.
@@ -31,7 +30,7 @@ _SETTINGS = re.compile(
 )
 
 
-class Claims(NamedTuple):
+class FileOwners(NamedTuple):
     """What a runner knows of the files that the tested tasks read."""
 
     covers: Callable[[str], bool]
@@ -76,7 +75,7 @@ def tested(workspace: Workspace, graph: Graph, usual: Iterable[str], endless: se
     return with_needs(graph, chosen)
 
 
-def wanted(workspace: Workspace, graph: Graph, tested: set[str], claims: Claims) -> set[str]:
+def wanted(workspace: Workspace, graph: Graph, tested: set[str], owners: FileOwners) -> set[str]:
     if workspace.only is not None:
         return tested.intersection(workspace.only)
     if workspace.base is None:
@@ -84,13 +83,13 @@ def wanted(workspace: Workspace, graph: Graph, tested: set[str], claims: Claims)
     repo = repository.find(workspace.root)
     changes, tree = trees.changes(repo, workspace.base, "HEAD"), trees.entries(repo, "HEAD")
     sides = [(path, entry) for path, *both in changes for entry in both if entry]
-    if loose := unclaimed(workspace, tree, sides, claims.covers):
-        say(f"{text.one_line(text.listing(loose))} could affect any task")
+    if shared := undeclared(workspace, tree, sides, owners.covers):
+        say(f"{text.one_line(text.listing(shared))} could affect any task")
         return tested
     if not changes:
         return set()
-    overlooked = readers(claims.inputs, list(filter(_may_be_overlooked, changes)))
-    return tested & with_dependents(graph, overlooked.union(claims.affected(changes)))
+    overlooked = readers(owners.inputs, list(filter(_may_be_overlooked, changes)))
+    return tested & with_dependents(graph, overlooked.union(owners.affected(changes)))
 
 
 def _may_be_overlooked(change: TreeChange) -> bool:
@@ -99,17 +98,17 @@ def _may_be_overlooked(change: TreeChange) -> bool:
     return not (is_plain_file and re.fullmatch(r"[\w./@+-]+", change.path, re.ASCII))
 
 
-def unclaimed(
+def undeclared(
     workspace: Workspace,
     tree: Mapping[str, str],
     entries: Iterable[tuple[str, str]],
     covers: Callable[[str], bool],
 ) -> list[str]:
-    """The paths of those `entries` that count for every task. `tree` has all of the checkout's."""
+    """The paths in `entries` that count for every task. `tree` is the whole checkout."""
     ignore = Ignore(workspace.policy.ignore)
     linked = trees.link_targets(repository.find(workspace.root), tree)
 
-    def is_claimed(path: str, entry: str) -> bool:
+    def is_declared(path: str, entry: str) -> bool:
         if _SETTINGS.fullmatch(path):
             return False
         # No runner knows who reads a file by way of a submodule or a link.
@@ -117,7 +116,7 @@ def unclaimed(
             return True
         return ignore.matches(path, is_folder=entry.startswith(trees.SUBMODULE))
 
-    return sorted({path for path, entry in entries if not is_claimed(path, entry)})
+    return sorted({path for path, entry in entries if not is_declared(path, entry)})
 
 
 def touched(changes: Collection[TreeChange], folders: Collection[str]) -> set[str]:
@@ -125,3 +124,26 @@ def touched(changes: Collection[TreeChange], folders: Collection[str]) -> set[st
     found = {owner(change.path, folders) for change in changes}
     holders = {change.path for change in changes if change.may_hold_files}
     return {folder for folder in folders if folder in found or owner(folder, holders)}
+
+
+def readers(inputs: Mapping[str, Iterable[str]], changes: Collection[TreeChange]) -> set[str]:
+    """The tasks whose `inputs` may match a change. A glob for a folder covers all that is in it."""
+    if not changes:
+        return set()
+    matcher = Matcher(
+        {
+            task: [_widened(glob) for glob in globs if not glob.startswith("!")]
+            for task, globs in inputs.items()
+        }
+    )
+    answers = {matcher.matching(change.path) for change in changes}
+    answers |= {matcher.matching_inside(change.path) for change in changes if change.may_hold_files}
+    return set().union(*answers)
+
+
+def _widened(glob: str) -> str:
+    """A pattern that matches at least as much as the glob does in any runner's dialect."""
+    simple = re.sub(r"\{[\w.,-]*\}", "*", glob)
+    # From the first segment with any rarer syntax, anything may follow.
+    fixed = re.split(r"[^/]*[{(<\[$\\]", simple)[0].strip("/")
+    return "*" if fixed in ("", ".") else f"/{fixed}"

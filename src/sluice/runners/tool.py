@@ -6,18 +6,19 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from subprocess import PIPE, Popen
 from typing import Any, NamedTuple
 
 from sluice.model import text
-from sluice.runners.interruption import FROM_OUTSIDE, Interruption, killer
 from sluice.runners.protocol import CannotPlan, NoVerdict, Workspace
 from sluice.runners.relay import say
+from sluice.runners.spawn import FROM_OUTSIDE, Interruption, killing_signal, spawn
+from sluice.system.processes import signal_group
 
 _REPORT_GRACE = 1.5
-"""Seconds that a runner which was told to stop gets for writing its report."""
+"""Seconds for a stopped runner to write its report. The supervisor kills the job after two."""
 
 
 class ToolExit(NamedTuple):
@@ -25,23 +26,28 @@ class ToolExit(NamedTuple):
     interrupted: float | None = None
     """When the run was told to stop, if it was."""
 
+    @property
+    def was_killed(self) -> bool:
+        """Without the run being told to stop. A report that it left may be a nested call's."""
+        return self.code < 0 and not self.interrupted
+
     def __str__(self) -> str:
-        signal = killer(self.code)
+        signal = killing_signal(self.code)
         return f"was ended by {signal}" if signal else f"exited with {self.code}"
 
 
-class Refusal(CannotPlan):
-    """The runner answered a question with an error."""
-
-    def __init__(self, command: str, said: str) -> None:
-        super().__init__(f"{command} failed: {_gist(said)}")
-        self.said = text.plain(said[-20_000:]).rstrip()
+class QueryFailed(CannotPlan):
+    def __init__(self, command: str, output: str) -> None:
+        super().__init__(f"{command} failed: {_gist(output)}")
+        self.output = text.plain(output[-20_000:]).rstrip()
 
 
 class Tool:
-    def __init__(self, name: str, workspace: Workspace, settings: Mapping[str, str]) -> None:
+    def __init__(self, workspace: Workspace, settings: Mapping[str, str]) -> None:
+        """The program has the runner's name. `settings` are added to its environment."""
+        name = workspace.policy.runner
         self.name, self._root = name, workspace.root
-        # Inherited from a task that runs sluice, they would aim the runner at another tree.
+        # If a task runs sluice, the outer runner's variables would point this one at another tree.
         self._env = {
             key: value
             for key, value in workspace.env.items()
@@ -58,9 +64,9 @@ class Tool:
         self._program = program
 
     def version(self, oldest: tuple[int, int], newest_major: int | None = None) -> str:
-        said = self._ask(["--version"])
-        if not (found := re.search(r"(\d+)\.(\d+)\.\d+", said)):
-            raise CannotPlan(f"`{self.name} --version` gave no version: {_gist(said)}")
+        output = self._query(["--version"])
+        if not (found := re.search(r"(\d+)\.(\d+)\.\d+", output)):
+            raise CannotPlan(f"`{self.name} --version` gave no version: {_gist(output)}")
         major, minor = int(found[1]), int(found[2])
         if (major, minor) < oldest or major > (newest_major or major):
             newest = f"to {newest_major}.x" if newest_major else "or newer"
@@ -69,21 +75,21 @@ class Tool:
             )
         return found[0]
 
-    def json(self, *args: str, input: str = "", env: Mapping[str, str] | None = None) -> Any:
-        said = self._ask(args, input, env)
+    def json(self, *args: str, input: str = "", env: dict[str, str] | None = None) -> Any:
+        output = self._query(args, input, env)
         # Plugins and version managers print their own lines around the document.
-        for opening in re.finditer(r"^[\[{]", said, re.MULTILINE):
+        for opening in re.finditer(r"^[\[{]", output, re.MULTILINE):
             with contextlib.suppress(ValueError):
-                return json.JSONDecoder().raw_decode(said, opening.start())[0]
-        raise NoVerdict(f"`{self.name} {args[0]}` gave no whole answer: {_gist(said)}")
+                return json.JSONDecoder().raw_decode(output, opening.start())[0]
+        raise NoVerdict(f"`{self.name} {args[0]}` gave no whole answer: {_gist(output)}")
 
     @contextlib.contextmanager
-    def asking(self, version: str) -> Iterator[None]:
-        """Around the questions of a plan, and the reading of their answers."""
+    def querying(self, version: str) -> Iterator[None]:
+        """Logs a failed query's output, and turns an unexpected answer into CannotPlan."""
         try:
             yield
-        except Refusal as refusal:
-            say(f"{self.name} says:\n{refusal.said}")
+        except QueryFailed as failure:
+            say(f"{self.name} says:\n{failure.output}")
             raise
         except (KeyError, TypeError) as error:
             raise CannotPlan(
@@ -94,36 +100,35 @@ class Tool:
     def execute(self, args: Sequence[str]) -> ToolExit:
         """Run it with its output going to the log."""
         with Interruption() as interruption:
-            process = self._start(args, stdin=subprocess.DEVNULL, stdout=1, stderr=1)
+            process = self._start(args)
             try:
                 code = process.wait()
                 if code < 0:
                     # Only npm's wrapper may have died, and the program under it still be going.
-                    _signal_until_gone(process.pid, signal.SIGTERM, _REPORT_GRACE)
+                    signal_group(process.pid, signal.SIGTERM)
+                    _wait_for_group(process.pid)
             finally:
-                _signal_until_gone(process.pid, signal.SIGKILL, 0)
+                signal_group(process.pid, signal.SIGKILL)
         return ToolExit(code, interruption.happened)
 
-    def _ask(
-        self, args: Sequence[str], input: str = "", env: Mapping[str, str] | None = None
+    def _query(
+        self, args: Sequence[str], input: str = "", env: dict[str, str] | None = None
     ) -> str:
-        pipe = subprocess.PIPE
-        process = self._start(args, env, stdin=pipe, stdout=pipe, stderr=pipe)
+        process = self._start(args, env, stdin=PIPE, output=PIPE)
         out, err = (data.decode(errors="replace") for data in process.communicate(input.encode()))
         code, command = process.returncode, f"`{self.name} {args[0]}`"
         # moon's npm wrapper exits with 0 when the program under it is killed.
-        if killer(code) or code - 128 in FROM_OUTSIDE or not (code or out):
+        if killing_signal(code) or code - 128 in FROM_OUTSIDE or not (code or out):
             raise NoVerdict(f"{command} was ended before it answered")
         if code:
-            raise Refusal(command, out + err)
+            raise QueryFailed(command, out + err)
         return out
 
     def _start(
-        self, args: Sequence[str], env: Mapping[str, str] | None = None, **streams: Any
-    ) -> "subprocess.Popen[bytes]":
-        argv, env = [self._program, *args], {**self._env, **(env or {})}
+        self, args: Sequence[str], env: dict[str, str] | None = None, **streams: int
+    ) -> Popen[bytes]:
         try:
-            return subprocess.Popen(argv, cwd=self._root, env=env, process_group=0, **streams)
+            return spawn([self._program, *args], self._root, self._env | (env or {}), **streams)
         except OSError as error:
             raise CannotPlan(f"{self._program} cannot be started: {error.strerror}") from None
 
@@ -140,10 +145,9 @@ def _gist(output: str) -> str:
     return " ".join(" ".join(lines).split())[:400] or "it printed nothing"
 
 
-def _signal_until_gone(group: int, number: int, secs: float) -> None:
-    deadline = time.monotonic() + secs
+def _wait_for_group(group: int) -> None:
+    deadline = time.monotonic() + _REPORT_GRACE
     with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
         while time.monotonic() < deadline:
             time.sleep(0.02)
             os.killpg(group, 0)

@@ -16,7 +16,7 @@ import time
 from sluice.executors.local import supervisor
 from sluice.executors.local.launcher import MESSAGE_BYTES
 from sluice.git.repository import Repository
-from sluice.runners.protocol import load_runner
+from sluice.runners.protocol import load_log_parser, load_task_runner
 from sluice.system.driver_wakeup import wake_driver
 
 _QUIET_SECS = 0.1
@@ -25,8 +25,9 @@ _RESTART_SECS = 0.5
 
 def serve(common_dir: str) -> None:
     """Take runs from standard input, until the driver goes away."""
-    load_runner("tasks")
-    _import_ahead("ctypes", "sluice.runners.planning", "sluice.runners.processes")
+    load_task_runner("tasks")
+    load_log_parser("tasks")
+    _import_ahead("ctypes")
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a supervisor
     with socket.socket(fileno=os.dup(0)) as driver:
         with open(os.devnull, "rb") as nothing:

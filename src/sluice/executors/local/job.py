@@ -27,7 +27,7 @@ from sluice.model.errors import SluiceError
 from sluice.model.jobs import Job
 from sluice.model.results import TaskResult
 from sluice.model.text import one_line
-from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace, load_runner
+from sluice.runners.protocol import CannotPlan, NoVerdict, Plan, Workspace, load_task_runner
 
 _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno.EIO)
 _SETUP_ERRORS = (SetupFailed, CannotPlan, SluiceError)
@@ -87,7 +87,7 @@ class JobRunner:
             if first:
                 order = (first, *workspace.order)
                 workspace = workspace._replace(policy=rules._replace(jobs=1), order=order)
-            plan = load_runner(rules.runner).plan(workspace)
+            plan = load_task_runner(rules.runner).plan(workspace)
         except _SETUP_ERRORS as error:
             recorder.say(str(error))
             is_the_hosts = isinstance(error, SluiceError) and error.kind == "bad-settings"
@@ -105,7 +105,7 @@ class JobRunner:
         recorder, suspects = self._recorder, []
         # An outside runner reports all its tasks as it ends, so one look serves them all.
         is_builtin = bool(workspace.policy.tasks)
-        with closing(load_runner(plan.runner).run(workspace, plan)) as results:
+        with closing(load_task_runner(plan.runner).run(workspace, plan)) as results:
             for count, result in enumerate(results):
                 if is_builtin or not count:
                     recorder.require_intact()
@@ -140,7 +140,7 @@ class JobRunner:
         with _silenced(), suppress(*_SETUP_ERRORS):
             workspace = self._set_up(job, prepared)
             if only:
-                runner = load_runner(workspace.policy.runner)
+                runner = load_task_runner(workspace.policy.runner)
                 list(runner.run(workspace, runner.plan(workspace)))
         self._recorder.require_intact()
         return self._own_edits.add(tip, {SETUP, *tasks}, prepared.edits())

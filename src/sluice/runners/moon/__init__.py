@@ -1,1 +1,1 @@
-"""The runner for moon. `runner.py` implements the protocol."""
+"""The runner for moon."""

@@ -1,1 +1,1 @@
-"""The runner for Nx. `runner.py` implements the protocol."""
+"""The runner for Nx."""

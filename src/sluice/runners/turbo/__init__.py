@@ -1,1 +1,1 @@
-"""The runner for Turborepo. `runner.py` implements the protocol."""
+"""The runner for Turborepo."""

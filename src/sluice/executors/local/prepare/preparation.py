@@ -1,7 +1,6 @@
 """The steps before a run's tasks, in order: check out, copy, install, restore and set up."""
 
 import os
-import subprocess
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
@@ -18,8 +17,8 @@ from sluice.git.checkout import Filled, check_out
 from sluice.git.edits import Edit
 from sluice.git.process import SKIP_SMUDGE
 from sluice.git.repository import Repository
-from sluice.runners.interruption import killer
 from sluice.runners.protocol import NoVerdict
+from sluice.runners.spawn import killing_signal, spawn
 
 
 class SetupFailed(Exception):
@@ -103,11 +102,9 @@ class Preparation:
     def _run(self, doing: str, command: str, env: Mapping[str, str]) -> int:
         self._say(f"{doing}: {command}")
         try:
-            # In a group of its own, `trap 'kill 0' EXIT` does not reach the job.
-            shell = ["/bin/sh", "-c", command]
-            code = subprocess.call(shell, cwd=self._root, env=env, process_group=0)
+            code = spawn(["/bin/sh", "-c", command], self._root, env).wait()
         except ValueError as error:
             raise SetupFailed(f"setup could not be started: {error}") from None
-        if signal := killer(code):
+        if signal := killing_signal(code):
             raise NoVerdict(f"setup was ended by {signal}")
         return code

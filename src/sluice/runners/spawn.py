@@ -1,17 +1,28 @@
-"""Notices that the run has been told to stop.
-
-From then on an exit code means nothing: a task may answer SIGTERM with 0 or with 1.
-"""
+"""Starts the processes of checks, and tells when a signal from outside has stopped them."""
 
 import signal
 import time
+from collections.abc import Mapping, Sequence
+from subprocess import DEVNULL, Popen
 from types import FrameType
 
 FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
+def spawn(
+    argv: Sequence[str], root: str, env: Mapping[str, str], stdin: int = DEVNULL, output: int = 1
+) -> Popen[bytes]:
+    """Every command from the repository starts here: `install`, `setup`, tasks and runners.
+
+    Each gets its own process group, so that `trap 'kill 0' EXIT` does not kill the job.
+    """
+    return Popen(
+        argv, cwd=root, env=env, stdin=stdin, stdout=output, stderr=output, process_group=0
+    )
+
+
 class Interruption:
-    """Listens for SIGTERM, beside whatever handler the job has set."""
+    """Records a SIGTERM. After one, exit codes mean nothing: a task may answer it with 0 or 1."""
 
     happened: float | None = None
     """When, in seconds since the epoch."""
@@ -30,6 +41,6 @@ class Interruption:
             self._previous(number, frame)
 
 
-def killer(exit_code: int) -> str | None:
+def killing_signal(exit_code: int) -> str | None:
     """The signal that ended a process, unless it is one that a crash raises."""
     return signal.Signals(-exit_code).name if -exit_code in FROM_OUTSIDE else None

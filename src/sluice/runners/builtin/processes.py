@@ -1,19 +1,16 @@
-"""Runs commands side by side, relaying their output, and tells when each has ended."""
+"""Runs commands in parallel, relaying their output, and tells when each has ended."""
 
-import contextlib
 import os
 import selectors
-import signal
-import subprocess
 import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sluice.runners.relay import Log, Relay
+from sluice.runners.spawn import spawn
+from sluice.system.processes import signal_group, terminate
 
-GRACE = 2.0
-"""Seconds between SIGTERM and SIGKILL."""
 _PIPE_BYTES = 1024 * 1024  # the most that a pipe can be made to hold
 _LONGEST_WAIT = 3600.0  # epoll refuses a timeout of more than 24 days
 
@@ -61,22 +58,14 @@ class Processes:
         self._selector.register(pipe, selectors.EVENT_READ)
         started, began = time.time(), time.monotonic()
         try:
-            process = subprocess.Popen(
-                argv,
-                cwd=self._root,
-                env=self._env,
-                stdin=subprocess.DEVNULL,
-                stdout=child_end,
-                stderr=child_end,
-                process_group=0,
-            )
+            process = spawn(argv, self._root, self._env, output=child_end)
         finally:
             os.close(child_end)
         self.running[name] = _Child(
             process.pid, pipe, self._relays[pipe], started, began, timeout or float("inf")
         )
 
-        # The end of its output is not the end of a command: a daemon may keep the pipe.
+        # Waiting for the pipe to close would not do: a daemon may keep it open.
         def await_exit() -> None:
             self._exits.append(TaskExit(name, process.wait(), started, time.monotonic() - began))
             os.write(self._wake, b".")
@@ -111,14 +100,12 @@ class Processes:
     def close(self) -> list[str]:
         """End the commands that are still going, and name them."""
         stopped = dict(self.running)
-        for number in (signal.SIGTERM, signal.SIGKILL):
+
+        def send(number: int) -> None:
             for child in stopped.values():
-                # macOS answers EPERM for a group of zombies.
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(child.pid, number)
-            deadline = time.monotonic() + GRACE
-            while self.running and self._next_exit(deadline):
-                pass
+                signal_group(child.pid, number)
+
+        terminate(send, self._wait_for_all)
         for pipe, relay in self._relays.items():
             relay.flush()
             os.close(pipe)
@@ -128,6 +115,11 @@ class Processes:
             os.close(self._woken)
             os.close(self._wake)
         return list(stopped)
+
+    def _wait_for_all(self, secs: float) -> None:
+        deadline = time.monotonic() + secs
+        while self.running and self._next_exit(deadline):
+            pass
 
     def _drain(self, child: _Child) -> None:
         copied = 0

@@ -1,4 +1,4 @@
-"""Holds an outside runner's report against the plan.
+"""Reads an outside runner's report, and checks it against the plan.
 
 No exit code proves a pass: moon and turbo exit with 0 when they are told to stop.
 """
@@ -18,33 +18,36 @@ _SIGNAL_SPREAD = 0.5
 
 class RunnerReport(NamedTuple):
     results: tuple[TaskResult, ...] = ()
-    problem: str = ""
-    """Why it may lack results, to follow the runner's name."""
+    problem: str | None = None
+    """Why results may be missing. It completes "moon exited with 1 and ..."."""
 
 
-def read_report(path: str, parse: Callable[[Any], RunnerReport]) -> RunnerReport:
+MISSING = RunnerReport(problem="left no report")
+
+
+def read(path: str, parse: Callable[[Any], RunnerReport]) -> RunnerReport:
     try:
         with open(path, "rb") as file:
             return parse(json.load(file))
     except FileNotFoundError:
-        return RunnerReport(problem="left no report")
+        return MISSING
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         return RunnerReport(problem=f"left a report that is cut short or damaged ({error})")
 
 
-def settle(plan: Plan, report: RunnerReport, exit: ToolExit) -> Iterator[TaskResult]:
-    """The results that stand. See `Runner.run`."""
+def trusted_results(plan: Plan, report: RunnerReport, exit: ToolExit) -> Iterator[TaskResult]:
+    """Leaves out results that a SIGTERM may have caused. Raises NoVerdict as `Runner.run` says."""
     expected = [task.name for task in plan.tasks if not task.replayed]
-    standing: dict[str, TaskResult] = {}
+    trusted: dict[str, TaskResult] = {}
     for result in sorted(report.results, key=lambda result: result.ended):
         if exit.interrupted and result.ended > exit.interrupted - _SIGNAL_SPREAD:
-            standing.pop(result.task, None)
+            trusted.pop(result.task, None)
         # moon runs a task twice if it is needed with other arguments, and both have to pass.
-        elif result.task not in standing or result.state == "failed":
-            standing[result.task] = result
-    results = [standing[name] for name in expected if name in standing]
+        elif result.task not in trusted or result.state == "failed":
+            trusted[result.task] = result
+    results = [trusted[name] for name in expected if name in trusted]
     yield from sorted(results, key=lambda result: (result.state == "failed", result.ended))
-    missing = [name for name in expected if name not in standing]
+    missing = [name for name in expected if name not in trusted]
     if missing and not any(result.state == "failed" for result in results):
         problem = report.problem or f"reported no result for {text.listing(missing)}"
         raise NoVerdict(f"{plan.runner} {exit} and {problem}")

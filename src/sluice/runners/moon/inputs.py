@@ -11,19 +11,21 @@ from typing import Any
 from sluice.git.trees import TreeChange
 from sluice.model.patterns import owner
 from sluice.runners import selection
-from sluice.runners.moon.globs import compile_inputs
 from sluice.runners.planning import Graph, with_dependents
 from sluice.runners.protocol import PlannedTask
 
+_TOKENS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
+_NOTHING = "(?!)"
 
-class Reach:
+
+class TaskInputs:
     def __init__(self, projects: list[Any], described: Mapping[str, Any], tested: Graph) -> None:
         """`projects` and `described` are moon's own descriptions. Internal tasks may have none."""
         self._tested = tested
         self._owners = {project["source"]: project["id"] for project in projects}
         self.graph = _with_projects(tested, {project["id"]: _uses(project) for project in projects})
         """The tested tasks and the projects, each with all that can affect it as its needs."""
-        self.inputs: dict[str, list[str]] = {}
+        self.globs: dict[str, list[str]] = {}
         self._by_folder: dict[str, dict[re.Pattern[str], set[str]]] = {}
         """Each input once, however many tasks share it, under the folder that it starts with."""
         self._whole: dict[str, re.Pattern[str]] = {}
@@ -31,12 +33,12 @@ class Reach:
         self._hashed: dict[tuple[frozenset[str], str | None], bool] = {}
         for name in tested.keys() & described.keys():
             files, globs = (list(described[name].get(k, ())) for k in ("inputFiles", "inputGlobs"))
-            self.inputs[name] = files + globs
+            self.globs[name] = files + globs
             self._whole[name] = compile_inputs(files, globs)
             for file in files:
                 self._add(name, file, compile_inputs([file], []))
             for glob in globs:
-                # A glob for all files names none.
+                # A glob for all files does not count as declaring any one of them.
                 if not glob.startswith("!") and glob not in ("**/*", "**"):
                     self._add(name, glob, compile_inputs([], [glob]))
 
@@ -97,3 +99,36 @@ def _with_projects(tasks: Graph, uses: Mapping[str, list[str]]) -> Graph:
         needs[name] = [*task.needs, *uses[project]]
         needs[project].append(name)
     return {name: PlannedTask(name, tuple(found)) for name, found in needs.items()}
+
+
+def compile_inputs(files: Iterable[str], globs: Iterable[str]) -> re.Pattern[str]:
+    """Matches only what these inputs are sure to cover. A file may be a folder.
+
+    A glob library would not do: it takes a `!` glob in moon's rarer syntax to exclude nothing.
+    """
+    included = [f"{re.escape(file)}(?:/.*)?" for file in files]
+    excluded = []
+    for glob in globs:
+        if glob.startswith("!"):
+            excluded.append(_translate(glob[1:]) or ".*")
+        else:
+            included.append(_translate(glob) or _NOTHING)
+    unless, pattern = "|".join(excluded) or _NOTHING, "|".join(included) or _NOTHING
+    return re.compile(rf"(?!(?:{unless})\Z)(?:{pattern})\Z", re.DOTALL)
+
+
+def _translate(glob: str) -> str | None:
+    """None for the rarer syntax: repetitions, flags and escapes."""
+    pattern, depth = "", 0
+    for token in re.findall(r"\*\*/?|\[!?[\w.-]+\]|.", glob, re.DOTALL):
+        depth += (token == "{") - (token == "}")
+        if token in ("<", "(", "[", "$", "\\"):
+            return None
+        if token.startswith("["):
+            pattern += token.replace("[!", "[^/")
+        else:
+            pattern += "|" if token == "," and depth else _TOKENS.get(token, re.escape(token))
+    try:
+        return re.compile(pattern).pattern
+    except re.error:
+        return None

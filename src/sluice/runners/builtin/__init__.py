@@ -1,0 +1,1 @@
+"""The built-in runner: the policy's own tasks, or its one command."""
