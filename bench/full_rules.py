@@ -1,6 +1,6 @@
-"""Plays the simulator's workloads through the real leader and store, with every rule paid for.
+"""Plays the simulator's workloads through the real leader and store, repeats and controls included.
 
-A fixed policy stands in for the scheduler's choice of runs alone, so all get the same verdicts.
+A fixed policy replaces only the scheduler's choice of runs, so all get the same verdicts.
 """
 
 import sys
@@ -67,7 +67,9 @@ def _chooser(policy: Policy):
         wanted = policy(Seen(queue=list(waiting[: evidence.facts.batch]), running=running))
         kept = [running[members] for members in wanted if members in running]
         new = [m for m in wanted if m not in running and not evidence.has_passed(m)]
-        starts = [Start(m, evidence.lacking(m), "gate") for m in new if m not in reserved.members]
+        starts = [
+            Start(m, evidence.tasks_to_run(m), "gate") for m in new if m not in reserved.members
+        ]
         room = min(max(free_slots - len(kept), 0), 1 if colliding else len(starts))
         return Choice([active for active in going if active not in kept], starts[:room])
 

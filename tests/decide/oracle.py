@@ -4,8 +4,8 @@ from sluice.store import runs
 from tests.decide.truth import SETUP
 from tests.decide.world import World
 
-MOST_RUNS = 30
-"""That one submission may need for itself. Twelve settle one task; there are three, and setup."""
+MAX_RUNS = 30
+"""The most that one submission may need: twelve settle a task, and there are four with setup."""
 LUCK_THAT_BLAMES = 2
 
 
@@ -109,7 +109,9 @@ class JudgedWorld(World):
             self._blamed.add((self.truth.changes[number].same_as or number, failure.task))
             self._judge_blame(submission, shown[0], failed)
         elif not failure.too_flaky:
-            self._judge_excuse(submission, runs.get(self.db, failure.control), failure.target_task)
+            self._judge_target_blame(
+                submission, runs.get(self.db, failure.control), failure.target_task
+            )
 
     def _judge_blame(self, submission, shown, failed):
         truth, task, host = self.truth, shown.task, shown.run.worker
@@ -133,7 +135,7 @@ class JudgedWorld(World):
             certain = [change for change in truth.breakages(without, task) if change.chance == 1]
             assert not certain, "blamed for what the target broke"
 
-    def _judge_excuse(self, submission, control, task):
+    def _judge_target_blame(self, submission, control, task):
         failed = [
             each
             for each in self.hosts.executions
@@ -159,8 +161,8 @@ class JudgedWorld(World):
         settled = len(self.truth.changes)
         for submission in self.queue:
             own = sum(run.members == (submission.number,) for run in every)
-            assert own <= MOST_RUNS + settled, "a submission takes runs without end"
-        assert len(every) <= MOST_RUNS * settled, "the queue takes runs without end"
+            assert own <= MAX_RUNS + settled, "a submission takes runs without end"
+        assert len(every) <= MAX_RUNS * settled, "the queue takes runs without end"
 
 
 def _does_the_same(one, other):

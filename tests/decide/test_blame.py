@@ -3,7 +3,7 @@
 import pytest
 
 from sluice.decide.model import Blame, Entry, Flaked, FlakeRecord, Land, Start, Strike, TaskProfile
-from sluice.decide.verdicts.chance import MOST_IN_A_ROW
+from sluice.decide.verdicts.chance import MAX_IN_A_ROW
 from tests.decide.facts import (
     PAST,
     SAFE,
@@ -147,13 +147,13 @@ def test_a_control_is_not_run_again_while_its_repeat_goes_on():
     assert decide(facts(1, CROWDED, CONTROL, task=SAFE, going=going, now=100)) == []
 
 
-def test_a_lone_repeat_gives_way_to_what_could_land_but_not_for_ever():
+def test_a_repeat_that_must_run_alone_gives_way_to_what_could_land_but_not_for_ever():
     assert starts(facts(2, CROWDED, CONTROL)) == [("gate", 2)]
     assert starts(facts(2, CROWDED, CONTROL, now=100)) == [("repeat", 1, "alone")]
     assert decide(facts(3, CROWDED, CONTROL, going=[running(7, 2, at=95)], now=100)) == []
 
 
-def test_nothing_starts_beside_a_lone_run():
+def test_nothing_starts_beside_a_run_that_must_be_alone():
     going = [running(7, 1, at=40, purpose="repeat", alone=True)]
     assert decide(facts(3, CROWDED, CONTROL, going=going)) == []
 
@@ -173,15 +173,15 @@ def failures_to_blame(task):
         (FlakeRecord(passes=50), (2, "submission")),
         (FlakeRecord(passes=95, flakes=5), (3, "submission")),
         (FlakeRecord(passes=75, flakes=25), (6, "submission")),
-        (FlakeRecord(passes=50, flakes=50), (MOST_IN_A_ROW, "submission")),
-        (FlakeRecord(passes=10, flakes=90), (MOST_IN_A_ROW, "flaky")),
+        (FlakeRecord(passes=50, flakes=50), (MAX_IN_A_ROW, "submission")),
+        (FlakeRecord(passes=10, flakes=90), (MAX_IN_A_ROW, "flaky")),
     ],
 )
 def test_the_more_a_task_has_flaked_the_more_failures_it_takes(record, expected):
     assert failures_to_blame(TaskProfile(10.0, record=record)) == expected
 
 
-def test_a_queue_with_one_run_at_a_time_makes_do_with_two_failures():
+def test_a_queue_with_one_run_at_a_time_needs_only_two_failures():
     results, options = (FIRST, CONTROL, REPEAT), {"task": TaskProfile(10.0)}
     assert cause(facts(1, *results, **options)) == []
     assert cause(facts(1, *results, **options, parallel=1)) == ["submission"]
@@ -252,7 +252,7 @@ def test_a_control_that_dies_in_setup_means_that_the_checks_cannot_start():
     assert cause(facts(1, FIRST, *tips)) == ["setup"]
 
 
-def test_a_branch_that_mends_one_task_and_breaks_another_is_blamed_for_that_one():
+def test_a_branch_that_fixes_one_task_and_breaks_another_is_blamed_for_that_one():
     both = ("lint", "unit")
     red = [failed(at=at, task="lint", tasks=both) for at in (30, 40)]
     results = [failed(1, at=20, tasks=both), *red]

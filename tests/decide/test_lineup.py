@@ -16,8 +16,8 @@ from sluice.decide.lineup import (
 
 pytestmark = pytest.mark.quick
 
-CLEAN, CHANGER = Merged(("old",)), Merged(("old", "new"))
-CLASH = Conflicts(("README",), (1,))
+CLEAN, NEW_POLICY = Merged(("old",)), Merged(("old", "new"))
+CONFLICT = Conflicts(("README",), (1,))
 
 
 def lineup(merges, *queue):
@@ -27,20 +27,21 @@ def lineup(merges, *queue):
 
 
 def test_a_conflict_with_one_ahead_waits_and_one_with_the_tip_ends():
-    found = lineup({((1,), 2): CLASH, 3: CLASH})
+    found = lineup({((1,), 2): CONFLICT, 3: CONFLICT})
     assert found.held == {2: "conflicts with #1 in README; waits for that outcome"}
-    assert (list(found.ready), found.ended) == ([1], {3: CLASH})
+    assert (list(found.ready), found.ended) == ([1], {3: CONFLICT})
 
 
 def test_a_change_of_policy_that_waits_keeps_those_behind_it_waiting():
     assert (
-        lineup({((1,), 2): CLASH, 2: CHANGER}).held[3] == "waits for #2, which changes the policy"
+        lineup({((1,), 2): CONFLICT, 2: NEW_POLICY}).held[3]
+        == "waits for #2, which changes the policy"
     )
 
 
 def test_a_child_waits_with_its_parent_and_ends_with_it():
     queue = Queued(1), Queued(2), Queued(3, (2,)), Queued(4, (9,), lost_parent=9)
-    found = lineup({((1,), 2): CLASH}, *queue)
+    found = lineup({((1,), 2): CONFLICT}, *queue)
     assert (found.held[3], found.ended) == ("is stacked on #2", {4: Orphaned(9)})
 
 

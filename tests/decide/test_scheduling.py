@@ -15,7 +15,7 @@ def test_a_gate_starts_with_the_cheap_tasks():
     assert decide(facts(1, tasks=THREE_TASKS)) == [Start((1,), ("lint", "unit", "e2e"), "gate")]
 
 
-def test_a_culprit_is_hunted_with_the_task_that_failed():
+def test_a_culprit_is_probed_for_with_the_task_that_failed():
     group = range(1, 9)
     state = facts(8, passed(*group, task="lint"), failed(*group), tasks=THREE_TASKS)
     starts = decide(state._replace(plans={}))
@@ -94,7 +94,7 @@ def test_nobody_starves_under_a_steady_stream(slots, collides):
 
 
 @pytest.mark.parametrize("batch", [1, 64])
-def test_a_fix_mends_a_broken_target_for_those_ahead_of_it(batch):
+def test_a_fix_repairs_a_broken_target_for_those_ahead_of_it(batch):
     world = JudgedWorld({"unit": Check(10)}, batch=batch)
     breakage = world.push(Change("unit"))
     for change in (Change(), Change(), Change(mends=breakage), Change()):

@@ -218,7 +218,7 @@ def test_a_change_that_often_fails_does_not_land_by_being_submitted_again_and_ag
     assert landed == 0
 
 
-def test_a_bug_in_a_round_holds_the_queue_and_turns_nobody_away(monkeypatch):
+def test_a_bug_in_a_round_holds_the_queue_and_fails_nobody(monkeypatch):
     world, faults = World({"unit": Check(2)}, timer=1), []
     world.fault = faults.append
     world.restart_driver()

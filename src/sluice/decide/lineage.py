@@ -6,7 +6,7 @@ from sluice.decide.model import Combination, LandingStep, PolicyVersion
 
 
 def leading_to(tip: str, landings: Iterable[LandingStep]) -> list[LandingStep]:
-    """Those that the target went through on its way to `tip`, oldest first."""
+    """The landings that took the target to `tip`, oldest first."""
     by_commit, path = {landed.commit: landed for landed in landings}, []
     while landed := by_commit.pop(tip, None):
         path.append(landed)
@@ -17,7 +17,7 @@ def leading_to(tip: str, landings: Iterable[LandingStep]) -> list[LandingStep]:
 def combination(
     base: str, chain: Sequence[tuple[int, str]], policy: PolicyVersion, tips: Container[str]
 ) -> Combination:
-    """A run's chain of submissions and their commits, less the part that has become a tip."""
+    """What a run tested. The part of its chain that has since landed becomes the base."""
     members = tuple(number for number, _ in chain)
     for count in range(len(chain), 0, -1):
         if (commit := chain[count - 1][1]) in tips:

@@ -1,4 +1,4 @@
-"""From how the front of a queue merges: who can be tested, who waits, and who ends untested."""
+"""Decides from the merge results who can be tested, who waits, and who ends untested."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,18 +10,18 @@ from sluice.model.text import listing
 SLOW_SECS = 1.0
 """A merge that takes longer than this no longer keeps those behind it waiting."""
 YIELD_SECS = 300.0
-"""But each landing makes it start again, so after this long it keeps its place."""
-MOST_FAULTS = 3
+"""Each landing restarts a slow merge, so after this long the others wait for it again."""
+MAX_FAULTS = 3
 
 
 class Queued(NamedTuple):
     number: int
     parents: tuple[int, ...] = ()
-    """The submissions that it is stacked on, less those that have landed."""
+    """The unlanded submissions that it is stacked on."""
     lost_parent: int | None = None
-    """One of them that has ended unlanded."""
+    """A parent that ended without landing."""
     held: str | None = None
-    """Why it must stand aside, whether or not it merges."""
+    """Why it must wait, whether or not it merges."""
 
 
 class Merged(NamedTuple):
@@ -47,12 +47,12 @@ class Faulted(NamedTuple):
     reason: str
     tries: int
     others_merge: bool
-    """Something else has merged since, so the fault goes with this submission."""
+    """Another submission has merged since, so the fault is specific to this one."""
 
 
 class Merging(NamedTuple):
     secs: float
-    """For how long it has been merging, starts that were given up included."""
+    """Time spent merging, including abandoned attempts."""
 
 
 class Orphaned(NamedTuple):
@@ -65,7 +65,7 @@ Ending = AddsNothing | Conflicts | Untestable | Faulted | Orphaned
 
 class Ready(NamedTuple):
     members: Members | None
-    """Its combination when all those ahead are in it; None while it is merged again."""
+    """Itself and all that are ready ahead of it; None while it is merged again."""
     policies: tuple[PolicyVersion, ...]
 
 
@@ -77,20 +77,20 @@ class Lineup(NamedTuple):
     ended: dict[int, Ending]
 
 
-class _Clash(NamedTuple):
+class _Waits(NamedTuple):
     reason: str
-    brings_policy: bool
+    blocks_others: bool = False
 
 
 def line_up(
     queue: Sequence[Queued],
     merge: Callable[[Members, int], Merge],
-    most: int,
+    limit: int,
     under_test: Mapping[int, tuple[PolicyVersion, ...]],
 ) -> Lineup:
-    """`merge` tells how a submission merges onto the tip with others on top.
+    """`merge(ahead, number)` merges a submission onto the tip plus `ahead`.
 
-    Those `under_test` stay in line while they merge again, or that would end their runs.
+    Submissions `under_test` stay ready while they merge again, so that their runs go on.
     """
     lineup, barrier, one_yields = Lineup({}, {}, {}), None, False
     ahead: Members = ()
@@ -101,7 +101,7 @@ def line_up(
             lineup.held[number] = reason
         elif absent := [f"#{parent}" for parent in parents if parent not in ahead]:
             lineup.held[number] = f"is stacked on {listing(absent)}"
-        elif len(lineup.ready) < most:
+        elif len(lineup.ready) < limit:
             placed = _place(merge, ahead, number, is_stacked=bool(parents))
             if isinstance(placed, Merged):
                 ahead = (*ahead, number)
@@ -109,15 +109,13 @@ def line_up(
             elif isinstance(placed, Merging) and number in under_test:
                 lineup.ready[number] = Ready(None, under_test[number])
             elif isinstance(placed, Merging):
-                # If all gave way, each would start again whenever one ahead of it had finished.
+                # Only one yields, or each would restart whenever one ahead of it finished.
                 one_yields = yields = SLOW_SECS <= placed.secs < YIELD_SECS and not one_yields
                 lineup.held[number] = "is being merged" + ", and others go ahead meanwhile" * yields
                 barrier = None if yields else f"waits for #{number} to be merged"
-            elif isinstance(placed, str):
-                lineup.held[number] = placed
-            elif isinstance(placed, _Clash):
+            elif isinstance(placed, _Waits):
                 lineup.held[number] = placed.reason
-                if placed.brings_policy:
+                if placed.blocks_others:
                     barrier = f"waits for #{number}, which changes the policy"
             else:
                 lineup.ended[number] = placed
@@ -126,11 +124,11 @@ def line_up(
 
 def _place(
     merge: Callable[[Members, int], Merge], ahead: Members, number: int, is_stacked: bool
-) -> Merge | _Clash | str:
-    """Its merge; or why it waits, where the trouble may lie with those ahead."""
+) -> Merge | _Waits:
+    """The result of its merge, or a wait if the trouble may lie with those ahead."""
     merged = merge(ahead, number)
-    if isinstance(merged, Faulted) and not (merged.others_merge and merged.tries >= MOST_FAULTS):
-        return f"could not be merged, and is tried again: {merged.reason}"
+    if isinstance(merged, Faulted) and not (merged.others_merge and merged.tries >= MAX_FAULTS):
+        return _Waits(f"could not be merged, and is tried again: {merged.reason}")
     if not ahead or isinstance(merged, Merged | Merging | Faulted):
         return merged
     # A stacked submission need not make sense without its parent.
@@ -138,9 +136,9 @@ def _place(
     if isinstance(alone, AddsNothing) or not (is_stacked or isinstance(alone, Merged)):
         return alone
     if isinstance(merged, AddsNothing):
-        return "adds nothing to those ahead, and waits for their outcome"
+        return _Waits("adds nothing to those ahead, and waits for their outcome")
     if isinstance(merged, Untestable):
-        return f"waits for those ahead; with them, {merged.error.message}"
+        return _Waits(f"waits for those ahead; with them, {merged.error.message}")
     who = listing([f"#{other}" for other in merged.others]) or "one ahead"
     reason = f"conflicts with {who} in {listing(list(merged.paths))}; waits for that outcome"
-    return _Clash(reason, isinstance(alone, Merged) and "new" in alone.policies)
+    return _Waits(reason, isinstance(alone, Merged) and "new" in alone.policies)

@@ -1,4 +1,4 @@
-"""What the core is told, and what it may ask for. Times are seconds on one steady clock."""
+"""The facts that go into `plan`, and the actions that come out. Times are in seconds."""
 
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ Members = tuple[int, ...]
 PolicyVersion = Literal["old", "new"]
 """The target's policy, or the one that a submission brings."""
 Purpose = Literal["gate", "probe", "repeat", "control"]
+Cause = Literal["submission", "target", "setup", "flaky"]
 RunState = Literal["waiting", "going", "finished", "timeout", "cancelled", "lost"]
 
 
@@ -25,6 +26,11 @@ class Combination(NamedTuple):
     base: str
     members: Members
     policy: PolicyVersion = "old"
+
+    @property
+    def key(self) -> tuple[Members, PolicyVersion]:
+        """What is tested, on whichever tip."""
+        return self.members, self.policy
 
 
 class LandingStep(NamedTuple):
@@ -51,11 +57,10 @@ class Entry(NamedTuple):
     number: int
     submitted: float
     parents: tuple[int, ...] = ()
-    """The submissions ahead that it is stacked on. No combination may hold it without them."""
+    """The submissions that it is stacked on. It is never tested without them."""
     former_tips: frozenset[str] = frozenset()
     """Earlier tips on which its failure still counts: only those behind it have landed since."""
     policies: tuple[PolicyVersion, ...] = ("old",)
-    """Those that it must pass under."""
     strikes: tuple[Strike, ...] = ()
     """Its own, and those of earlier submissions with the same diff."""
 
@@ -70,9 +75,9 @@ class Sharing(NamedTuple):
     safe: bool = False
     """Two runs of it at the same time have both passed."""
     collisions: int = 0
-    """Failures beside another run that were nobody's fault, since two last passed together."""
+    """Blameless failures beside another run, since two runs last passed together."""
     latest: float = 0.0
-    """When the last of those was found."""
+    """When the last collision was found."""
 
 
 class FlakeRecord(NamedTuple):
@@ -110,7 +115,7 @@ class RunFacts(NamedTuple):
     tasks: tuple[str, ...] | None
     """What it was to execute after `setup`, in order; None until a task runner has planned."""
     started: float
-    """For one that has yet to start, now."""
+    """The current time, if it has yet to start."""
     state: RunState
     host: str = ""
     alone: bool = False
@@ -131,7 +136,7 @@ class Observation(NamedTuple):
     overlapped: bool = False
     """Another run was going on the host."""
     is_hang: bool = False
-    """The task has not ended, but has far outlasted its usual length. That is never proof."""
+    """The task is still running, far past its usual length. This never blames anyone."""
 
     @property
     def task(self) -> str:
@@ -143,12 +148,23 @@ class Observation(NamedTuple):
 
     @property
     def replayed(self) -> bool:
-        """It was not executed."""
         return self.report.state in ("replayed", "absent")
 
     @property
     def combination(self) -> Combination:
         return self.run.combination
+
+    @property
+    def members(self) -> Members:
+        return self.run.combination.members
+
+    @property
+    def base(self) -> str:
+        return self.run.combination.base
+
+    @property
+    def host(self) -> str:
+        return self.run.host
 
     @property
     def limit(self) -> Literal["task", "run", "usual"] | None:
@@ -172,6 +188,10 @@ class ActiveRun(NamedTuple):
     def combination(self) -> Combination:
         return self.run.combination
 
+    @property
+    def members(self) -> Members:
+        return self.run.combination.members
+
 
 class Facts(NamedTuple):
     now: float
@@ -190,15 +210,15 @@ class Facts(NamedTuple):
     slots: int
     """How many runs may be going once the actions are carried out, not counting hung ones."""
     runs: Sequence[RunFacts] = ()
-    """All that bear on this queue, ended or not, oldest first."""
+    """All of this queue's recent runs, ended or not, oldest first."""
     replays: Mapping[Combination, frozenset[str]] = {}
-    """Tasks that have passed somewhere else on the very files that count for them."""
+    """Tasks that have passed elsewhere on identical inputs."""
     landings: Sequence[LandingStep] = ()
     """The latest that led to the tip under its present policy, oldest first."""
     hosts: frozenset[str] = frozenset({""})
     """Those that offer slots."""
     judged: int = 0
-    """How many submissions the tasks' failure rates are worth."""
+    """How many submissions the failure rates are based on."""
     parallel: int = 4
     """The policy's limit on runs at once."""
     batch: int = 64
@@ -207,7 +227,7 @@ class Facts(NamedTuple):
     declared: bool = True
     """The policy lists the tasks, so their needs are known and each is reported as it ends."""
     keeps: bool = False
-    """The policy keeps files from run to run, which gates get and controls do not."""
+    """The policy keeps files between runs. Gates get them, and controls do not."""
     unbuildable: frozenset[Members] = frozenset()
     """Members that do not merge on the tip; nor does anything that starts with them."""
 
@@ -217,10 +237,10 @@ class Land(NamedTuple):
 
 
 class Blame(NamedTuple):
-    """Turns a submission away for a failure."""
+    """Fails a submission. `cause` says whose fault that is."""
 
     number: int
-    cause: Literal["submission", "target", "setup", "flaky"]
+    cause: Cause
     """`setup`: the checks cannot start on the tip either. `flaky`: the task fails too often
     without the submission for anything to be told."""
     failure: Observation
@@ -232,7 +252,7 @@ class Blame(NamedTuple):
 
 
 class GiveUp(NamedTuple):
-    """Ends a submission on which no verdict can be had."""
+    """Ends a submission whose runs give no verdict."""
 
     number: int
     why: str
@@ -265,7 +285,7 @@ class Cancel(NamedTuple):
 
 
 class Flaked(NamedTuple):
-    """This failure turned out to be nobody's fault."""
+    """This failure was nobody's fault."""
 
     failure: Observation
     collided: bool
@@ -278,7 +298,7 @@ class PassedTogether(NamedTuple):
     host: str
     task: str
     is_safe: bool
-    """They were so nearly in step that they would have fought over anything that it holds."""
+    """They overlapped so fully that they would have collided over any shared resource."""
 
 
 class SetHang(NamedTuple):
@@ -289,5 +309,5 @@ class SetHang(NamedTuple):
 
 Verdict = Land | Blame | GiveUp
 Lesson = Flaked | PassedTogether | Strike | SetHang
-"""Something to store. The core is then asked again."""
+"""Something to store before `plan` is called again."""
 Action = Verdict | Lesson | Start | Cancel

@@ -1,4 +1,4 @@
-"""One round's decisions: learn, else land, else turn away, else share out the slots."""
+"""One round's decisions: store lessons, else land, else blame, else share out the slots."""
 
 from sluice.decide.model import Action, Facts, Land
 from sluice.decide.schedule import hangs
@@ -12,18 +12,18 @@ def plan(facts: Facts) -> list[Action]:
     """Lessons, or one verdict, or the runs to cancel and start; never a mixture."""
     evidence = Evidence(facts)
     landing = evidence.landing()
-    learnt: list[Action] = [*lessons.passes_together(evidence)] or [
+    to_store: list[Action] = [*lessons.passes_together(evidence)] or [
         *lessons.flakes(evidence, landing),
         *lessons.strikes(evidence),
         *hangs.changes(facts),
     ]
-    if learnt:
-        return learnt
+    if to_store:
+        return to_store
     if landing:
         return [Land(landing)]
-    finding = investigate(evidence, evidence.suspects[0]) if evidence.suspects else BlameDecision()
-    if verdict := finding.blame or losses.give_up(facts):
+    decision = investigate(evidence, evidence.suspects[0]) if evidence.suspects else BlameDecision()
+    if verdict := decision.blame or losses.give_up(facts):
         return [verdict]
-    if (fewer := losses.isolated(facts)) is not facts:
-        evidence = Evidence(fewer)
-    return [*share_slots(evidence, finding)]
+    if (first_only := losses.isolated(facts)) is not facts:
+        evidence = Evidence(first_only)
+    return [*share_slots(evidence, decision)]

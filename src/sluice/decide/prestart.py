@@ -1,22 +1,23 @@
-"""Lets the next runs start while a landing is still under way."""
+"""Plans the next gates as if a landing had finished, so they can start while it is under way."""
 
 from sluice.decide.model import Cancel, Combination, Facts, Members, RunFacts, Start
 from sluice.decide.plan import plan
 
 _NEXT_TIP = "the tip to come"
+"""Stands in for the commit that is being landed."""
 
 
 def meanwhile(facts: Facts, landing: Members) -> list[Cancel | Start]:
-    """The gates that will be wanted once `landing` has landed, as runs on today's tip."""
+    """The gates to run after `landing`, expressed as runs on the current tip."""
 
-    def then(combination: Combination) -> Combination:
+    def rebased(combination: Combination) -> Combination:
         base, members, policy = combination
         if base == facts.tip and members[: len(landing)] == landing:
             return Combination(_NEXT_TIP, members[len(landing) :], policy)
         return combination
 
-    def moved(run: RunFacts) -> RunFacts:
-        return run._replace(combination=then(run.combination))
+    def rebased_run(run: RunFacts) -> RunFacts:
+        return run._replace(combination=rebased(run.combination))
 
     numbers = tuple(entry.number for entry in facts.queue)
     if len(numbers) == len(landing) or numbers[: len(landing)] != landing:
@@ -26,11 +27,11 @@ def meanwhile(facts: Facts, landing: Members) -> list[Cancel | Start]:
     future = facts._replace(
         tip=_NEXT_TIP,
         queue=[entry._replace(former_tips=frozenset()) for entry in facts.queue[len(landing) :]],
-        plans={then(combination): tasks for combination, tasks in facts.plans.items()},
-        replays={then(combination): tasks for combination, tasks in facts.replays.items()},
-        results=[result._replace(run=moved(result.run)) for result in facts.results],
-        going=[active._replace(run=moved(active.run)) for active in facts.going],
-        runs=[moved(run) for run in facts.runs],
+        plans={rebased(combination): tasks for combination, tasks in facts.plans.items()},
+        replays={rebased(combination): tasks for combination, tasks in facts.replays.items()},
+        results=[result._replace(run=rebased_run(result.run)) for result in facts.results],
+        going=[active._replace(run=rebased_run(active.run)) for active in facts.going],
+        runs=[rebased_run(run) for run in facts.runs],
         landings=(),
         unbuildable=frozenset(),
     )

@@ -1,29 +1,32 @@
-"""Who has probably broken what. Belief steers what to run; it never lands or blames.
+"""Estimates who broke what. This only steers the runs; it never lands or blames.
 
-It assumes that a failure has one submission behind it: a pass clears all of a combination's
-members for that task, and a failure leaves a group that holds a culprit. Where that is wrong, the
-next result corrects it. Sets of submissions are bit masks over their places in the queue.
+It assumes one culprit per failure: a pass clears all of a combination's members for that task,
+and a failure leaves a group that holds a culprit. Where that is wrong, the next result corrects
+it. Sets of submissions are bit masks over their places in the queue.
 """
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from sluice.decide.model import Observation
+from sluice.decide.model import Members, Observation
 from sluice.decide.verdicts.evidence import Evidence
 
-FIRST_FAILURE_RATE = 0.07
+DEFAULT_FAILURE_RATE = 0.07
 """The chance that a submission breaks some task, until history says otherwise."""
 CONFIDENCE = 2.0
 """A failure rate is trusted as if it came from this many failures."""
 RATE_LIMITS = (0.0005, 0.5)
-DEPARTED_GUILT = 0.8
+CULPRIT_LEFT = 0.8
 """The chance that a member of a failed group which has since left the queue was its culprit."""
 OVERLOAD = 0.2
-"""The chance that a sound run times out beside others, where none of those got through."""
+"""The chance that a sound run times out beside others, if none of those finished."""
+MAX_BATCHES = 32
+DEFERRED = 0.9
+"""The factor on a run's score for each undecided batch or culprit ahead of it."""
 
 
 def _all_sound(rate: float, count: int) -> float:
-    """The rate is itself uncertain, so a long sound streak is likelier than its power would say."""
+    """The chance that `count` submissions all pass, allowing for the rate being uncertain."""
     return float((1 + rate * count / CONFIDENCE) ** -CONFIDENCE)
 
 
@@ -34,10 +37,10 @@ class Pool(NamedTuple):
     mask: int
     rate: float
     ruled_out: float = 0.0
-    """For a group that failed, the chance beforehand that it would pass."""
+    """For a group that failed, the prior chance that it would have passed."""
 
     def chance(self, mask: int) -> float:
-        """That none of this pool within `mask` breaks the task."""
+        """The chance that none of this pool within `mask` breaks the task."""
         sound = _all_sound(self.rate, (self.mask & mask).bit_count())
         return max(sound - self.ruled_out, 0.0) / (1 - self.ruled_out)
 
@@ -60,29 +63,29 @@ class Belief:
         results = [result for result in evidence.valid if result.combination.policy == "old"]
         for result in results:
             if result.passed:
-                self._cleared.setdefault(result.task, set()).update(result.combination.members)
+                self._cleared.setdefault(result.task, set()).update(result.members)
         for combination, tasks in facts.replays.items():
             for task in tasks:
                 self._cleared.setdefault(task, set()).update(combination.members)
         self._groups: dict[str, list[_Group]] = {name: [] for name in facts.checks}
-        doubts = [
-            _Group(result.task, self._in_doubt(result), self._noise(result))
+        failed = [
+            _Group(result.task, self._possible_culprits(result), self._noise(result))
             for result in results
             if not result.passed
         ]
         # One that has failed too often to be trusted on one pass will probably fail again.
-        doubts += [
+        failed += [
             _Group(task, {number}, 0.0)
             for number in numbers
-            for task in sorted(evidence.owed((number,)))
+            for task in sorted(evidence.unproven((number,)))
         ]
-        # A smaller group inside it explains a failure already. One that may have lost its culprit
-        # explains nothing about those who remain, so it comes last.
+        # Of overlapping groups, keep the smallest. A group whose culprit may have left the queue
+        # says little about the rest, so it comes last.
         self._open = evidence.places.keys() - {s.entry.number for s in evidence.suspects}
-        doubts = [group for group in doubts if not self._open.isdisjoint(group.members)]
-        doubts.sort(key=lambda g: (not self._open >= g.members, len(g.members)))
+        failed = [group for group in failed if not self._open.isdisjoint(group.members)]
+        failed.sort(key=lambda g: (not self._open >= g.members, len(g.members)))
         self._known_culprits: set[int] = set()
-        for group in doubts:
+        for group in failed:
             groups = self._groups.setdefault(group.task, [])
             if group.members and all(group.members.isdisjoint(other.members) for other in groups):
                 groups.append(group)
@@ -93,7 +96,7 @@ class Belief:
         return sum(self.bits.get(number, 0) for number in numbers)
 
     def chance(self, mask: int, task: str) -> float:
-        """That these submissions pass `task` together."""
+        """The chance that these submissions pass `task` together."""
         chance = 1.0
         for pool in self.pools.get(task, ()):
             if pool.mask & mask:
@@ -114,21 +117,21 @@ class Belief:
         }
 
     def explains(self, members: Iterable[int], task: str) -> bool:
-        """Whether a failure of `task` is expected from members that are out of the running."""
+        """Whether a member that is no longer being scheduled would probably fail `task`."""
         outsiders = {number for number in members if number not in self.bits}
         groups = [group.members for group in self._groups.get(task, ())]
-        groups += [{s.entry.number} for s in self._evidence.suspects if s.failures[-1].task == task]
+        groups += [{s.entry.number} for s in self._evidence.suspects if s.last.task == task]
         return any(not outsiders.isdisjoint(group) for group in groups)
 
     def _noise(self, failure: Observation) -> float:
-        """The chance of such a failure with no culprit behind it. Allowing for flakes here too
-        was slower in bench/flakes.py: a hunt for the culprit gets past a flake just as soon."""
-        is_crowded = failure.report.timed_out and not self._evidence.results.is_fair(failure)
+        """The chance of such a failure with no culprit. Flakes are left out: allowing for them
+        was slower in bench/flakes.py."""
+        is_crowded = failure.report.timed_out and not self._evidence.results.is_undisturbed(failure)
         return OVERLOAD if is_crowded else 0.0
 
-    def _in_doubt(self, failure: Observation) -> set[int]:
-        evidence, (base, members, _) = self._evidence, failure.combination
-        on_tip = base == evidence.facts.tip
+    def _possible_culprits(self, failure: Observation) -> set[int]:
+        evidence, members = self._evidence, failure.members
+        on_tip = failure.base == evidence.facts.tip
         if on_tip and failure not in evidence.failures(members):
             return set()
         group = set(members) - self._cleared.get(failure.task, set())
@@ -143,10 +146,10 @@ class Belief:
     def _pools(self, task: str) -> list[Pool]:
         rate = self._evidence.results.task(task).failure_rate
         if rate is None:
-            rate = FIRST_FAILURE_RATE / max(len(self._evidence.facts.checks), 1)
+            rate = DEFAULT_FAILURE_RATE / max(len(self._evidence.facts.checks), 1)
         elif judged := self._evidence.facts.judged:
             # Most suspects will be blamed, and their verdicts may be some runs away.
-            failed = [suspect.failures[-1].task for suspect in self._evidence.suspects]
+            failed = [suspect.last.task for suspect in self._evidence.suspects]
             rate = (rate * judged + failed.count(task)) / (judged + len(failed))
         rate = min(max(rate, RATE_LIMITS[0]), RATE_LIMITS[1])
         pools = []
@@ -154,7 +157,57 @@ class Belief:
         for _, group, noise in self._groups[task]:
             untested -= group
             departed = len(group - self._open - self._known_culprits)
-            ruled_out = _all_sound(rate, len(group) - departed) * (1 - DEPARTED_GUILT) ** departed
+            ruled_out = _all_sound(rate, len(group) - departed) * (1 - CULPRIT_LEFT) ** departed
             pools.append(Pool(task, self.mask(group), rate, ruled_out * (1 - noise)))
         pools.append(Pool(task, self.mask(untested), rate))
         return [pool for pool in pools if pool.mask]
+
+
+class Prefix(NamedTuple):
+    """A prefix of the expected order."""
+
+    mask: int
+    batch: int
+    """Which batch it ends in."""
+    length: int
+    """How many of that batch it holds."""
+    urgency: float
+    """1 if it could land as soon as it passed."""
+    ends_batch: bool = False
+
+
+class LikelyCulprit(NamedTuple):
+    task: str
+    urgency: float
+
+
+def expected_order(
+    evidence: Evidence, belief: Belief
+) -> tuple[dict[Members, Prefix], dict[Members, LikelyCulprit]]:
+    """The queue as it will land if the guessed culprits are right, and each culprit in its place.
+
+    It is split at each culprit and at the batch limit. Each batch needs a gate of its own.
+    """
+    prefixes: dict[Members, Prefix] = {}
+    culprits: dict[Members, LikelyCulprit] = {}
+    guesses, parents = belief.culprits(), evidence.parents
+    members: Members = ()
+    mask = batch = length = 0
+    urgency = 1.0
+    for number, bit in belief.bits.items():
+        task, with_it = guesses.get(bit), (*members, number)
+        orphan = number in parents and not parents[number].issubset(members)
+        accused = task and not orphan and task not in evidence.passed(with_it)
+        if length and (accused or orphan or length == evidence.facts.batch):
+            prefixes[members] = prefixes[members]._replace(ends_batch=True)
+            batch, length = batch + 1, 0
+            urgency *= 1.0 if evidence.has_passed(members) else DEFERRED
+        if batch > MAX_BATCHES or with_it in evidence.facts.unbuildable:
+            break
+        if task and accused:
+            culprits[with_it] = LikelyCulprit(task, urgency)
+            urgency *= 1.0 if evidence.failures(with_it) else DEFERRED
+        elif not orphan:
+            members, mask, length = with_it, mask | bit, length + 1
+            prefixes[members] = Prefix(mask, batch, length, urgency)
+    return prefixes, culprits

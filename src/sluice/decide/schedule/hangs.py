@@ -6,7 +6,7 @@ from sluice.decide.model import SETUP, ActiveRun, Facts, SetHang, TaskProfile
 from sluice.model.records import Hang
 
 TIMES_USUAL = 10
-LEAST_SECS = 10.0
+MIN_SECS = 10.0
 
 
 def changes(facts: Facts) -> Iterator[SetHang]:
@@ -21,20 +21,20 @@ def changes(facts: Facts) -> Iterator[SetHang]:
 
 def _hung_task(facts: Facts, active: ActiveRun) -> str | None:
     silence = facts.now - active.progressed
-    if silence < LEAST_SECS:
+    if silence < MIN_SECS:
         return None
     lengths = _expected(facts, active)
     return next((task for task in lengths if silence >= TIMES_USUAL * lengths[task]), None)
 
 
 def _expected(facts: Facts, active: ActiveRun) -> dict[str, float]:
-    """For the tasks that must be going, the time in which a result would usually come."""
+    """The usual length of each task that must be running now."""
     if not active.is_set_up:
         # It is quick in a warm checkout and slow in a new one, and both are usual.
         recent = facts.tasks.get(SETUP, TaskProfile()).recent
         return {SETUP: max(recent)} if recent else {}
     left = {name: facts.tasks.get(name, TaskProfile()) for name in active.left or ()}
-    # A task that has just become slower is judged by that, before its mean has caught up.
+    # The mean lags behind a task that has just become slower, so look at its last length too.
     known = {n: max([t.length, *t.recent[-1:]]) for n, t in left.items() if t.length is not None}
     if facts.declared:
         ready = [

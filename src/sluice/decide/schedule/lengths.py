@@ -20,7 +20,7 @@ class Lengths:
         oldest = max((facts.now - a.progressed for a in facts.going if not a.run.hang), default=0)
         self._guess = max(FIRST_GUESS / max(len(facts.checks), 1), 2 * oldest)
         self._facts = facts
-        self.gate = self.of(facts.checks or ("",))
+        self.gate = self.of(facts.checks) if facts.checks else self._guess
         """One full, passing run."""
 
     def task(self, name: str) -> float:
@@ -37,7 +37,7 @@ class Lengths:
         since_last = facts.now - active.progressed
         if facts.jobs == 1 or not tasks:
             return since_last
-        # They may have been going beside those that have ended.
+        # With several jobs, they may have started beside tasks that have since ended.
         ended = [result.task for result in facts.results if result.run.id == run.id]
         head_start = self.of([*ended, *tasks]) - self.of(tasks)
         return max(since_last, facts.now - run.started - head_start)

@@ -1,40 +1,102 @@
-"""The runs worth considering along the line, each with what it stands to achieve."""
+"""Lists the runs to choose from, and scores them in submissions landed sooner."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from math import exp, prod
-from typing import TypeVar
+from math import exp, log2, prod
+from typing import NamedTuple, TypeVar
 
 from sluice.decide.model import SETUP, ActiveRun, Members, Start
-from sluice.decide.schedule.belief import Belief, Pool
+from sluice.decide.schedule.belief import Belief, Pool, expected_order
 from sluice.decide.schedule.lengths import Lengths
-from sluice.decide.schedule.line import lay_line
-from sluice.decide.schedule.worth import Option, Stake
 from sluice.decide.verdicts.evidence import Evidence
 
 T = TypeVar("T")
 
 LOOKAHEAD = 256
 """Submissions considered in a round, however long the queue."""
-MOST_CUTS = 16
-"""Prefixes considered along the line or through a pool, besides those that end a stretch."""
-MOST_HUNTS = 5
-"""Pools probed in a round, and tasks of one run that are valued for what they tell."""
+MAX_CUTS = 16
+"""Prefixes considered of the expected order or of a pool, besides those that end a batch."""
+MAX_PROBES = 5
+"""Pools probed in a round, and tasks of one run that score for what they reveal."""
 
-# Worth is counted in submissions landed now. These were fitted with bench/scheduling.py.
+# Weights, fitted with bench/scheduling.py. Landing one submission now scores 1.
 HORIZON = 0.75
-"""Gate lengths over which an outcome loses all but 1/e of its worth."""
+"""Gate lengths over which an outcome loses all but 1/e of its score."""
 BIT = 0.5
 """One bit about a culprit, for each submission that waits on it."""
 BIT_GROWTH = 0.3
 """A bit about a longer task is worth more, by this power of its length."""
 UNBLOCKS = 0.55
-"""The gate that ends a stretch, for each submission behind it."""
-CONVICTS = 0.4
-"""A culprit's failure in its exact position, for each submission behind it."""
+"""The gate that ends a batch, for each submission behind it."""
+CONFIRMS = 0.4
+"""A culprit's failure in its place, for each submission behind it."""
 EMPTIES = 0.6
-"""A gate that reaches the end of the queue, for each submission in its stretch."""
+"""A gate that reaches the end of the queue, for each submission in its batch."""
 SLOT = 0.02
 """The cost of a slot for one gate length, for each submission in the queue."""
+
+
+class Benefit(NamedTuple):
+    """One thing that a run achieves: it lands part of a batch, or narrows down a pool."""
+
+    promptness: float
+    """1 for an outcome that comes now, falling towards 0 the later or less likely it is."""
+    group: int | Pool
+    """The index of the batch, or the pool."""
+    prefix_length: int
+    chance: float
+    """The chance that the prefix passes."""
+    weight: float = 1.0
+
+
+class Option(NamedTuple):
+    """A run that is going, or one that could be."""
+
+    run: ActiveRun | Start
+    members: Members
+    tasks: frozenset[str]
+    benefits: list[Benefit]
+    bonus: float
+    """Its score whatever else runs, less the cost of its slot."""
+    colliding: frozenset[str]
+    decisive: bool
+    """It tests a prefix of the expected order, or a likely culprit in its place."""
+
+
+class RunSet:
+    """Runs overlap in what they achieve, so each scores only what it adds to the others.
+
+    For a prefix, that depends on the next shorter and next longer one that others finish first.
+    """
+
+    def __init__(self, benefits: Iterable[Benefit]) -> None:
+        self._groups: dict[int | Pool, list[Benefit]] = {}
+        for benefit in sorted(benefits, key=lambda benefit: -benefit.promptness):
+            self._groups.setdefault(benefit.group, []).append(benefit)
+
+    def gain(self, option: Option) -> float:
+        return option.bonus + sum(map(self._gain, option.benefits))
+
+    def _gain(self, benefit: Benefit) -> float:
+        """What it adds, summed over the intervals between the other runs' results."""
+        level, group, length, chance, weight = benefit
+        lands = isinstance(group, int)
+        total, shorter, shorter_chance, longer_chance = 0.0, 0, 1.0, 0.0
+        for other in (*self._groups.get(group, ()), None):
+            until = other.promptness if other else 0.0
+            if until < level:
+                if lands:
+                    added = (length - shorter) * max(chance - longer_chance, 0.0)
+                else:
+                    added = _bits(shorter_chance - chance, chance - longer_chance)
+                total += (level - until) * added
+                level = until
+            if other is None or other.prefix_length == length:
+                break
+            if other.prefix_length > length:
+                longer_chance = max(longer_chance, other.chance)
+            elif other.prefix_length > shorter:
+                shorter, shorter_chance = other.prefix_length, other.chance
+        return total * weight
 
 
 class Options:
@@ -47,46 +109,43 @@ class Options:
     ) -> None:
         self.evidence, self.lengths, self.facts = evidence, lengths, evidence.facts
         self.waiting = len(waiting)
-        self.numbers = waiting[:LOOKAHEAD]
-        self.belief = Belief(evidence, self.numbers)
+        self.belief = Belief(evidence, waiting[:LOOKAHEAD])
         self._pools = [pool for pools in self.belief.pools.values() for pool in pools]
         self._unplanned = [task for task in self.belief.pools if task not in self.facts.checks]
-        self.line, self.convictions = lay_line(evidence, self.belief)
-        self._colliding = colliding
+        self.prefixes, self.culprits = expected_order(evidence, self.belief)
+        self._colliding, self._with_needs = colliding, evidence.results.with_needs
 
-    def settled(self) -> list[Stake]:
-        """The gates that have passed, and wait only for the stretches ahead."""
+    def settled(self) -> list[Benefit]:
+        """The gates that have passed, and wait only for the batches ahead."""
         return [
-            Stake(1.0, position.stretch, position.rung, self._chance(position.mask))
-            for members, position in self.line.items()
+            Benefit(1.0, prefix.batch, prefix.length, self._chance(prefix.mask))
+            for members, prefix in self.prefixes.items()
             if self.evidence.has_passed(members)
         ]
 
     def going(self, run: ActiveRun) -> Option:
         base, members, _ = run.combination
         if run.left is None:
-            tasks = self.evidence.results.with_needs(self._gate(members).tasks)
+            tasks = self._with_needs(self._gate(members).tasks)
         else:
-            # Price it as it was priced when chosen, or a task runner's hidden needs would make
-            # every going run look worse than a fresh copy of itself.
+            # Score it as when it was chosen, or a task runner's hidden needs would make every
+            # active run look worse than a fresh copy of itself.
             wanted = [t for t in run.left if t not in self.evidence.passed(members)]
-            tasks = [
-                t for t in self.evidence.results.with_needs(wanted or run.left) if t in run.left
-            ]
+            tasks = [t for t in self._with_needs(wanted or run.left) if t in run.left]
         elapsed = self.lengths.elapsed(run, tasks)
-        return self._price(run, members, tasks, elapsed, exact=base == self.facts.tip)
+        return self._option(run, members, tasks, elapsed, on_tip=base == self.facts.tip)
 
     def fresh(self) -> Iterator[Option]:
-        for start in dict.fromkeys((*self._gates(), *self._convictions(), *self._probes())):
+        culprits = (self._probe(members, each.task) for members, each in self.culprits.items())
+        for start in dict.fromkeys((*self._gates(), *culprits, *self._probes())):
             members = start.members
             decided = self.evidence.failures(members) or self.evidence.has_passed(members)
             if not decided and self.evidence.can_build(members):
-                tasks = self.evidence.results.with_needs(start.tasks)
-                yield self._price(start, members, tasks)
+                yield self._option(start, members, self._with_needs(start.tasks))
 
     def _gates(self) -> Iterator[Start]:
-        ends = [members for members, position in self.line.items() if position.ends_stretch]
-        for members in dict.fromkeys((*ends, *_thinned(list(self.line)))):
+        ends = [members for members, prefix in self.prefixes.items() if prefix.ends_batch]
+        for members in dict.fromkeys((*ends, *_thinned(list(self.prefixes)))):
             yield self._gate(members)
 
     def _gate(self, members: Members) -> Start:
@@ -96,77 +155,71 @@ class Options:
         def safety(task: str) -> float:
             return (self.belief.chance(mask, task) - 1) / self.lengths.task(task)
 
-        return Start(members, tuple(sorted(self.evidence.lacking(members), key=safety)), "gate")
-
-    def _convictions(self) -> Iterator[Start]:
-        for members, conviction in self.convictions.items():
-            yield self._probe(members, conviction.task)
+        tasks = sorted(self.evidence.tasks_to_run(members), key=safety)
+        return Start(members, tuple(tasks), "gate")
 
     def _probes(self) -> Iterator[Start]:
-        """Cuts through each pool, leaving out whoever else might fail the same task."""
-        line = next(reversed(self.line), ())
-        for pool in sorted(self._pools, key=lambda pool: pool.chance(pool.mask))[:MOST_HUNTS]:
+        """Prefixes of each pool, leaving out anyone else who might fail the same task."""
+        order = next(reversed(self.prefixes), ())
+        for pool in sorted(self._pools, key=lambda pool: pool.chance(pool.mask))[:MAX_PROBES]:
             others = sum(other.mask for other in self.belief.pools[pool.task]) - pool.mask
-            members = tuple(n for n in line if not self.belief.bits[n] & others)
+            members = tuple(n for n in order if not self.belief.bits[n] & others)
             cuts = [i + 1 for i, n in enumerate(members) if self.belief.bits[n] & pool.mask]
             for count in _thinned(cuts):
                 if pool.task not in self.evidence.passed(members[:count]):
                     yield self._probe(members[:count], pool.task)
 
     def _probe(self, members: Members, task: str) -> Start:
-        if task not in self.facts.checks or self.evidence.lacking(members) == (task,):
+        if task not in self.facts.checks or self.evidence.tasks_to_run(members) == (task,):
             return self._gate(members)
         return Start(members, (task,), "probe")
 
-    def _price(
+    def _option(
         self,
         run: ActiveRun | Start,
         members: Members,
         tasks: Sequence[str],
         elapsed: float = 0.0,
         *,
-        exact: bool = True,
+        on_tip: bool = True,
     ) -> Option:
-        position = self.line.get(members)
+        prefix = self.prefixes.get(members)
         mask = self._mask(members)
         length = self.lengths.of(tasks) if tasks else self.lengths.gate
-        stakes = list(self._findings(members, mask, tasks, elapsed))
+        benefits = list(self._information(members, mask, tasks, elapsed))
         remaining = _remaining(length, elapsed)
         promptness = self._promptness(remaining)
         behind = self.waiting - mask.bit_length()
         bonus = -SLOT * self.waiting * remaining / self.lengths.gate
-        if exact and position and set(tasks).issuperset(self.evidence.lacking(members)):
-            chance = self._chance(mask)
+        if on_tip and prefix and set(tasks).issuperset(self.evidence.tasks_to_run(members)):
+            chance, urgency = self._chance(mask), prefix.urgency
             if chance:
-                stakes.append(
-                    Stake(promptness, position.stretch, position.rung, chance, position.urgency)
-                )
-            if position.rung < self.facts.batch:
-                last = chance - self._chance(mask | 1 << mask.bit_length())
-            else:
-                last = chance
-            unblocks = UNBLOCKS * last * behind if behind else EMPTIES * chance * position.rung
-            bonus += promptness * position.urgency * unblocks
-        elif exact and members in self.convictions:
+                benefits.append(Benefit(promptness, prefix.batch, prefix.length, chance, urgency))
+            is_last = chance  # it passes, and the batch is full or the next submission fails
+            if prefix.length < self.facts.batch:
+                is_last -= self._chance(mask | 1 << mask.bit_length())
+            unblocks = UNBLOCKS * is_last * behind if behind else EMPTIES * chance * prefix.length
+            bonus += promptness * urgency * unblocks
+        elif on_tip and members in self.culprits:
             ahead = mask ^ self.belief.bits[members[-1]]
             guilty = self._chance(ahead) - self._chance(mask)
-            urgency = self.convictions[members].urgency
+            urgency = self.culprits[members].urgency
             # With nothing left to pass ahead of it, it alone holds up the queue.
-            weight = UNBLOCKS if urgency == 1 else CONVICTS * urgency
+            weight = UNBLOCKS if urgency == 1 else CONFIRMS * urgency
             bonus += promptness * weight * guilty * (behind + 1)
         is_set_up = isinstance(run, ActiveRun) and run.is_set_up
         colliding = self._colliding.intersection(tasks if is_set_up else (SETUP, *tasks))
-        decisive = exact and (position is not None or members in self.convictions)
-        return Option(run, members, frozenset(tasks), stakes, bonus, colliding, decisive)
+        decisive = on_tip and (prefix is not None or members in self.culprits)
+        return Option(run, members, frozenset(tasks), benefits, bonus, colliding, decisive)
 
-    def _findings(
+    def _information(
         self, members: Members, mask: int, tasks: Sequence[str], elapsed: float
-    ) -> Iterator[Stake]:
-        """What each task's result will tell about the last pool that the run cuts."""
+    ) -> Iterator[Benefit]:
+        """What each task's result will reveal about the last pool that the run tests."""
         reached = 1.0
         tasks = list(dict.fromkeys((*self._unplanned, *tasks)))
-        for count, task in enumerate(tasks[:MOST_HUNTS], 1):
-            if members not in self.line and self.belief.explains(members, task):
+        for count, task in enumerate(tasks[:MAX_PROBES], 1):
+            if members not in self.prefixes and self.belief.explains(members, task):
                 return
             pools = [pool for pool in self.belief.pools.get(task, ()) if pool.mask & mask]
             if not pools:
@@ -174,12 +227,12 @@ class Options:
             *others, pool = sorted(pools, key=lambda pool: pool.mask & mask)
             reached *= prod(other.chance(mask) for other in others)
             promptness = self._promptness(_remaining(self.lengths.of(tasks[:count]), elapsed))
-            rung, chance = (pool.mask & mask).bit_count(), pool.chance(mask)
+            length, chance = (pool.mask & mask).bit_count(), pool.chance(mask)
             if reached and chance:
-                yield Stake(promptness * reached, pool, rung, chance, self._bit_worth(pool))
+                yield Benefit(promptness * reached, pool, length, chance, self._bit_weight(pool))
             reached *= chance
 
-    def _bit_worth(self, pool: Pool) -> float:
+    def _bit_weight(self, pool: Pool) -> float:
         first_place = (pool.mask & -pool.mask).bit_length() - 1
         share = self.lengths.task(pool.task) / self.lengths.gate
         # Where nearly every commit is tested anyway, the gates find the culprits.
@@ -187,8 +240,8 @@ class Options:
         return BIT * need * (self.waiting - first_place) * float(share**BIT_GROWTH)
 
     def _mask(self, members: Members) -> int:
-        position = self.line.get(members)
-        return position.mask if position else self.belief.mask(members)
+        prefix = self.prefixes.get(members)
+        return prefix.mask if prefix else self.belief.mask(members)
 
     def _chance(self, mask: int) -> float:
         return prod([pool.chance(mask) for pool in self._pools if pool.mask & mask])
@@ -197,13 +250,21 @@ class Options:
         return exp(-wait / (HORIZON * self.lengths.gate))
 
 
+def _bits(fails: float, passes: float) -> float:
+    """The information in telling two cases apart, weighted by the chance that either holds."""
+    if fails <= 0 or passes <= 0:
+        return 0.0
+    either = fails + passes
+    return fails * log2(either / fails) + passes * log2(either / passes)
+
+
 def _remaining(length: float, elapsed: float) -> float:
     return max(length - elapsed, 0.0)
 
 
 def _thinned(items: Sequence[T]) -> Iterable[T]:
-    """At most about MOST_CUTS of them: the last, and ever fewer from the front onwards."""
-    if len(items) <= MOST_CUTS:
+    """About MAX_CUTS of the items: the last, and more from the front than from the back."""
+    if len(items) <= MAX_CUTS:
         return items
-    places = {round((len(items) - 1) * (n / MOST_CUTS) ** 1.5) for n in range(MOST_CUTS + 1)}
+    places = {round((len(items) - 1) * (n / MAX_CUTS) ** 1.5) for n in range(MAX_CUTS + 1)}
     return [items[place] for place in sorted(places)]

@@ -1,1 +1,1 @@
-"""What the results prove: who lands, who is turned away, and which runs would tell."""
+"""What the results prove: who lands, who is blamed, and which runs would settle it."""

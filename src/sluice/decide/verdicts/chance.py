@@ -9,12 +9,12 @@ from math import comb, prod
 from sluice.decide.model import FlakeRecord
 
 RISK = 0.0005
-"""The chance that is accepted of turning a sound submission away."""
+"""The accepted chance of blaming a sound submission."""
 LAST_RISK = 0.05
-"""The same once it is out of tries, when the alternative is no answer at all."""
-MOST_TRIES, MOST_IN_A_ROW = 12, 9
-"""Runs of a task with one submission, and how many if all of them fail."""
-LEAST_FAILURES = 2
+"""The same once it is out of tries, when the alternative is no verdict."""
+MAX_TRIES, MAX_IN_A_ROW = 12, 9
+"""The most runs of a task for one submission, and the most if all of them fail."""
+MIN_FAILURES = 2
 
 # With no record a task most likely flakes seldom or never, but may flake a lot.
 _ASSUMED_FLAKES, _ASSUMED_PASSES = 0.2, 4.0
@@ -25,20 +25,22 @@ def chance(record: FlakeRecord, failures: int, passes: int) -> float:
     flaked, passed = record.flakes + _ASSUMED_FLAKES, record.passes + _ASSUMED_PASSES
     runs = failures + passes
     ways = sum(
-        comb(runs, count) * _rising(flaked, count) * _rising(passed, runs - count)
+        comb(runs, count)
+        * _rising_factorial(flaked, count)
+        * _rising_factorial(passed, runs - count)
         for count in range(failures, runs + 1)
     )
-    return ways / _rising(flaked + passed, runs)
+    return ways / _rising_factorial(flaked + passed, runs)
 
 
 def beyond_chance(record: FlakeRecord, failures: int, passes: int = 0, tries: int = 0) -> bool:
     risk = LAST_RISK if is_out_of_tries(failures, passes, tries) else RISK
-    return failures >= LEAST_FAILURES and chance(record, failures, passes) <= risk
+    return failures >= MIN_FAILURES and chance(record, failures, passes) <= risk
 
 
 def is_out_of_tries(failures: int, passes: int, tries: int) -> bool:
-    return tries >= MOST_TRIES or (failures >= MOST_IN_A_ROW and not passes)
+    return tries >= MAX_TRIES or (failures >= MAX_IN_A_ROW and not passes)
 
 
-def _rising(start: float, count: int) -> float:
+def _rising_factorial(start: float, count: int) -> float:
     return prod(start + step for step in range(count))

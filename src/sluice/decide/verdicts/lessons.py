@@ -1,21 +1,14 @@
-"""What the results teach that must outlast them: flakes, safe sharing, and strikes."""
+"""What to store for later rounds: flakes, tasks that share a host safely, and strikes."""
 
 from collections.abc import Iterator
 from itertools import pairwise
 
-from sluice.decide.model import (
-    Combination,
-    Flaked,
-    Members,
-    Observation,
-    PassedTogether,
-    Sharing,
-    Strike,
-)
+from sluice.decide.model import Combination, Flaked, Members, Observation, PassedTogether, Strike
 from sluice.decide.verdicts.evidence import Evidence
+from sluice.model.results import TaskResult
 
 _IN_STEP, _TOGETHER = 0.8, 0.3
-"""A task may hold its port only in the middle, so less overlap than the first proves no safety."""
+"""Shares of overlap. A task may hold its port only briefly, so only the first proves it safe."""
 
 
 def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
@@ -24,39 +17,34 @@ def flakes(evidence: Evidence, landing: Members) -> Iterator[Flaked]:
     sound = results.contents(Combination(evidence.facts.tip, landing)) or frozenset()
 
     def may_have_collided(failure: Observation) -> bool:
-        return not (results.is_fair(failure) or failure.report.timed_out)
+        return not (results.is_undisturbed(failure) or failure.report.timed_out)
 
-    def is_unfounded(failure: Observation) -> bool:
+    def is_flake(failure: Observation) -> bool:
         if landing and (contents := results.contents(failure.combination)) and contents <= sound:
             return True
-        if not failure.combination.members:
+        if not failure.members:
             return False
         # Collisions cannot wait for a landing, since they may be what prevents one.
-        what = failure.combination[1:]
-        same = [
-            result for result in results.of_task(failure.task) if result.combination[1:] == what
-        ]
+        key = failure.combination.key
+        same = [r for r in results.of_task(failure.task) if r.combination.key == key]
         failed = [result for result in same if not result.passed]
         return same[-1].passed and len(failed) > 1 and all(map(may_have_collided, failed))
 
-    failures = (
-        r for r in evidence.valid if not (r.passed or r.is_hang or r.run.purpose == "control")
-    )
-    found = [f for f in failures if not health.may_be_red(f.task) and is_unfounded(f)]
+    failures = (r for r in evidence.valid if not (r.passed or r.run.purpose == "control"))
+    found = [f for f in failures if not (f.is_hang or health.may_be_red(f.task)) and is_flake(f)]
     for failure in (*health.flakes(), *found):
         yield Flaked(failure, may_have_collided(failure))
 
 
 def passes_together(evidence: Evidence) -> Iterator[PassedTogether]:
-    facts = evidence.facts
-    passes: dict[tuple[str, str], list[Observation]] = {}
+    passes: dict[tuple[str, str], list[TaskResult]] = {}
     for result in evidence.valid:
         if result.passed and result.overlapped and not result.replayed:
-            passes.setdefault((result.run.host, result.task), []).append(result)
+            passes.setdefault((result.host, result.task), []).append(result.report)
     for (host, task), found in passes.items():
-        known = evidence.results.task(task).sharing.get(host, Sharing())
-        if host in facts.hosts and not known.safe:
-            pairs = list(pairwise(sorted(found, key=lambda result: result.report.started)))
+        known = evidence.results.sharing(task, host)
+        if host in evidence.facts.hosts and not known.safe:
+            pairs = list(pairwise(sorted(found, key=lambda report: report.started)))
             if any(_overlap(*pair) > _IN_STEP for pair in pairs):
                 yield PassedTogether(host, task, is_safe=True)
             elif known.collisions and any(_overlap(*pair) > _TOGETHER for pair in pairs):
@@ -64,17 +52,14 @@ def passes_together(evidence: Evidence) -> Iterator[PassedTogether]:
 
 
 def strikes(evidence: Evidence) -> Iterator[Strike]:
-    """Stored as they come, so that withdrawing before the verdict wipes nothing."""
+    """Stored as they happen, so that withdrawing before the verdict does not erase them."""
     for (number, task, policy), tally in evidence.tallies.items():
         stored = {strike[:3]: strike.failures for strike in evidence.entry(number).strikes}
         if stored.get((number, task, policy), 0) != tally.strikes:
             yield Strike(number, task, policy, tally.strikes)
 
 
-def _overlap(first: Observation, second: Observation) -> float:
+def _overlap(first: TaskResult, second: TaskResult) -> float:
     """The share of the longer one's time in which both were going."""
-    shared = (
-        min(first.report.started + first.report.secs, second.report.started + second.report.secs)
-        - second.report.started
-    )
-    return shared / max(first.report.secs, second.report.secs, 1e-6)
+    shared = min(first.started + first.secs, second.started + second.secs) - second.started
+    return shared / max(first.secs, second.secs, 1e-6)

@@ -2,22 +2,18 @@
 
 from sluice.decide.model import Sharing, TaskProfile
 
-LEAST_COLLISIONS = 2
+MIN_COLLISIONS = 2
 """One failure beside another run is as likely a flake."""
-_FIRST_SECS, _GROWTH, _MOST_SECS = 600.0, 4, 7 * 86400.0
-
-
-def is_safe(task: TaskProfile, host: str) -> bool:
-    return task.sharing.get(host, Sharing()).safe
+_FIRST_SECS, _GROWTH, _MAX_SECS = 600.0, 4, 7 * 86400.0
 
 
 def collides(task: TaskProfile, now: float) -> bool:
-    """Such a task is in one run at a time, for longer with each further collision."""
-    return any(now < _serial_until(sharing) for sharing in task.sharing.values())
+    """Whether to run it one at a time. Each further collision makes that last longer."""
+    return any(_is_serial(sharing, now) for sharing in task.sharing.values())
 
 
-def _serial_until(sharing: Sharing) -> float:
-    if sharing.safe or sharing.collisions < LEAST_COLLISIONS:
-        return float("-inf")
-    growth = _GROWTH ** min(sharing.collisions - LEAST_COLLISIONS, 10)
-    return float(sharing.latest + min(_FIRST_SECS * growth, _MOST_SECS))
+def _is_serial(sharing: Sharing, now: float) -> bool:
+    if sharing.safe or sharing.collisions < MIN_COLLISIONS:
+        return False
+    growth: int = _GROWTH ** min(sharing.collisions - MIN_COLLISIONS, 10)
+    return now < sharing.latest + min(_FIRST_SECS * growth, _MAX_SECS)
