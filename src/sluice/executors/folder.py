@@ -17,7 +17,7 @@ FORMAT = 1
 JOB = "job.json"
 PLAN = "plan.json"
 RESULTS = "outcomes.jsonl"
-BOOKMARK = "bookmark.json"
+LOG_CURSOR = "bookmark.json"
 CANCEL = "cancel"
 ENDING = "ending.json"
 
@@ -59,7 +59,7 @@ class RunFolder:
         return self._record(ENDING, build)
 
     def bookmark(self) -> LogCursor:
-        return self._record(BOOKMARK, LogCursor.from_json) or LogCursor()
+        return self._record(LOG_CURSOR, LogCursor.from_json) or LogCursor()
 
     def save(self, name: str, data: Mapping[str, Any]) -> None:
         files.write_atomically(self.file(name), _encode(data))
@@ -72,7 +72,7 @@ class RunFolder:
             file.write(_encode(data))
 
     def say(self, message: str) -> None:
-        """Add a line of sluice's own to the log. No runner can take what it quotes for a mark."""
+        """Add sluice's own message to the log. Later lines are indented, so parsers skip them."""
         text = "sluice: " + message.rstrip().replace("\n", "\n    ") + "\n"
         with open(self.log, "a+b", buffering=0) as log:
             length = log.seek(0, os.SEEK_END)

@@ -1,4 +1,4 @@
-"""Finds and calls an outside runner's program."""
+"""Finds and calls an outside runner's program, which has the runner's name."""
 
 import contextlib
 import json
@@ -28,7 +28,7 @@ class ToolExit(NamedTuple):
 
     @property
     def was_killed(self) -> bool:
-        """Without the run being told to stop. A report that it left may be a nested call's."""
+        """It died before it could report, so any report is from a task that called it again."""
         return self.code < 0 and not self.interrupted
 
     def __str__(self) -> str:
@@ -43,8 +43,7 @@ class QueryFailed(CannotPlan):
 
 
 class Tool:
-    def __init__(self, workspace: Workspace, settings: Mapping[str, str]) -> None:
-        """The program has the runner's name. `settings` are added to its environment."""
+    def __init__(self, workspace: Workspace, extra_env: Mapping[str, str]) -> None:
         name = workspace.policy.runner
         self.name, self._root = name, workspace.root
         # If a task runs sluice, the outer runner's variables would point this one at another tree.
@@ -54,7 +53,7 @@ class Tool:
             if key in workspace.policy.env or not key.startswith(f"{name.upper()}_")
         }
         folders = [os.path.join(self._root, "node_modules", ".bin"), self._env.get("PATH", "")]
-        self._env |= {"PATH": os.pathsep.join(filter(None, folders)), **settings}
+        self._env |= {"PATH": os.pathsep.join(filter(None, folders)), **extra_env}
         program = shutil.which(name, path=self._env["PATH"])
         if not program:
             raise CannotPlan(
@@ -104,7 +103,7 @@ class Tool:
             try:
                 code = process.wait()
                 if code < 0:
-                    # Only npm's wrapper may have died, and the program under it still be going.
+                    # Only npm's wrapper may have died, and the program under it still be running.
                     signal_group(process.pid, signal.SIGTERM)
                     _wait_for_group(process.pid)
             finally:

@@ -8,14 +8,13 @@ import pytest
 
 from sluice.executors.local import alive, slots
 from sluice.executors.local.executor import LocalExecutor
-from sluice.executors.local.slots import Slots
 from sluice.git import repository
 from sluice.model.jobs import Job
 from sluice.model.records import Hang, Order, Run
 from sluice.queue.driver.run_manager import RunManager
 from sluice.store import opening, runs
 from tests.executors.local.rig import command
-from tests.executors.local.test_slots import wanting
+from tests.executors.local.test_slots import Asker, wanting
 from tests.project import eventually
 
 
@@ -25,7 +24,7 @@ def hang(tmp_path):
 
     def start(owner, alone=False):
         (slot := owner.take(alone)).assign_to(str(tmp_path))
-        owner.discount(str(tmp_path))
+        owner.mark_hung(str(tmp_path))
         return slot, str(tmp_path)
 
     return start
@@ -33,19 +32,19 @@ def hang(tmp_path):
 
 @pytest.mark.parametrize("alone", [False, True])
 def test_its_slot_is_free_for_every_repository_and_overlap_is_still_marked(hang, tmp_path, alone):
-    _, hung = hang(Slots("a", 1), alone)
-    assert (Slots("a", 1).available(), Slots("b", 1).available()) == (1, 1)
+    _, hung = hang(Asker("a", 1), alone)
+    assert (Asker("a", 1).available(), Asker("b", 1).available()) == (1, 1)
     assert not slots.overlapped(hung)
 
     (later := tmp_path / "later").mkdir()
-    Slots("b", 1).take().assign_to(str(later))
+    Asker("b", 1).take().assign_to(str(later))
 
     assert (slots.overlapped(hung), slots.overlapped(str(later))) == (True, True)
-    assert Slots("a", 1).available() == 0
+    assert Asker("a", 1).available() == 0
 
 
 def test_a_lone_run_waits_for_it_and_meanwhile_holds_nobody_back(hang, home):
-    hung, _ = hang(Slots("c", 2))
+    hung, _ = hang(Asker("c", 2))
     a, b = wanting(2, "a", "b")
     assert (a.available(), a.take(alone=True)) == (1, None)
     going = [b.take(), b.take()]

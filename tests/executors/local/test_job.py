@@ -31,7 +31,7 @@ def test_a_run_sets_up_and_tests_the_commit(rig, project):
     assert os.path.getsize(run.log) in times_at(run.path, [os.path.getsize(run.log)])
 
 
-def test_outcomes_are_news_as_they_come(rig, tmp_path):
+def test_each_result_wakes_the_driver(rig, tmp_path):
     barrier = Barrier(tmp_path)
     second = json.dumps(f"{barrier.shell}; exit 3")
     run = rig.start(f'[tasks.a]\nrun = "true"\n[tasks.b]\nrun = {second}\nafter = ["a"]')
@@ -174,7 +174,7 @@ def test_a_run_whose_folder_cannot_be_made_is_refused_and_frees_its_slot(rig, tm
     assert rig.executor.free_slots(4, wanted=False) == 4
 
 
-def test_the_bookmark_follows_a_growing_log(rig, tmp_path):
+def test_the_log_cursor_follows_a_growing_log(rig, tmp_path):
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"seq 200000; {barrier.shell}"))
     barrier.wait()

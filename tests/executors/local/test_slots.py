@@ -8,10 +8,24 @@ from tests.executors.local.rig import Rig, command
 from tests.project import Project
 
 
-def wanting(most, *names):
-    repositories = [Slots(name, most) for name in names]
+class Asker(Slots):
+    """One repository, which asks for slots as its driver does."""
+
+    wanted = False
+
+    def available(self):
+        return self.free(self._limit, self.wanted)
+
+
+def wanting(limit, *names):
+    """Repositories that have asked while the host was full."""
+    busy = list(iter(Slots("busy", limit).take, None))
+    repositories = [Asker(name, limit) for name in names]
     for repository in repositories:
-        repository.want(True)
+        repository.wanted = True
+        assert repository.available() == 0
+    for slot in busy:
+        slot.release()
     return repositories
 
 
@@ -81,24 +95,24 @@ def test_a_string_of_lone_runs_shuts_nobody_out():
     assert a.take(alone=True)
 
 
-def test_slots_and_wishes_lapse_with_their_process():
+def test_slots_and_requests_lapse_with_their_process():
     script = "from sluice.executors.local.slots import *\n"
-    script += "s = Slots('b', 2); s.want(True); s.take()\n"
+    script += "s = Slots('b'); s.free(2, True); s.take()\n"
     script += "s.take(alone=True); print(flush=True); input()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as other:
         other.stdout.readline()
-        assert Slots("a", 2).available() == 0
+        assert Asker("a", 2).available() == 0
         other.kill()
-    assert Slots("a", 2).available() == 2
+    assert Asker("a", 2).available() == 2
 
 
-def test_a_wish_lapses_when_withdrawn_or_not_renewed(monkeypatch):
+def test_a_request_lapses_when_withdrawn_or_not_renewed(monkeypatch):
     b, _, a = wanting(3, "b", "suspended", "a")
     assert a.available() == 1
-    b.want(False)
+    b.withdraw()
     assert a.available() == 1
-    monkeypatch.setattr(slots, "PATIENCE", 0)
+    monkeypatch.setattr(slots, "REQUEST_SECS", 0)
     assert a.available() == 3
 
 

@@ -7,7 +7,7 @@ import sys
 import psutil
 import pytest
 
-from sluice.executors.local import alive, completion, slots
+from sluice.executors.local import alive, recorder, slots
 from sluice.model.results import TaskResult
 from sluice.runners.protocol import Mark, Plan, PlannedTask
 from sluice.system import driver_wakeup, wakeup
@@ -40,8 +40,8 @@ class Daemons:
 
 
 def supervisor_and_job(home):
-    (nursery,) = set(processes_under(home)) & set(psutil.Process().children())
-    (supervisor,) = nursery.children()
+    (fork_server,) = set(processes_under(home)) & set(psutil.Process().children())
+    (supervisor,) = fork_server.children()
     return supervisor, min(supervisor.children(), key=psutil.Process.create_time)
 
 
@@ -66,7 +66,7 @@ def test_daemons_are_gone_before_the_ending(rig, tmp_path, either_way):
 
 
 @pytest.mark.parametrize("answer", ["exit 0", "exit 1", ""])
-def test_a_cancelled_task_has_no_outcome_however_it_takes_sigterm(rig, tmp_path, home, answer):
+def test_a_cancelled_task_has_no_result_however_it_takes_sigterm(rig, tmp_path, home, answer):
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"trap '{answer}' TERM; {barrier.shell}"))
     barrier.wait()
@@ -95,7 +95,7 @@ def test_a_run_is_alive_and_can_be_cancelled_before_its_supervisor_is_up(rig):
     rig.executor.cancel(run.id)
 
 
-def test_a_timeout_fails_the_tasks_still_going(rig):
+def test_a_timeout_fails_the_tasks_still_running(rig):
     policy = """
         tests.jobs = 1
         tasks.done.run = "true"
@@ -124,10 +124,10 @@ def test_a_timeout_before_the_plan_is_setups(rig):
         ({"a": "passed", "b": "passed", "c": "passed"}, ["a", "b", "c"]),
     ],
 )
-def test_who_answers_for_a_timeout(marks, going):
+def test_which_tasks_a_timeout_fails(marks, going):
     plan = Plan("tasks", (PlannedTask("a"), PlannedTask("b", needs=("a",)), PlannedTask("c")), 2)
     marks = {name: Mark(state) for name, state in marks.items()}
-    assert completion.still_going(plan, [TaskResult("setup", "passed", 0, 0)], marks) == going
+    assert recorder.still_running(plan, [TaskResult("setup", "passed", 0, 0)], marks) == going
 
 
 def test_a_check_that_prints_without_end_fails_like_a_timeout(rig):
@@ -169,25 +169,25 @@ def test_what_outlives_them_both_is_ended(rig, tmp_path, home, by):
     assert daemons.running() == [False, False]
 
 
-def test_one_nursery_serves_every_run_and_a_dead_one_is_replaced(rig, home):
+def test_one_fork_server_serves_every_run_and_a_dead_one_is_replaced(rig, home):
     rig.launcher.prepare()
     rig.launcher.prepare()
-    (nursery,) = eventually(lambda: processes_under(home))
+    (fork_server,) = eventually(lambda: processes_under(home))
     runs = [rig.start(command("true")) for _ in range(3)]
     assert [rig.finish(run).how for run in runs] == ["finished"] * 3
-    eventually(lambda: processes_under(home) == [nursery])
-    nursery.kill()
-    eventually(lambda: not is_running(nursery.pid))
+    eventually(lambda: processes_under(home) == [fork_server])
+    fork_server.kill()
+    eventually(lambda: not is_running(fork_server.pid))
     assert rig.run(command("true")).ending().how == "finished"
 
 
-def test_the_nursery_leaves_with_its_driver_and_a_run_stays(rig, tmp_path, home):
+def test_the_fork_server_leaves_with_its_driver_and_a_run_stays(rig, tmp_path, home):
     barrier = Barrier(tmp_path)
     run = rig.start(command(barrier.shell))
     barrier.wait()
-    nursery = supervisor_and_job(home)[0].parent()
+    fork_server = supervisor_and_job(home)[0].parent()
     rig.launcher.close()
-    assert not is_running(nursery.pid)
+    assert not is_running(fork_server.pid)
     barrier.open()
     assert rig.finish(run).how == "finished"
 

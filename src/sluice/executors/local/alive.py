@@ -10,8 +10,8 @@ FILE = "alive"
 def claim(run_dir: str) -> int:
     """The descriptor that the run's processes are to hold.
 
-    The file is locked before it gets its name. So nobody who asks `is_alive` can be in the way,
-    and a file that is there and not locked always means that the run is over.
+    The file is locked before it is renamed into place. So `is_alive` cannot block the lock, and an
+    unlocked file always means that the run is over.
     """
     path = os.path.join(run_dir, FILE)
     lock = locks.acquire(f"{path}.draft")

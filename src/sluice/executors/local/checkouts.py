@@ -19,7 +19,7 @@ from sluice.system.files import remove
 from sluice.system.process_tree import ProcessTree
 
 IDLE_SECS = 7 * 86400
-_PATIENCE = 0.1
+_WAIT_SECS = 0.1
 CACHE_BYTES = 5 * 1024**3
 
 
@@ -42,20 +42,20 @@ class Checkout(NamedTuple):
     def cache_dir(self) -> str:
         return os.path.join(os.path.dirname(self.folder), "cache")
 
-    def sweep(self) -> None:
+    def clear_siblings(self) -> None:
         """Remove what the last run left beside the checkout, as a check may with `../`."""
-        for name in _listing(self.folder):
-            if (path := os.path.join(self.folder, name)) not in (self.root, self.state_dir):
+        for path in _children(self.folder):
+            if path not in (self.root, self.state_dir):
                 remove(path)
 
-    def occupy(self) -> ProcessTree:
-        """Name the processes to come, for whoever must end them if their supervisor dies."""
+    def register_run(self) -> ProcessTree:
+        """Record how to find the run's processes, in case its supervisor dies."""
         tree = ProcessTree(os.urandom(8).hex(), self.root, time.time())
         os.pwrite(self.lock, json.dumps([tree.token, tree.since]).encode(), 0)
         return tree
 
-    def release(self, vacant: bool = True) -> None:
-        if vacant:
+    def release(self, all_ended: bool = True) -> None:
+        if all_ended:
             os.ftruncate(self.lock, 0)
         os.close(self.lock)
 
@@ -76,12 +76,12 @@ def without_root(output: str) -> str:
 def claim(common_dir: str) -> Checkout:
     """The free checkout that was used last, or a new one. Its files may be in any state."""
     pool = pool_dir(common_dir)
-    _make_pools_dir()
+    _make_checkouts_dir()
     os.makedirs(os.path.join(pool, "cache"), exist_ok=True)
     with suppress(FileExistsError):
         os.symlink(os.path.realpath(common_dir), os.path.join(pool, "repository"))
     # The run that this one follows may be just ending, and a new checkout needs a cold `setup`.
-    deadline = time.monotonic() + _PATIENCE
+    deadline = time.monotonic() + _WAIT_SECS
     while folders := _folders(pool):
         for folder in sorted(folders, key=_last_used, reverse=True):
             if checkout := _acquire(folder):
@@ -89,7 +89,7 @@ def claim(common_dir: str) -> Checkout:
         if time.monotonic() > deadline:
             break
         time.sleep(0.005)
-    # A name never comes back: a run whose checkout was removed may still be writing to its path.
+    # Names are not reused: a run whose checkout was removed may still be writing to its path.
     return _acquire(os.path.join(pool, os.urandom(4).hex())) or claim(common_dir)
 
 
@@ -103,22 +103,22 @@ def recover(common_dir: str) -> None:
 
 def prune(common_dir: str, now: float) -> None:
     """Remove the host's idle and orphaned checkouts, and this repository's cache if too large."""
-    for pool in _pools(host.checkouts_dir()):
+    for pool in _children(host.checkouts_dir()):
         with suppress(OSError):
-            _prune(pool, now, weigh=pool == pool_dir(common_dir))
-    # An earlier version kept them here, and may still have a run going.
+            _prune(pool, now, check_size=pool == pool_dir(common_dir))
+    # Version 0.1.0 kept them here.
     former = os.path.join(host.cache_dir(), "checkouts-1")
-    for pool in _pools(os.path.realpath(former)):
+    for pool in _children(os.path.realpath(former)):
         with suppress(OSError):
             _prune(pool, now, abandoned=True)
     with suppress(OSError):
         os.rmdir(former)
 
 
-def _prune(pool: str, now: float, weigh: bool = False, abandoned: bool = False) -> None:
+def _prune(pool: str, now: float, check_size: bool = False, abandoned: bool = False) -> None:
     link, cache = os.path.join(pool, "repository"), os.path.join(pool, "cache")
     orphaned = abandoned or (os.path.islink(link) and not os.path.exists(link))
-    too_large = weigh and _size(cache) > CACHE_BYTES
+    too_large = check_size and _size(cache) > CACHE_BYTES
     with ExitStack() as held:
         folders = _folders(pool)
         idle = {f for f in folders if orphaned or now - _last_used(f) > IDLE_SECS}
@@ -141,34 +141,29 @@ def _acquire(folder: str) -> Checkout | None:
     if not os.fstat(lock).st_nlink:  # pruned a moment ago
         os.close(lock)
         return None
-    if occupant := os.pread(lock, 256, 0):
+    if last_run := os.pread(lock, 256, 0):
         with suppress(ValueError, TypeError):
-            token, since = json.loads(occupant)
+            token, since = json.loads(last_run)
             if not ProcessTree(token, folder, since).end():
-                checkout.release(vacant=False)
+                checkout.release(all_ended=False)
                 return None
         os.ftruncate(lock, 0)
     return checkout
 
 
-def _make_pools_dir() -> None:
+def _make_checkouts_dir() -> None:
     os.makedirs(folder := host.checkouts_dir(), 0o700, exist_ok=True)
     # It may be outside the cache folder. Backup programs know this file: bford.info/cachedir
     with suppress(FileExistsError), open(os.path.join(folder, "CACHEDIR.TAG"), "x") as tag:
         tag.write("Signature: 8a477f597d28d172789f06886806bc55\n")
 
 
-def _pools(folder: str) -> list[str]:
-    return [os.path.join(folder, name) for name in _listing(folder)]
-
-
-def _listing(folder: str) -> list[str]:
-    return os.listdir(folder) if os.path.isdir(folder) else []
+def _children(folder: str) -> list[str]:
+    return [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
 
 
 def _folders(pool: str) -> list[str]:
-    names = (name.removesuffix(".lock") for name in _listing(pool) if name.endswith(".lock"))
-    return [os.path.join(pool, name) for name in names]
+    return [path.removesuffix(".lock") for path in _children(pool) if path.endswith(".lock")]
 
 
 def _last_used(folder: str) -> float:

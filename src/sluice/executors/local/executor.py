@@ -12,27 +12,23 @@ from sluice.executors.protocol import RunReport
 from sluice.model.jobs import Ending, Job
 from sluice.model.results import TaskResult
 from sluice.runners import output
-from sluice.system import disk, wakeup
+from sluice.system import disk, files, wakeup
 
 
 class LocalExecutor:
     def __init__(self, launcher: Launcher, run_dir: Callable[[int], str]) -> None:
         self._launcher, self._run_dir = launcher, run_dir
-        self._slots = slots.Slots(launcher.common_dir, 0)
+        self._slots = slots.Slots(launcher.common_dir)
 
     def free_slots(self, limit: int, wanted: bool) -> int:
-        self._slots.most = limit
-        self._slots.want(wanted and limit > 0)
-        return self._slots.available() if limit else 0
+        return self._slots.free(limit, wanted)
 
     def start(self, run: int, job: Job, alone: bool, record_start: Callable[[], None]) -> bool:
         if os.path.exists(path := self._run_dir(run)):  # left by a failed start, or another store
-            import shutil
-
             if alive.is_alive(path):
                 self.cancel(run)
                 return False
-            shutil.rmtree(path)
+            files.remove(path)
         if (slot := self._slots.take(alone)) is None:
             return False
         try:
@@ -60,14 +56,14 @@ class LocalExecutor:
         wakeup.wake(os.path.join(self._run_dir(run), CANCEL))
 
     def release_slot(self, run: int) -> None:
-        self._slots.discount(self._run_dir(run))
+        self._slots.mark_hung(self._run_dir(run))
 
     @property
     def has_hung_run(self) -> bool:
         return self._slots.has_hung_run
 
     def close(self) -> None:
-        self._slots.want(False)
+        self._slots.withdraw()
 
     def _clean_up(self, folder: RunFolder) -> Ending:
         """The ending of a run whose supervisor is gone. This ends any process that it left."""

@@ -34,7 +34,7 @@ def serve(common_dir: str) -> None:
             os.dup2(nothing.fileno(), 0)
         while True:
             message, descriptors, _, _ = socket.recv_fds(driver, MESSAGE_BYTES, 3)
-            if not message:  # the driver has gone with no goodbye
+            if not message:  # the driver was killed
                 time.sleep(_RESTART_SECS)
                 wake_driver(common_dir)
             if not descriptors:
@@ -51,7 +51,7 @@ def serve(common_dir: str) -> None:
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     run_dir = os.fsdecode(message.rstrip(b"\0"))
-    supervisor.hold(Repository.whole(common_dir), run_dir, supervisor.Handles(*descriptors))
+    supervisor.main(Repository.whole(common_dir), run_dir, supervisor.Handles(*descriptors))
 
 
 def _import_ahead(*modules: str) -> None:

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from sluice.config import policy
 from sluice.config.policy import SETUP
-from sluice.executors.local import failure_notes, siblings
+from sluice.executors.local import failure_notes
 from sluice.executors.local.checkouts import Checkout
+from sluice.executors.local.edit_history import EditHistory, KnownEdits
 from sluice.executors.local.environment.build import environment_for_checks
-from sluice.executors.local.own_edits import OwnEdits, Seen
 from sluice.executors.local.prepare.links import Redirected
 from sluice.executors.local.prepare.preparation import Preparation, SetupFailed
 from sluice.executors.local.recorder import Recorder
@@ -33,15 +33,15 @@ _MACHINE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EAGAIN, errno
 _SETUP_ERRORS = (SetupFailed, CannotPlan, SluiceError)
 
 
-class _Held(NamedTuple):
+class _PassWithEdits(NamedTuple):
     """A pass that is not recorded yet, because tracked files had changed by its end."""
 
     result: TaskResult
     edits: frozenset[Edit]
-    is_sure: bool
-    """No other task can have been going."""
+    is_certain: bool
+    """No other task can have been running."""
     authors: frozenset[str]
-    """The tasks to try on the tip, where that is worth the time."""
+    """The tasks to run on the tip, to see whether they make the same edits there."""
     links: Mapping[str, Redirected]
 
 
@@ -50,28 +50,28 @@ class JobRunner:
         self._repo, self._job, self._checkout, self._recorder = repo, job, checkout, recorder
         self._tip = None if job.tip == job.commit else job.tip
         """None if the tip itself is what is tested."""
-        self._own_edits = OwnEdits(checkout.cache_dir, job.policy)
-        self._on_tip = self._own_edits.of(self._tip) if self._tip else Seen()
+        self._history = EditHistory(checkout.cache_dir, job.policy)
+        self._on_tip = self._history.of(self._tip) if self._tip else KnownEdits()
 
-    def do(self) -> None:
+    def run(self) -> None:
         """Raises NoVerdict if the machine, not the code under test, is why it cannot finish."""
         recorder, first = self._recorder, None
-        while not recorder.is_decided and (held := self._attempt(first)):
-            task, first = held.result.task, None
-            if self._tip and (untried := held.authors - self._on_tip.tasks):
+        while not recorder.is_decided and (pending := self._attempt(first)):
+            task, first = pending.result.task, None
+            if self._tip and (untried := pending.authors - self._on_tip.tasks):
                 self._on_tip = self._try_on(self._tip, untried)
-            unexplained = self._unexplained(held.edits)
-            if unexplained and held.is_sure:
-                notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits, held.links)
-                recorder.fail(held.result._replace(exit_code=None), notes)
+            unexplained = self._unexplained(pending.edits)
+            if unexplained and pending.is_certain:
+                notes = failure_notes.of_edits(task, unexplained, self._on_tip.edits, pending.links)
+                recorder.fail(pending.result._replace(exit_code=None), notes)
             elif unexplained:
                 recorder.say("tracked files have changed; one task at a time will show by which")
                 first = task
             elif task != SETUP:
-                self._own_edits.add(self._job.commit, held.authors, held.edits)
-                recorder.add(held.result)
+                self._history.add(self._job.commit, pending.authors, pending.edits)
+                recorder.add(pending.result)
 
-    def _attempt(self, first: str | None) -> _Held | None:
+    def _attempt(self, first: str | None) -> _PassWithEdits | None:
         """Run all that has no result yet. With `first`, one task at a time, from that one."""
         recorder, prepared = self._recorder, None
         try:
@@ -80,8 +80,8 @@ class JobRunner:
             rules = workspace.policy
             edits = prepared.edits() if rules.install or rules.setup else frozenset()
             if self._unexplained(edits):
-                return _Held(
-                    recorder.of_setup("passed"), edits, True, frozenset({SETUP}), prepared.links
+                return _PassWithEdits(
+                    recorder.setup_result("passed"), edits, True, frozenset({SETUP}), prepared.links
                 )
             workspace = workspace._replace(passed=workspace.passed.union(recorder.results))
             if first:
@@ -90,20 +90,20 @@ class JobRunner:
             plan = load_task_runner(rules.runner).plan(workspace)
         except _SETUP_ERRORS as error:
             recorder.say(str(error))
-            is_the_hosts = isinstance(error, SluiceError) and error.kind == "bad-settings"
-            if is_the_hosts or any(os.strerror(n) in str(error) for n in _MACHINE_FAULTS):
+            is_host_fault = isinstance(error, SluiceError) and error.kind == "bad-settings"
+            if is_host_fault or any(os.strerror(n) in str(error) for n in _MACHINE_FAULTS):
                 raise NoVerdict(str(error)) from None
             code = error.exit_code if isinstance(error, SetupFailed) else None
-            self._fail(recorder.of_setup("failed", code), prepared)
+            self._fail(recorder.setup_result("failed", code), prepared)
             return None
-        recorder.begin(plan)
+        recorder.save_plan(plan)
         return self._run_tasks(workspace, plan, prepared, edits)
 
     def _run_tasks(
         self, workspace: Workspace, plan: Plan, prepared: Preparation, edits: frozenset[Edit]
-    ) -> _Held | None:
+    ) -> _PassWithEdits | None:
         recorder, suspects = self._recorder, []
-        # An outside runner reports all its tasks as it ends, so one look serves them all.
+        # An outside runner reports all its tasks as it ends, so one check for edits is enough.
         is_builtin = bool(workspace.policy.tasks)
         with closing(load_task_runner(plan.runner).run(workspace, plan)) as results:
             for count, result in enumerate(results):
@@ -117,21 +117,21 @@ class JobRunner:
                 else:
                     suspects.append(result)
                     if is_builtin:
-                        break  # which stops the tasks that are still going
+                        break  # which stops the tasks that are still running
         if suspects and not recorder.has_failed:
             when = prepared.first_edited(self._unexplained(edits))
             author = next((result for result in suspects if result.ended >= when), suspects[-1])
-            is_sure = plan.jobs == 1 or set(recorder.could_be_going()) <= {author.task}
-            names = frozenset(result.task for result in suspects if is_sure or not is_builtin)
-            return _Held(author, edits, is_sure, names, prepared.links)
+            is_certain = plan.jobs == 1 or set(recorder.maybe_running()) <= {author.task}
+            names = frozenset(result.task for result in suspects if is_certain or not is_builtin)
+            return _PassWithEdits(author, edits, is_certain, names, prepared.links)
         if not suspects:
             ran = [task for task, each in recorder.results.items() if each.state != "replayed"]
-            self._own_edits.add(self._job.commit, ran, edits - self._unexplained(edits))
+            self._history.add(self._job.commit, ran, edits - self._unexplained(edits))
         if recorder.is_decided and not recorder.has_failed:
             prepared.note_pass()
         return None
 
-    def _try_on(self, tip: str, tasks: frozenset[str]) -> Seen:
+    def _try_on(self, tip: str, tasks: frozenset[str]) -> KnownEdits:
         """Run `tasks` on the tip, only to see what they change there."""
         self._recorder.say("tracked files have changed; seeing whether the target's run does that")
         only = tuple(sorted(tasks - {SETUP}))
@@ -143,7 +143,7 @@ class JobRunner:
                 runner = load_task_runner(workspace.policy.runner)
                 list(runner.run(workspace, runner.plan(workspace)))
         self._recorder.require_intact()
-        return self._own_edits.add(tip, {SETUP, *tasks}, prepared.edits())
+        return self._history.add(tip, {SETUP, *tasks}, prepared.edits())
 
     def _prepare(self, job: Job) -> Preparation:
         rules, say = policy.parse(job.policy.encode()), self._recorder.say
@@ -152,7 +152,7 @@ class JobRunner:
         return prepared
 
     def _set_up(self, job: Job, prepared: Preparation) -> Workspace:
-        self._checkout.sweep()
+        self._checkout.clear_siblings()
         env = environment_for_checks(self._repo, job, prepared.rules.env, self._checkout)
         prepared.set_up(env, with_kept=not job.fresh)
         return Workspace(
@@ -175,24 +175,27 @@ class JobRunner:
     def _fail(self, result: TaskResult, prepared: Preparation | None) -> None:
         self._recorder.require_intact()
         if prepared and not self._tip:
-            prepared.forget_installs()  # the target must not stay red for one that has gone bad
+            prepared.installs.forget()  # a bad saved install must not keep the target red
         notes = failure_notes.of_links(prepared.links) if prepared else []
-        said = self._recorder.output_of(result.task)
-        if sibling := siblings.explain(self._repo.common_dir, self._checkout.root, said):
+        output = self._recorder.output_of(result.task)
+        if sibling := failure_notes.of_siblings(self._repo, self._checkout.root, output):
             notes.append(one_line(sibling))
         self._recorder.fail(result, notes)
 
 
+def redirect_output(target: str | int) -> None:
+    """Send standard output and error to a path, or to a descriptor, which is then closed."""
+    with open(target, "ab") as file:
+        for stream in (1, 2):
+            os.dup2(file.fileno(), stream)
+
+
 @contextmanager
 def _silenced() -> Iterator[None]:
-    """Views would take the tip's output in the log for the combination's."""
+    """Keeps the tip's output out of the log, where views would take it for the combination's."""
     log = os.dup(1)
-    with open(os.devnull, "wb") as nowhere:
-        for stream in (1, 2):
-            os.dup2(nowhere.fileno(), stream)
+    redirect_output(os.devnull)
     try:
         yield
     finally:
-        for stream in (1, 2):
-            os.dup2(log, stream)
-        os.close(log)
+        redirect_output(log)

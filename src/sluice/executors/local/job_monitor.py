@@ -1,4 +1,4 @@
-"""The job's second thread: it heeds the supervisor, and keeps the bookmark near the log's end."""
+"""The job's second thread. It takes the supervisor's messages, and saves the log cursor."""
 
 import os
 import select
@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from sluice.executors.folder import BOOKMARK, RunFolder
+from sluice.executors.folder import LOG_CURSOR, RunFolder
 from sluice.runners.progress import LogCursor, advance
 from sluice.runners.protocol import NoVerdict, Plan
 from sluice.system import disk
@@ -17,11 +17,11 @@ from sluice.system.process_tree import ProcessTree
 
 HALT = b"h"
 """Record nothing more."""
-HALT_AND_MARK = b"m"
-"""The same, and save a bookmark of the whole log."""
-HALTED = b"\n"
+HALT_FOR_TIMEOUT = b"m"
+"""The same, and parse the log to its end."""
+_ACK = b"\n"
 _INTERVAL = 0.5
-_MUCH = 256 * 1024
+_MOST_UNPARSED = 256 * 1024
 
 
 class JobMonitor:
@@ -30,17 +30,17 @@ class JobMonitor:
         folder: RunFolder,
         channel: socket.socket,
         tree: ProcessTree,
-        leave: Callable[[], None],
+        release_run: Callable[[], None],
     ) -> None:
-        """`leave` does the supervisor's last duties, should it die."""
-        self._leave = leave
+        """`release_run` is called if the supervisor dies, to free what it would have freed."""
+        self._release_run = release_run
         self.plan: Plan | None = None
         self._folder, self._channel, self._tree = folder, channel, tree
         self._supervisor = tree.parent
-        self._bookmark = LogCursor()
+        self._cursor = LogCursor()
         self._halted = False
-        self._timed_out_at = float("-inf")
-        self._pen, self._abandoned = threading.Lock(), threading.Lock()
+        self._timed_out_at: float | None = None
+        self._record_lock, self._abort_lock = threading.Lock(), threading.Lock()
         self._shortage: str | None = None
 
     def start(self) -> None:
@@ -53,24 +53,24 @@ class JobMonitor:
 
     @contextmanager
     def recording(self, passed_ago: float | None = None) -> Iterator[None]:
-        """The supervisor signals no task until this is over, and afterwards it is refused.
+        """Raises NoVerdict after a halt, and delays a halt that comes while results are written.
 
-        An outside runner reports only as it stops, so a pass from before a timeout still stands.
+        A pass from before a timeout is allowed, because an outside runner reports only as it stops.
         """
-        with self._pen:
-            if passed_ago is None or time.monotonic() - passed_ago >= self._timed_out_at:
+        with self._record_lock:
+            timeout = self._timed_out_at
+            if passed_ago is None or timeout is None or time.monotonic() - passed_ago >= timeout:
                 self.require_running()
             yield
 
     def shortage(self) -> str | None:
-        """Why, if a disk has been seen full: a task may tidy up before it fails."""
+        """A full disk is remembered, because a task may free the space before it fails."""
         self._shortage = self._shortage or disk.shortage(self._tree.checkout, self._folder.path)
         return self._shortage
 
     def finish(self) -> None:
-        """Before the job exits, see to what is left if the supervisor cannot."""
         if os.getppid() != self._supervisor:
-            self._abandon()
+            self._abort()
 
     def _on_sigterm(self, *_: object) -> None:
         halted, self._halted = self._halted, True
@@ -81,33 +81,33 @@ class JobMonitor:
         while True:
             if not select.select([self._channel], [], [], _INTERVAL)[0]:
                 self.shortage()
-                self._save_bookmark(unread=_MUCH)
+                self._save_cursor(unread=_MOST_UNPARSED)
                 continue
             try:
-                if not (order := self._channel.recv(1)):
+                if not (message := self._channel.recv(1)):
                     raise ConnectionError
-                with self._pen:
+                with self._record_lock:
                     self._halted = True
-                if order == HALT_AND_MARK:
+                if message == HALT_FOR_TIMEOUT:
                     self._timed_out_at = time.monotonic()
-                    self._save_bookmark(unread=0)
-                self._channel.sendall(HALTED)
+                    self._save_cursor(unread=0)
+                self._channel.sendall(_ACK)
             except ConnectionError:
-                self._abandon()
+                self._abort()
 
-    def _save_bookmark(self, unread: int) -> None:
+    def _save_cursor(self, unread: int) -> None:
         with suppress(OSError):
-            if self.plan and os.fstat(1).st_size - self._bookmark.offset >= unread:
-                self._bookmark = advance(self.plan, self._folder.log, self._bookmark)
-                self._folder.save(BOOKMARK, self._bookmark.to_json())
+            if self.plan and os.fstat(1).st_size - self._cursor.offset >= unread:
+                self._cursor = advance(self.plan, self._folder.log, self._cursor)
+                self._folder.save(LOG_CURSOR, self._cursor.to_json())
 
-    def _abandon(self) -> None:
-        """The supervisor is dead, and nothing may run on without one."""
-        with self._pen:
+    def _abort(self) -> None:
+        """End the run's processes and exit, because the supervisor has died."""
+        with self._record_lock:
             self._halted = True
-        self._abandoned.acquire()
+        self._abort_lock.acquire()
         try:
             self._tree._replace(parent=os.getpid(), adopted=False).end()
-            self._leave()
+            self._release_run()
         finally:
             os._exit(1)

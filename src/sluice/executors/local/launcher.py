@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from sluice.model.jobs import Job
 
 MESSAGE_BYTES = 4096
-"""A message is the path of a run's folder, padded to this length. An empty path says goodbye."""
+"""A message is the path of a run's folder, padded to this length. An empty path means exit."""
 
 
 class Launcher:

@@ -1,4 +1,4 @@
-"""Holds one run: its slot, its checkout and its clock, until its last process is gone."""
+"""Supervises one run: enforces its timeout, and frees its slot once its processes are gone."""
 
 import os
 import resource
@@ -10,9 +10,11 @@ from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 from sluice.executors.folder import CANCEL, ENDING, RunFolder
-from sluice.executors.local import checkouts, completion, job_monitor, slots
-from sluice.executors.local.job import JobRunner
-from sluice.executors.local.recorder import Recorder
+from sluice.executors.local import checkouts, slots
+from sluice.executors.local.checkouts import Checkout
+from sluice.executors.local.job import JobRunner, redirect_output
+from sluice.executors.local.job_monitor import HALT, HALT_FOR_TIMEOUT, JobMonitor
+from sluice.executors.local.recorder import Recorder, earliest_start, is_decided, still_running
 from sluice.executors.log_times import LogTimes
 from sluice.git.repository import Repository
 from sluice.model import durations
@@ -21,6 +23,7 @@ from sluice.model.results import TaskResult
 from sluice.runners.protocol import NoVerdict
 from sluice.system import disk, process_tree, wakeup
 from sluice.system.driver_wakeup import wake_driver
+from sluice.system.process_tree import ProcessTree
 
 TICK = 0.1
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
@@ -35,7 +38,7 @@ class Handles(NamedTuple):
     slot: int
 
 
-def hold(repo: Repository, run_dir: str, handles: Handles) -> None:
+def main(repo: Repository, run_dir: str, handles: Handles) -> None:
     adopts = process_tree.adopt_orphans()
     for descriptor in handles:
         os.set_inheritable(descriptor, False)
@@ -43,7 +46,7 @@ def hold(repo: Repository, run_dir: str, handles: Handles) -> None:
     if not (job := folder.job()):
         return
     try:
-        _redirect(folder.log)
+        redirect_output(folder.log)
         ending = _Supervisor(repo, folder, job, handles, adopts).supervise()
     except OSError as error:
         ending = Ending("lost", str(error))
@@ -56,48 +59,37 @@ def hold(repo: Repository, run_dir: str, handles: Handles) -> None:
         wake_driver(repo.common_dir)
 
 
-def _redirect(log: str) -> None:
-    with open(log, "ab") as output:
-        for target in (1, 2):
-            os.dup2(output.fileno(), target)
-
-
 class _Supervisor:
     def __init__(
         self, repo: Repository, folder: RunFolder, job: Job, handles: Handles, adopts: bool
     ) -> None:
         self._folder, self._job, self._handles, self._adopts = folder, job, handles, adopts
         self._repo, self._began = repo, time.monotonic()
-        self._notes = LogTimes(folder.path)
-        self._pid = 0
+        self._log_times = LogTimes(folder.path)
         self._exit_code: int | None = None
 
     def supervise(self) -> Ending:
         checkout = checkouts.claim(self._repo.common_dir)
-        vacant = False
+        all_ended = False
         try:
-            processes = checkout.occupy()._replace(parent=os.getpid(), adopted=self._adopts)
+            processes = checkout.register_run()._replace(parent=os.getpid(), adopted=self._adopts)
             signals = _listen_for_signals()
             channel = self._fork(checkout, processes)
             stop = self._wait(signals)
             stopped_at = self._age()
             if stop:
-                self._halt(
-                    channel,
-                    job_monitor.HALT_AND_MARK if stop.how == "timeout" else job_monitor.HALT,
-                )
-                if stop.how == "timeout" and (
-                    full := disk.shortage(checkout.root, self._folder.path)
-                ):
+                timed_out = stop.how == "timeout"
+                self._halt(channel, HALT_FOR_TIMEOUT if timed_out else HALT)
+                if timed_out and (full := disk.shortage(checkout.root, self._folder.path)):
                     stop = Ending("lost", full)
-            # One that prints without end would fill the disk in its time of grace.
+            # A task that prints endlessly would fill the disk during the grace period.
             grace = 0 if self._log_length() > self._job.log_limit else process_tree.GRACE
-            vacant = processes.end(grace, self._tend)
+            all_ended = processes.end(grace, self._tick)
             self._reap()
         finally:
-            checkout.release(vacant)
-        ending = self._conclude(stop or Ending("lost", self._last_words(channel)), stopped_at)
-        self._notes.observe(self._log_length(), time.monotonic(), time.time(), last=True)
+            checkout.release(all_ended)
+        ending = self._conclude(stop or Ending("lost", self._why_job_ended(channel)), stopped_at)
+        self._log_times.observe(self._log_length(), time.monotonic(), time.time(), last=True)
         usage = resource.getrusage(resource.RUSAGE_CHILDREN)
         return ending._replace(secs=self._age(), cpu_secs=usage.ru_utime + usage.ru_stime)
 
@@ -107,37 +99,32 @@ class _Supervisor:
     def _log_length(self) -> int:
         return os.fstat(1).st_size
 
-    def _fork(
-        self, checkout: checkouts.Checkout, processes: process_tree.ProcessTree
-    ) -> socket.socket:
+    def _fork(self, checkout: Checkout, processes: ProcessTree) -> socket.socket:
         ours, theirs = socket.socketpair()
         if not (pid := os.fork()):
             ours.close()
-            self._be_the_job(checkout, processes, theirs)
+            self._run_job(checkout, processes, theirs)
         theirs.close()
-        self._pid = pid
+        self._job_pid = pid
         return ours
 
-    def _be_the_job(
-        self,
-        checkout: checkouts.Checkout,
-        processes: process_tree.ProcessTree,
-        channel: socket.socket,
+    def _run_job(
+        self, checkout: Checkout, processes: ProcessTree, channel: socket.socket
     ) -> NoReturn:
-        def leave() -> None:
+        def release_run() -> None:
             del os.environ[process_tree.MARKER]
             for lock in (checkout.lock, self._handles.slot, self._handles.alive):
                 os.close(lock)
             wake_driver(self._repo.common_dir)
 
-        watcher = job_monitor.JobMonitor(self._folder, channel, processes, leave)
+        monitor = JobMonitor(self._folder, channel, processes, release_run)
         try:
             os.setsid()
             _reset_signals()
             os.environ[process_tree.MARKER] = processes.token
-            watcher.start()
-            recorder = Recorder(self._folder, self._repo.common_dir, watcher, self._age)
-            JobRunner(self._repo, self._job, checkout, recorder).do()
+            monitor.start()
+            recorder = Recorder(self._folder, self._repo.common_dir, monitor, self._age)
+            JobRunner(self._repo, self._job, checkout, recorder).run()
         except (NoVerdict, OSError) as error:
             channel.sendall(str(error)[:1000].encode(errors="backslashreplace"))
         except BaseException as error:
@@ -146,7 +133,7 @@ class _Supervisor:
             channel.sendall(f"a fault in sluice: {error!a}"[:1000].encode())
             traceback.print_exc()
         finally:
-            watcher.finish()
+            monitor.finish()
             os._exit(0)
 
     def _wait(self, signals: int) -> Ending | None:
@@ -156,7 +143,7 @@ class _Supervisor:
             pause = max(0, min(TICK, job.timeout - self._age()))
             ready = select.select([signals, self._handles.cancel], [], [], pause)[0]
             caught = os.read(signals, 4096) if signals in ready else b""
-            self._tend()
+            self._tick()
             if self._exit_code is not None:
                 return None
             if self._handles.cancel in ready:
@@ -168,48 +155,48 @@ class _Supervisor:
             if self._log_length() > job.log_limit:
                 return Ending("timeout", f"printed more than {job.log_limit / 2**20:g} MiB")
             if self._age() > 3 * TICK:
-                __import__("psutil")  # at leisure, so that a cancellation need not wait for it
+                __import__("psutil")  # now, so that a cancellation need not wait for it
 
-    def _tend(self) -> bool:
-        self._notes.observe(self._log_length(), time.monotonic(), time.time())
+    def _tick(self) -> bool:
+        self._log_times.observe(self._log_length(), time.monotonic(), time.time())
         return self._reap()
 
     def _reap(self) -> bool:
         """Collect the children that have exited, and tell whether any other is left."""
         with suppress(ChildProcessError):
             while (child := os.waitpid(-1, os.WNOHANG))[0]:
-                if child[0] == self._pid and self._exit_code is None:
+                if child[0] == self._job_pid and self._exit_code is None:
                     self._exit_code = os.waitstatus_to_exitcode(child[1])
             return True
         return False
 
-    def _halt(self, channel: socket.socket, order: bytes) -> None:
+    def _halt(self, channel: socket.socket, message: bytes) -> None:
         """Make sure that the job records no failure that our own signals cause."""
         with suppress(OSError):
-            channel.sendall(order)
+            channel.sendall(message)
             if select.select([channel], [], [], _HALT_SECS)[0]:
                 return
-        os.kill(self._pid, signal.SIGKILL)  # not reaped yet, so the id is still its own
+        os.kill(self._job_pid, signal.SIGKILL)  # not reaped yet, so the id is still its own
 
-    def _last_words(self, channel: socket.socket) -> str:
+    def _why_job_ended(self, channel: socket.socket) -> str:
         if self._exit_code and self._exit_code < 0:
             return f"the job was killed by signal {-self._exit_code}"
-        said = b""
+        message = b""
         with suppress(OSError):
-            said = channel.recv(8192, socket.MSG_DONTWAIT)
-        return said.decode(errors="replace") or "the runner gave no result for some tasks"
+            message = channel.recv(8192, socket.MSG_DONTWAIT)
+        return message.decode(errors="replace") or "the runner gave no result for some tasks"
 
     def _conclude(self, stop: Ending, stopped_at: float) -> Ending:
         folder = self._folder
         plan, results = folder.plan(), folder.results()
-        if completion.is_decided(plan, results):
+        if is_decided(plan, results):
             return Ending("finished")
         with suppress(OSError):
             folder.say(stop.reason or stop.how)
         if stop.how == "timeout":
             ends = {result.task: result.ended for result in results}
-            for task in completion.still_going(plan, results, folder.bookmark().marks):
-                began = completion.earliest_start(plan, task, ends)
+            for task in still_running(plan, results, folder.bookmark().marks):
+                began = earliest_start(plan, task, ends)
                 result = TaskResult(task, "failed", began, stopped_at - began, timed_out=True)
                 folder.add_result(result)
         return stop
@@ -227,7 +214,7 @@ def _listen_for_signals() -> int:
 
 
 def _reset_signals() -> None:
-    """Checks would inherit whichever were ignored by the shell that started the driver."""
+    """The driver's shell may have ignored some, and checks would inherit that."""
     signal.set_wakeup_fd(-1)
     for number in (signal.SIGCHLD, signal.SIGQUIT, *_STOP_SIGNALS):
         signal.signal(number, signal.SIG_DFL)

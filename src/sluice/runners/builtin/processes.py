@@ -98,7 +98,7 @@ class Processes:
         return None
 
     def close(self) -> list[str]:
-        """End the commands that are still going, and name them."""
+        """End the commands that are still running, and name them."""
         stopped = dict(self.running)
 
         def send(number: int) -> None:

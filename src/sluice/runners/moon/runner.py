@@ -20,7 +20,7 @@ from sluice.runners.report import RunnerReport
 from sluice.runners.tool import Tool, ToolExit, require_settings
 from sluice.system.files import remove
 
-_SETTINGS = {"MOON_DAEMON": "false", "MOON_TELEMETRY": "false"}
+_ENV = {"MOON_DAEMON": "false", "MOON_TELEMETRY": "false"}
 _OWN_CACHE = rb"(?i)remote\W*[:={\]]|WorktreeCache|casOutputs|ignorePatterns|extends"
 
 
@@ -36,7 +36,7 @@ class _MoonTask(NamedTuple):
 
 def plan(workspace: Workspace) -> Plan:
     require_settings(workspace, ".moon", ".config/moon")
-    moon = Tool(workspace, _SETTINGS)
+    moon = Tool(workspace, _ENV)
     version = moon.version((1, 32), 2)
     is_v1 = version.startswith("1.")
     # Whatever `keep` or `setup` left there could replay a stale pass.
@@ -64,7 +64,7 @@ def plan(workspace: Workspace) -> Plan:
         tested = selection.tested(workspace, graph, usual, endless)
         projects = query("projects")
         described = {t["target"]: t for of in projects for t in of.get("tasks", {}).values()}
-        # Whether moon lists these as affected depends on whether it takes itself to be in CI.
+        # Whether moon lists these as affected depends on whether it thinks that it is in CI.
         unlisted = {name for name in tested if tasks[name].in_ci in (False, "only", "skip")}
         described |= {n: moon.json("task", n, "--json") for n in unlisted - described.keys()}
         inputs = TaskInputs(projects, described, {name: graph[name] for name in tested})
@@ -82,7 +82,7 @@ def plan(workspace: Workspace) -> Plan:
     hashed = (t.hashes_needs and all(tasks[n].cached for n in t.needs) for t in replayable)
     safe = all(hashed) and not _has_own_cache(workspace)
     key = cache.key(workspace, version, inputs.is_hashed) if safe else ""
-    # With CI set, `moon run` of 2.x would drop a `runInCI: false` task without a word.
+    # With CI set, `moon run` of 2.x would silently drop a `runInCI: false` task.
     verb = ("run",) if is_v1 else ("exec", "--ignore-ci-checks")
     options = ("--concurrency", str(planned.jobs), "--cache", "read-write" if key else "off")
     command = (*verb, *options, *(name for name in names if name not in internal))
@@ -99,7 +99,7 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     os.makedirs(folder, exist_ok=True)
     os.symlink(run_cache.folder, outputs)
     try:
-        exit = Tool(workspace, _SETTINGS).execute(plan.commands[0])
+        exit = Tool(workspace, _ENV).execute(plan.commands[0])
     finally:
         with contextlib.suppress(OSError):
             os.remove(outputs)

@@ -24,7 +24,7 @@ from sluice.system.files import remove
 _CACHE = ".nx/cache"
 """nx keeps its report in its cache, so no two runs can share one."""
 _DATA = ".nx/workspace-data"
-_SETTINGS = {
+_ENV = {
     "NX_DAEMON": "false",
     "NX_NO_CLOUD": "true",
     "NX_TUI": "false",
@@ -56,7 +56,7 @@ def plan(workspace: Workspace) -> Plan:
     require_settings(workspace, "nx.json")
     for folder in (_CACHE, _DATA):
         shutil.rmtree(os.path.join(workspace.root, folder), ignore_errors=True)
-    nx = Tool(workspace, _SETTINGS)
+    nx = Tool(workspace, _ENV)
     version = nx.version((20, 0))
 
     def affected(changes: list[TreeChange]) -> set[str]:
@@ -99,7 +99,7 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
     total, exit = RunnerReport(), ToolExit(0)
     for command in plan.commands:
         remove(path)
-        exit = Tool(workspace, _SETTINGS).execute(command)
+        exit = Tool(workspace, _ENV).execute(command)
         latest = read_report(plan, path, exit)
         total = RunnerReport(total.results + latest.results, latest.problem)
         for result in latest.results:

@@ -18,7 +18,7 @@ from sluice.runners.report import RunnerReport
 from sluice.runners.tool import QueryFailed, Tool, ToolExit, require_settings
 from sluice.runners.turbo.log import name_of
 
-_SETTINGS = {
+_ENV = {
     "TURBO_TELEMETRY_DISABLED": "1",
     "TURBO_NO_UPDATE_NOTIFIER": "1",
     "TURBO_GLOBAL_WARNING_DISABLED": "1",
@@ -50,7 +50,7 @@ class _TurboTask(NamedTuple):
 
 def plan(workspace: Workspace) -> Plan:
     require_settings(workspace, "turbo.json", "turbo.jsonc")
-    turbo = Tool(workspace, _SETTINGS)
+    turbo = Tool(workspace, _ENV)
     version = turbo.version((2, 5), 2)
 
     def dry_run(*args: str, env: dict[str, str] | None = None) -> dict[str, Any]:
@@ -135,7 +135,7 @@ def run(workspace: Workspace, plan: Plan) -> Iterator[TaskResult]:
         return
     run_cache, summaries = cache.Cache(workspace, plan), Path(workspace.root, ".turbo", "runs")
     shutil.rmtree(summaries, ignore_errors=True)
-    turbo = Tool(workspace, _SETTINGS)
+    turbo = Tool(workspace, _ENV)
     exit = turbo.execute([*plan.commands[0], f"--cache-dir={run_cache.folder}"])
     # A task that calls turbo itself may leave a summary too, but before this run's.
     newest = max(map(str, summaries.glob("*.json")), key=os.path.getmtime, default=None)

@@ -5,15 +5,8 @@ from collections.abc import Sequence
 
 from sluice.config import host_settings
 from sluice.executors.local.checkouts import Checkout
-from sluice.executors.local.environment import (
-    cargo,
-    editables,
-    npm_links,
-    package_managers,
-    trust,
-    variables,
-)
-from sluice.executors.local.environment.draft import Environment
+from sluice.executors.local.environment import cargo, editables, package_managers, trust, variables
+from sluice.executors.local.environment.base import Environment
 from sluice.git.repository import Repository
 from sluice.model.jobs import Job
 from sluice.system import process_tree
@@ -22,20 +15,17 @@ from sluice.system import process_tree
 def environment_for_checks(
     repo: Repository, job: Job, names: Sequence[str], checkout: Checkout
 ) -> dict[str, str]:
-    """The whole environment of a run's checks. `names` is the policy's `env`.
-
-    It writes the files that the variables name, beside a checkout that has been swept.
-    """
+    """`names` is the policy's `env`. This writes files, so call `clear_siblings` first."""
     pinned = host_settings.read().env
-    draft = Environment(repo, job, checkout, variables.inherited(repo.common_dir, names, pinned))
-    variables.leave_worktrees(draft, chosen={*names, *pinned})
-    npm_links.redirect(draft)
-    editables.redirect(draft)
-    cargo.unshare_build_folders(draft)
-    package_managers.confine_environments(draft)
-    package_managers.forbid_links(draft)
-    trust.extend_mise(draft)
-    trust.extend_direnv(draft)
+    env = Environment(repo, job, checkout, variables.inherited(repo.common_dir, names, pinned))
+    variables.leave_worktrees(env, chosen={*names, *pinned})
+    package_managers.redirect_npm_links(env)
+    editables.redirect(env)
+    cargo.unshare_build_folders(env)
+    package_managers.confine_environments(env)
+    package_managers.forbid_links(env)
+    trust.extend_mise(env)
+    trust.extend_direnv(env)
     own = {
         process_tree.MARKER: os.environ[process_tree.MARKER],
         "SLUICE_BASE": job.tip,
@@ -44,4 +34,4 @@ def environment_for_checks(
         # If a check removes .git, git must not find a repository further up, such as the home's.
         "GIT_CEILING_DIRECTORIES": checkout.folder,
     }
-    return draft.finish() | {name: value for name, value in own.items() if value}
+    return env.finish() | {name: value for name, value in own.items() if value}

@@ -8,7 +8,7 @@ import re
 import shlex
 from pathlib import Path
 
-from sluice.executors.local.environment.draft import Environment, read, toml_value, write
+from sluice.executors.local.environment.base import Environment, read, toml_value, write
 
 _VARIABLES = ("CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR", "CARGO_BUILD_BUILD_DIR")
 # A setting can name only one target folder, and cannot be unset. Where ours is the one in force,
@@ -28,17 +28,17 @@ case $(ask metadata --no-deps --format-version 1) in *{ours}*)
 esac"""
 
 
-def unshare_build_folders(draft: Environment) -> None:
+def unshare_build_folders(env: Environment) -> None:
     for name in _VARIABLES:
-        draft.env.pop(name, None)
+        env.vars.pop(name, None)
     # Settings here outrank the user's, and yield to the project's own.
-    folder = os.path.join(draft.checkout.folder, ".cargo")
-    theirs, lines = _users_settings(draft), []
+    folder = os.path.join(env.checkout.folder, ".cargo")
+    theirs, lines = _users_settings(env), []
     if _may_set(theirs, "target-dir"):
         # The leading dot tells it from a project's own setting of the same folder.
-        ours = f"./{os.path.basename(draft.checkout.root)}/target"
+        ours = f"./{os.path.basename(env.checkout.root)}/target"
         lines.append(f"target-dir = {toml_value(ours)}\n")
-        draft.wrap("cargo", "cargo", _PER_WORKSPACE.format(ours=shlex.quote(f'/{ours}"')))
+        env.wrap("cargo", "cargo", _PER_WORKSPACE.format(ours=shlex.quote(f'/{ours}"')))
     if _may_set(theirs, "build-dir"):
         lines.append('build-dir = "{workspace-root}/target"\n')
     if lines:
@@ -46,9 +46,9 @@ def unshare_build_folders(draft: Environment) -> None:
         write(os.path.join(folder, "config.toml"), "".join(["[build]\n", *lines]))
 
 
-def _users_settings(draft: Environment) -> str:
-    folders = [f"{above}/.cargo" for above in Path(draft.checkout.folder).parents]
-    folders.append(draft.user_folder("CARGO_HOME", ".cargo"))
+def _users_settings(env: Environment) -> str:
+    folders = [f"{above}/.cargo" for above in Path(env.checkout.folder).parents]
+    folders.append(env.user_folder("CARGO_HOME", ".cargo"))
     return "\n".join(read(f"{f}/{name}") for f in folders for name in ("config", "config.toml"))
 
 

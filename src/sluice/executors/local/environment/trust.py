@@ -8,13 +8,13 @@ import tomllib
 from collections.abc import Collection
 from typing import Any
 
-from sluice.executors.local.environment.draft import Environment, listing, read, toml_value, write
+from sluice.executors.local.environment.base import Environment, paths_in, read, toml_value, write
 
 _DIRENV_SETTINGS = ("direnv.toml", "config.toml")
 
 
-def extend_mise(draft: Environment) -> None:
-    state = draft.user_folder("MISE_STATE_DIR", _xdg(draft, "STATE", ".local/state"), "mise")
+def extend_mise(env: Environment) -> None:
+    state = env.user_folder("MISE_STATE_DIR", _xdg(env, "STATE", ".local/state"), "mise")
     ignored = _link_targets(f"{state}/ignored-configs")
     records = {
         link: path
@@ -22,69 +22,69 @@ def extend_mise(draft: Environment) -> None:
         if path not in ignored.values()
     }
     monorepos = [path for link, path in records.items() if os.path.exists(f"{link}.monorepo")]
-    folders = [os.path.realpath(path) for path in _mise_folders(draft)]
-    trusted = {*filter(None, map(draft.in_checkout, records.values()))}
-    trusted |= _covered(draft, [os.path.join(folder, "") for folder in folders + monorepos])
+    folders = [os.path.realpath(path) for path in _mise_folders(env)]
+    trusted = {*filter(None, map(env.in_checkout, records.values()))}
+    trusted |= _covered(env, [os.path.join(folder, "") for folder in folders + monorepos])
     if not trusted:
         return
     # The variable replaces the setting, so it repeats the setting's folders.
-    draft.env["MISE_TRUSTED_CONFIG_PATHS"] = os.pathsep.join([*folders, *sorted(trusted)])
+    env.vars["MISE_TRUSTED_CONFIG_PATHS"] = os.pathsep.join([*folders, *sorted(trusted)])
     # Trust given in this way covers the folders below too.
-    if refused := {*filter(None, map(draft.in_checkout, ignored.values()))} - trusted:
-        draft.env["MISE_IGNORED_CONFIG_PATHS"] = os.pathsep.join(sorted(refused))
+    if refused := {*filter(None, map(env.in_checkout, ignored.values()))} - trusted:
+        env.vars["MISE_IGNORED_CONFIG_PATHS"] = os.pathsep.join(sorted(refused))
 
 
-def extend_direnv(draft: Environment) -> None:
-    theirs = draft.user_folder("DIRENV_CONFIG", _xdg(draft, "CONFIG", ".config"), "direnv")
+def extend_direnv(env: Environment) -> None:
+    theirs = env.user_folder("DIRENV_CONFIG", _xdg(env, "CONFIG", ".config"), "direnv")
     paths = (f"{theirs}/{name}" for name in _DIRENV_SETTINGS)
     if (settings := _settings(next(filter(os.path.exists, paths), os.devnull))) is None:
         return
     whitelist = settings.pop("whitelist", {})
-    prefixes, exact = (_paths(draft, whitelist, key) for key in ("prefix", "exact"))
-    data = os.path.join(_xdg(draft, "DATA", ".local/share"), "direnv")
-    files = [path for path in exact if draft.worktrees.hold(path)] + _allowed_files(draft, data)
-    denied = {read(record).removesuffix("\n") for record in listing(f"{data}/deny")}
-    allowed = {draft.in_checkout(path) for path in files if path not in denied}
-    covered = _covered(draft, prefixes, denied={os.path.dirname(path) for path in denied})
+    prefixes, exact = (_paths(env, whitelist, key) for key in ("prefix", "exact"))
+    data = os.path.join(_xdg(env, "DATA", ".local/share"), "direnv")
+    files = [path for path in exact if env.worktrees.contain(path)] + _allowed_files(env, data)
+    denied = {read(record).removesuffix("\n") for record in paths_in(f"{data}/deny")}
+    allowed = {env.in_checkout(path) for path in files if path not in denied}
+    covered = _covered(env, prefixes, denied={os.path.dirname(path) for path in denied})
     if not allowed and not covered:
         return
     settings["whitelist"] = {
         "prefix": [*prefixes, *(f"{folder}/" for folder in covered)],
         "exact": [*exact, *allowed],
     }
-    draft.env["DIRENV_CONFIG"] = ours = draft.make_folder("direnv")
-    for path in listing(theirs):
+    env.vars["DIRENV_CONFIG"] = ours = env.make_folder("direnv")
+    for path in paths_in(theirs):
         if (name := os.path.basename(path)) not in _DIRENV_SETTINGS:
             os.symlink(path, os.path.join(ours, name))
     write(os.path.join(ours, _DIRENV_SETTINGS[0]), "\n".join(_assignments(settings)))
 
 
-def _covered(draft: Environment, prefixes: list[str], denied: Collection[str] = ()) -> set[str]:
+def _covered(env: Environment, prefixes: list[str], denied: Collection[str] = ()) -> set[str]:
     """The checkout's folders whose counterparts in a worktree begin with one of `prefixes`."""
     if not prefixes:
         return set()
-    roots = [root for root in draft.worktree_roots if f"{root}/".startswith(tuple(prefixes))]
+    roots = [root for root in env.worktree_roots if f"{root}/".startswith(tuple(prefixes))]
     folders = [*roots, *map(os.path.normpath, prefixes)]
-    return {*filter(None, (draft.in_checkout(path) for path in folders if path not in denied))}
+    return {*filter(None, (env.in_checkout(path) for path in folders if path not in denied))}
 
 
-def _mise_folders(draft: Environment) -> list[str]:
+def _mise_folders(env: Environment) -> list[str]:
     """Those in mise's setting `trusted_config_paths`."""
-    if given := draft.env.get("MISE_TRUSTED_CONFIG_PATHS"):
-        return [_expanded(draft, path) for path in given.split(os.pathsep) if path]
-    folder = draft.user_folder("MISE_CONFIG_DIR", _xdg(draft, "CONFIG", ".config"), "mise")
-    main = draft.env.get("MISE_GLOBAL_CONFIG_FILE") or f"{folder}/config.toml"
-    for path in (f"{folder}/config.local.toml", main, *sorted(listing(f"{folder}/conf.d"))[::-1]):
-        if found := _paths(draft, (_settings(path) or {}).get("settings"), "trusted_config_paths"):
+    if given := env.vars.get("MISE_TRUSTED_CONFIG_PATHS"):
+        return [_expanded(env, path) for path in given.split(os.pathsep) if path]
+    folder = env.user_folder("MISE_CONFIG_DIR", _xdg(env, "CONFIG", ".config"), "mise")
+    main = env.vars.get("MISE_GLOBAL_CONFIG_FILE") or f"{folder}/config.toml"
+    for path in (f"{folder}/config.local.toml", main, *sorted(paths_in(f"{folder}/conf.d"))[::-1]):
+        if found := _paths(env, (_settings(path) or {}).get("settings"), "trusted_config_paths"):
             return found
     return []
 
 
-def _allowed_files(draft: Environment, data: str) -> list[str]:
+def _allowed_files(env: Environment, data: str) -> list[str]:
     """The worktrees' files for which `direnv allow` still holds."""
     files = []
-    for record in listing(f"{data}/allow"):
-        if draft.worktrees.hold(path := read(record).removesuffix("\n")):
+    for record in paths_in(f"{data}/allow"):
+        if env.worktrees.contain(path := read(record).removesuffix("\n")):
             import hashlib  # slow to import, and seldom needed
 
             digest = hashlib.sha256(os.fsencode(f"{path}\n{read(path)}")).hexdigest()
@@ -94,11 +94,11 @@ def _allowed_files(draft: Environment, data: str) -> list[str]:
 
 
 def _link_targets(folder: str) -> dict[str, str]:
-    return {link: os.readlink(link) for link in listing(folder) if os.path.islink(link)}
+    return {link: os.readlink(link) for link in paths_in(folder) if os.path.islink(link)}
 
 
-def _xdg(draft: Environment, kind: str, usual: str) -> str:
-    return draft.user_folder(f"XDG_{kind}_HOME", usual)
+def _xdg(env: Environment, kind: str, usual: str) -> str:
+    return env.user_folder(f"XDG_{kind}_HOME", usual)
 
 
 def _settings(path: str) -> dict[str, Any] | None:
@@ -109,14 +109,14 @@ def _settings(path: str) -> dict[str, Any] | None:
         return None
 
 
-def _paths(draft: Environment, table: object, key: str) -> list[str]:
+def _paths(env: Environment, table: object, key: str) -> list[str]:
     paths = table.get(key) if isinstance(table, dict) else None
     listed = paths if isinstance(paths, list) else []
-    return [_expanded(draft, path) for path in listed if path and isinstance(path, str)]
+    return [_expanded(env, path) for path in listed if path and isinstance(path, str)]
 
 
-def _expanded(draft: Environment, path: str) -> str:
-    return draft.home + path[1:] if path.startswith("~/") else path
+def _expanded(env: Environment, path: str) -> str:
+    return env.home + path[1:] if path.startswith("~/") else path
 
 
 def _assignments(table: dict[str, Any]) -> list[str]:

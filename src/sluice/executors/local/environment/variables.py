@@ -5,8 +5,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 
 from sluice.config import host_settings
-from sluice.executors.local.environment.draft import Environment
-from sluice.executors.local.environment.worktrees import Worktrees
+from sluice.executors.local.environment.base import Environment, Worktrees
 from sluice.git import shell_overrides
 from sluice.git.process import REPOSITORY_VARIABLES, call
 from sluice.model.errors import SluiceError
@@ -46,38 +45,40 @@ def inherited(common_dir: str, names: Sequence[str], pinned: Mapping[str, str]) 
     worktrees = Worktrees(common_dir)
     for name in [name for name in env if name.endswith("PATH") or name in _ENVIRONMENTS]:
         # An editable install there would test the submitter's files, not the combination.
-        entries = [entry for entry in env.pop(name).split(os.pathsep) if not worktrees.hold(entry)]
+        entries = [
+            entry for entry in env.pop(name).split(os.pathsep) if not worktrees.contain(entry)
+        ]
         if entries:
             env[name] = os.pathsep.join(entries)
     return env
 
 
-def leave_worktrees(draft: Environment, chosen: Collection[str]) -> None:
+def leave_worktrees(env: Environment, chosen: Collection[str]) -> None:
     """Point at the checkout each variable that names something tracked in a worktree.
 
     One that names something untracked there is dropped, unless the user has `chosen` to pass it.
     """
-    if draft.worktrees.hold(draft.home):
+    if env.worktrees.contain(env.home):
         return  # a repository of dotfiles, which holds every tool's own folder
-    # `inherited` has seen to the search paths.
-    for name in [name for name in draft.env if not name.endswith("PATH")]:
-        value = draft.env.pop(name)
+    # `inherited` has already filtered the search paths.
+    for name in [name for name in env.vars if not name.endswith("PATH")]:
+        value = env.vars.pop(name)
         # Every second piece is a path. A value that is one whole path may have spaces in it.
         pieces = ["", value] if os.path.exists(value) else re.split(_PATH_IN_TEXT, value)
         is_kept = True
         for index in range(1, len(pieces), 2):
-            if found := draft.worktrees.split(pieces[index]):
-                if _is_tracked(draft, found[1]):
-                    pieces[index] = draft.checkout.root + found[1]
+            if found := env.worktrees.split(pieces[index]):
+                if _is_tracked(env, found[1]):
+                    pieces[index] = env.checkout.root + found[1]
                 else:
                     is_kept = name in chosen
         if is_kept:
-            draft.env[name] = "".join(pieces)
+            env.vars[name] = "".join(pieces)
 
 
-def _is_tracked(draft: Environment, path: str) -> bool:
-    name = f"{draft.job.commit}:{path.removeprefix('/')}"
-    return not call(draft.repo.common_dir, "rev-parse", "-q", "--verify", name, ok=(0, 1)).code
+def _is_tracked(env: Environment, path: str) -> bool:
+    name = f"{env.job.commit}:{path.removeprefix('/')}"
+    return not call(env.repo.common_dir, "rev-parse", "-q", "--verify", name, ok=(0, 1)).code
 
 
 def _is_usual(name: str) -> bool:

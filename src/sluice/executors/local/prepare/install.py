@@ -1,7 +1,7 @@
 """Runs the policy's `install` once for each state of the dependency files, like a Docker layer.
 
 It runs in a folder that holds only those files, so nothing else can have shaped what it leaves.
-That folder stands at the checkout's own path, which virtual environments write into their scripts.
+That folder is at the checkout's own path, which virtual environments write into their scripts.
 """
 
 import os
@@ -16,7 +16,7 @@ from sluice.executors.local.prepare.snapshot import SavedFiles
 from sluice.system.files import remove
 
 LIFE_SECS = 86400
-"""Unpinned versions, the user's settings and the toolchain may all have moved on by then."""
+"""Unpinned versions, the user's settings and the toolchain may all have changed by then."""
 _MOST_SAVED = 2
 _INTERPRETERS = ("node", "python3")
 _CANNOT_BE_SAVED = "needs-whole-tree"
@@ -47,26 +47,24 @@ class Installs:
     ) -> int:
         """`run` executes `command` at the checkout's path. Returns its exit code."""
         # These differ from run to run, and the result must not.
-        steady = {
-            name: v for name, v in env.items() if name not in ("SLUICE_BASE", "SLUICE_TARGET")
-        }
+        env = {k: v for k, v in env.items() if k not in ("SLUICE_BASE", "SLUICE_TARGET")}
         files = sorted({file for file in files if os.path.isfile(f"{self._root}/{file}")})
-        folder = f"{self._home}/{self._key(command, files, steady)}"
-        snapshot = self._snapshot(folder) if self._is_young(folder) else None
+        folder = f"{self._home}/{self._key(command, files, env)}"
+        snapshot = self._snapshot(folder) if self._is_recent(folder) else None
         is_new = not (snapshot and snapshot.exists)
         if snapshot and os.path.exists(f"{folder}/{_CANNOT_BE_SAVED}"):
-            return run(steady)
-        if not (snapshot and snapshot.exists):
+            return run(env)
+        if not snapshot or is_new:
             for old in (folder, *self._saved()[_MOST_SAVED - 1 :]):
                 remove(old)
-            if not (snapshot := self._make(folder, files, lambda: run(steady))):
+            if not (snapshot := self._make(folder, files, lambda: run(env))):
                 self._say("that is tried again with all of the files there, and is not saved")
-                if (code := run(steady)) == 0:
+                if (code := run(env)) == 0:
                     self._mark(folder, _CANNOT_BE_SAVED)
                 return code
         if not all(map(snapshot.is_free, snapshot.paths)):
             self._say("a tracked file is in the way of the saved install")
-            return run(steady)
+            return run(env)
         if not is_new:
             self._say("the dependency files are unchanged, so the saved install is used")
         snapshot.restore()
@@ -74,7 +72,7 @@ class Installs:
         return 0
 
     def _make(self, folder: str, files: list[str], run: Callable[[], int]) -> SavedFiles | None:
-        with self._holding_only(files):
+        with self._root_with_only(files):
             before = self._digest(files)
             if run() or self._digest(files) != before:
                 return None
@@ -85,7 +83,7 @@ class Installs:
         return snapshot
 
     @contextmanager
-    def _holding_only(self, files: list[str]) -> Iterator[None]:
+    def _root_with_only(self, files: list[str]) -> Iterator[None]:
         os.rename(self._root, self._whole_tree)
         try:
             os.mkdir(self._root)
@@ -106,7 +104,7 @@ class Installs:
             yield from (str(path) for path in paths if path not in known)
 
     def _key(self, command: str, files: list[str], env: Mapping[str, str]) -> str:
-        # PATH differs from shell to shell, so the programs that it leads to stand for it.
+        # PATH differs from shell to shell, so the key has the programs that it finds instead.
         words = sorted({*re.findall(r"[\w.+-]+", command), *_INTERPRETERS})
         # Sluice's own wrappers lie beside the checkout, and are written anew for each run.
         ours = f"{os.path.dirname(self._root)}/"
@@ -130,7 +128,7 @@ class Installs:
         for name in ("made", *names):
             Path(folder, name).touch()
 
-    def _is_young(self, folder: str) -> bool:
+    def _is_recent(self, folder: str) -> bool:
         made = f"{folder}/made"
         return os.path.exists(made) and 0 <= time.time() - os.path.getmtime(made) < LIFE_SECS
 

@@ -12,11 +12,11 @@ from sluice.git.checkout import Filled
 from sluice.system.files import remove
 
 
-class Kept:
+class KeptFiles:
     def __init__(self, root: str, state_dir: str, patterns: Sequence[str]) -> None:
         self._root, self._patterns = root, list(patterns)
         self._home = Path(state_dir, "kept")
-        # Each holds the patterns, the commit and the paths: of a pass, and of the snapshot.
+        # Each holds [patterns, commit, paths]: one for the last pass, one for the snapshot.
         self._passed, self._saved = self._home / "passed.json", self._home / "saved.json"
         self._snapshot = SavedFiles(f"{self._home}/snapshot", root, f"{self._home}/aside")
 

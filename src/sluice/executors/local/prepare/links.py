@@ -37,7 +37,7 @@ def redirect(repo: Repository, parts: Sequence[Filled], folder: str) -> dict[str
             if not (end.is_relative_to(root) or str(end) == os.devnull):
                 stand_in = f"{folder}/{len(redirected)}"
                 os.makedirs(folder, exist_ok=True)
-                if _is_the_systems(repo, end):
+                if _is_system_file(repo, end):
                     shutil.copy(end, stand_in)
                 redirected[str(path.relative_to(root))] = Redirected(os.readlink(path), stand_in)
                 outward.append(link)
@@ -48,7 +48,7 @@ def redirect(repo: Repository, parts: Sequence[Filled], folder: str) -> dict[str
     return redirected
 
 
-def _is_the_systems(repo: Repository, file: Path) -> bool:
+def _is_system_file(repo: Repository, file: Path) -> bool:
     """Such as a time zone or a program, which a fresh clone would find too."""
     own = (os.path.expanduser("~"), repo.common_dir, *worktrees.roots(repo))
     if any(file.is_relative_to(os.path.realpath(folder)) for folder in own):

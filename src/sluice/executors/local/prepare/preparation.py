@@ -11,7 +11,7 @@ from sluice.config.policy import Policy
 from sluice.executors.local.checkouts import Checkout
 from sluice.executors.local.prepare import copies, links
 from sluice.executors.local.prepare.install import Installs
-from sluice.executors.local.prepare.kept import Kept
+from sluice.executors.local.prepare.kept import KeptFiles
 from sluice.git import edits
 from sluice.git.checkout import Filled, check_out
 from sluice.git.edits import Edit
@@ -41,27 +41,27 @@ class Preparation:
         """`say` may raise NoVerdict, to stop a run before its next command."""
         self._repo, self.rules, self._commit, self._say = repo, rules, commit, say
         self._root, self._state_dir = checkout.root, checkout.state_dir
-        self._installs = Installs(self._root, self._state_dir, say)
-        self._kept = Kept(self._root, self._state_dir, rules.keep)
+        self.installs = Installs(self._root, self._state_dir, say)
+        self._kept = KeptFiles(self._root, self._state_dir, rules.keep)
         self._parts: list[Filled] = []
-        self._identity: int | None = None
+        self._git_dir_fd: int | None = None
         self.links: dict[str, links.Redirected] = {}
         self.copied: list[str] = []
 
     def set_up(self, env: Mapping[str, str], with_kept: bool) -> None:
         rules, root, state_dir = self.rules, self._root, self._state_dir
         self._kept.set_aside()
-        self._installs.set_aside()
+        self.installs.set_aside()
         skip_smudge = host_settings.read().env.get(SKIP_SMUDGE, "0")  # `env` may have the driver's
         self._parts = check_out(self._repo.common_dir, self._commit, root, state_dir, skip_smudge)
         # While it is open, no folder made in its place can have the same inode.
-        self._identity = os.open(os.path.join(root, ".git"), os.O_RDONLY)
+        self._git_dir_fd = os.open(os.path.join(root, ".git"), os.O_RDONLY)
         self.links = links.redirect(self._repo, self._parts, os.path.join(state_dir, "links"))
         self.copied = copies.copy_in(self._repo, rules.copy, root) if rules.copy else []
         if rules.install:
             files = edits.tracked(self._parts, rules.install_paths) + self.copied
             run = partial(self._run, "installing", rules.install)
-            if code := self._installs.install(rules.install, files, env, run):
+            if code := self.installs.install(rules.install, files, env, run):
                 raise SetupFailed(f"install failed (exit {code})", code)
         if with_kept:
             self._kept.restore(self._parts)
@@ -69,7 +69,7 @@ class Preparation:
             raise SetupFailed(f"setup failed (exit {code})", code)
 
     def edits(self) -> frozenset[Edit]:
-        """What has changed among the tracked files, less those that may."""
+        """What has changed among the tracked files, except those under `rewrites`."""
         found = [edit for edit in edits.edits(self._parts) if not self._is_our_link(edit.path)]
         allowed = set(edits.tracked(self._parts, self.rules.rewrites)) if found else set()
         return frozenset(edit for edit in found if edit.path not in allowed)
@@ -81,18 +81,15 @@ class Preparation:
         return min(path.lstat().st_ctime for path in there)
 
     def is_intact(self) -> bool:
-        if self._identity is None:
+        if self._git_dir_fd is None:
             return True
         with suppress(OSError):
             now = os.stat(os.path.join(self._root, ".git"))
-            return os.path.samestat(os.fstat(self._identity), now)
+            return os.path.samestat(os.fstat(self._git_dir_fd), now)
         return False
 
     def note_pass(self) -> None:
         self._kept.note_pass(self._commit, self._parts)
-
-    def forget_installs(self) -> None:
-        self._installs.forget()
 
     def _is_our_link(self, path: str) -> bool:
         full = os.path.join(self._root, path)

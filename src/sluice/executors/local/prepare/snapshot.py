@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from sluice.system.files import remove
+from sluice.system.files import remove, write_atomically
 
 Stamps = dict[str, int]
 """By path, folders before what is in them. A file's ctime, or a folder's mode."""
@@ -70,14 +70,12 @@ class SavedFiles:
     def _write(self, paths: list[str], stamps: Stamps) -> None:
         self.paths, self._stamps, self.exists = paths, stamps, True
         os.makedirs(self._folder, exist_ok=True)
-        with open(draft := f"{self._record}.draft", "w") as file:
-            file.write(json.dumps([paths, stamps]))
-        # A write within the same tick of the file system's clock would not change a stamp.
+        write_atomically(self._record, json.dumps([paths, stamps]).encode())
+        # Wait for the file system's clock to tick, or a check's first write might keep its ctime.
         newest = max(stamps.values(), default=0)
-        while os.stat(draft).st_ctime_ns == newest:
+        while os.stat(self._record).st_ctime_ns == newest:
             time.sleep(0.002)
-            os.utime(draft)
-        os.replace(draft, self._record)
+            os.utime(self._record)
 
 
 def is_inside(root: str, path: str) -> bool:

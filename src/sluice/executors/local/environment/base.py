@@ -1,20 +1,21 @@
-"""An environment in the making: its variables, and the files and programs that they name."""
+"""A check's environment while it is built: variables, and the files and wrappers they name."""
 
 import json
 import os
 import shlex
 import shutil
+from contextlib import suppress
 from functools import cached_property
 
 from sluice.executors.local.checkouts import Checkout
-from sluice.executors.local.environment.worktrees import Worktrees
-from sluice.git import worktrees
+from sluice.git import repository, worktrees
 from sluice.git.repository import Repository
+from sluice.model.errors import SluiceError
 from sluice.model.jobs import Job
 
 # A wrapper first takes its own folder off PATH. Otherwise it and a version manager's shim, which
-# also looks for the next program of its name, would call each other for ever. Started with a PATH
-# of a check's own making, it runs the program that was found when the run began.
+# also looks for the next program of its name, would call each other for ever. If a check has
+# replaced PATH, it runs the program that was found when the run began.
 _WRAPPER = """#!/bin/sh
 own={folder}: program={found}
 case $PATH in *"$own"*) PATH=${{PATH%%"$own"*}}${{PATH#*"$own"}} program={name} ;; esac
@@ -25,7 +26,7 @@ exec "$program" "$@"
 
 class Environment:
     def __init__(self, repo: Repository, job: Job, checkout: Checkout, env: dict[str, str]) -> None:
-        self.repo, self.job, self.checkout, self.env = repo, job, checkout, env
+        self.repo, self.job, self.checkout, self.vars = repo, job, checkout, env
         self.worktrees = Worktrees(repo.common_dir)
         self.home = env.get("HOME") or os.path.expanduser("~")
         self.path = env.get("PATH", os.defpath).split(os.pathsep)
@@ -44,7 +45,7 @@ class Environment:
 
     def user_folder(self, variable: str, *usual: str) -> str:
         """The folder that a variable names, or else the usual one, taken from the home."""
-        return self.env.get(variable) or os.path.join(self.home, *usual)
+        return self.vars.get(variable) or os.path.join(self.home, *usual)
 
     def find_program(self, name: str) -> str | None:
         return shutil.which(name, path=os.pathsep.join(self.path))
@@ -66,28 +67,25 @@ class Environment:
             self.add_program(group, name, _WRAPPER.format(lines=lines, **quoted))
 
     def finish(self) -> dict[str, str]:
-        return self.env | {"PATH": os.pathsep.join([*sorted(self._program_folders), *self.path])}
+        return self.vars | {"PATH": os.pathsep.join([*sorted(self._program_folders), *self.path])}
 
     def _program_folder(self, group: str) -> str:
         self._program_folders.add(folder := self.make_folder(f"{group}-bin"))
         return folder
 
 
-def listing(folder: str) -> list[str]:
-    """The paths in a folder; none if it cannot be read."""
-    try:
+def paths_in(folder: str) -> list[str]:
+    """Empty if the folder cannot be read."""
+    with suppress(OSError):
         return [f"{folder}/{name}" for name in os.listdir(folder)]
-    except OSError:
-        return []
+    return []
 
 
 def read(path: str, most: int = -1) -> str:
     """A file's text; empty if it cannot be read."""
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read(most))
-    except OSError:
-        return ""
+    with suppress(OSError), open(path, "rb") as file:
+        return os.fsdecode(file.read(most))
+    return ""
 
 
 def write(path: str, text: str) -> None:
@@ -98,3 +96,36 @@ def write(path: str, text: str) -> None:
 def toml_value(value: object) -> str:
     """For strings, numbers, booleans and lists of them. tomlkit is too slow to import."""
     return json.dumps(value, ensure_ascii=False, default=str)
+
+
+class Worktrees:
+    """Tells which paths are in a worktree of the repository, without starting git."""
+
+    def __init__(self, common_dir: str) -> None:
+        self._common_dir = os.path.realpath(common_dir)
+        self._roots: dict[str, str | None] = {os.sep: None}
+
+    def contain(self, path: str) -> bool:
+        return self.split(path) is not None
+
+    def split(self, path: str) -> tuple[str, str] | None:
+        """The root of the worktree that holds `path`, and the rest: nothing, or from a slash on."""
+        if os.path.isabs(path):
+            # As written too: a virtual environment in a worktree may be a link to elsewhere.
+            for form in (os.path.realpath(path), os.path.normpath(os.sep + path.strip(os.sep))):
+                if root := self._root_above(form):
+                    return root, form.removeprefix(root)
+        return None
+
+    def _root_above(self, folder: str) -> str | None:
+        if folder not in self._roots:
+            found = folder if self._is_root(folder) else self._root_above(os.path.dirname(folder))
+            self._roots[folder] = found
+        return self._roots[folder]
+
+    def _is_root(self, folder: str) -> bool:
+        try:
+            has_git = os.path.exists(os.path.join(folder, ".git"))
+            return has_git and repository.find(folder).common_dir == self._common_dir
+        except (SluiceError, OSError):
+            return False
