@@ -6,6 +6,7 @@ it. Sets of submissions are bit masks over their places in the queue.
 """
 
 from collections.abc import Iterable, Sequence
+from math import prod
 from typing import NamedTuple
 
 from sluice.decide.model import Members, Observation
@@ -55,7 +56,7 @@ class _Group(NamedTuple):
 
 class Belief:
     def __init__(self, evidence: Evidence, numbers: Sequence[int]) -> None:
-        """Judge `numbers`, the part of the queue that is open to scheduling."""
+        """`numbers` is the part of the queue that can be scheduled."""
         self._evidence = evidence
         self.bits = {number: 1 << place for place, number in enumerate(numbers)}
         facts = evidence.facts
@@ -97,11 +98,7 @@ class Belief:
 
     def chance(self, mask: int, task: str) -> float:
         """The chance that these submissions pass `task` together."""
-        chance = 1.0
-        for pool in self.pools.get(task, ()):
-            if pool.mask & mask:
-                chance *= pool.chance(mask)
-        return chance
+        return prod(pool.chance(mask) for pool in self.pools.get(task, ()) if pool.mask & mask)
 
     def culprits(self) -> dict[int, str]:
         """The best guess at each group's culprit, as its bit, with the task that it breaks.

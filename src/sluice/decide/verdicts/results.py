@@ -97,8 +97,7 @@ class Results:
 
     def host_of(self, failure: Observation) -> frozenset[str] | None:
         """Where to confirm it. If its host offers no slots, start over on any other."""
-        host = failure.host
-        return frozenset({host}) if host in self.facts.hosts else None
+        return frozenset({failure.host}) if failure.host in self.facts.hosts else None
 
     def must_run_alone(self, failure: Observation) -> bool:
         """Whether the next try needs the host to itself. A first timeout does not: it may be a
@@ -152,6 +151,7 @@ class Results:
     def beyond_chance(
         self, name: str, failures: int, passes: int = 0, tries: int = 0, suspect: int | None = None
     ) -> bool:
+        """Whether so many failures of the task are too many to be flakes."""
         failures -= self.task(name).flaky
         record = self.flake_record(name, suspect)
         # A task that has never flaked needs only three failures, however short its record.
@@ -163,13 +163,11 @@ class Results:
 
 def host_kept_up(timeout: Observation, passes: Iterable[Observation]) -> bool:
     """Whether another run passed the task with ease meanwhile, so the host was not overloaded."""
-    run = timeout.run
-    span = timeout.ended - run.started
+    start, end = timeout.run.started, timeout.ended
     return any(
-        other.host == run.host
-        and other.ended > run.started + (other.ended - other.run.started) / 2
-        and other.ended <= timeout.ended
-        and other.ended - other.run.started <= span / 2
+        other.host == timeout.host
+        and (took := other.ended - other.run.started) <= (end - start) / 2
+        and start + took / 2 < other.ended <= end
         for other in passes
     )
 
