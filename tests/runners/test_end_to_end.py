@@ -90,7 +90,7 @@ def test_status_shows_two_running_tasks_with_their_starts(repo, tmp_path):
         barrier.wait()
     for name, started in eventually(starts).items():
         own = (tmp_path / f"{name.removeprefix('core:')}.reached").stat().st_mtime
-        # The notes are a second apart. The rest is slack for a loaded machine.
+        # Log times are a second apart. The rest is slack for a loaded machine.
         assert abs(datetime.fromisoformat(started).timestamp() - own) < 2
     line = r"0/6 tasks · running core:\w+ \d+s, core:\w+ \d+s · \d+s of 1h"
     assert re.search(line, repo.sluice("status", 1).stdout)

@@ -17,7 +17,7 @@ class RunReport(NamedTuple):
     planned: tuple[str, ...] | None = None
     """The tasks of the run's plan. It is given with the result of `setup`, unless it is damaged."""
     overlapped: bool = False
-    """Another run has been going on the same machine."""
+    """Another run has been running on the same machine."""
     ending: Ending | None = None
     """Given only once all of the run's processes are gone."""
     damaged: tuple[str, ...] = ()

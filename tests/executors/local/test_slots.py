@@ -74,9 +74,9 @@ def test_repositories_that_outnumber_the_slots_take_turns():
 
 def test_a_lone_run_drains_the_host_and_then_holds_it():
     b, a = wanting(4, "b", "a")
-    going = b.take()
+    running = b.take()
     assert (a.take(alone=True), b.available(), b.take()) == (None, 0, None)
-    going.release()
+    running.release()
     assert b.take() is None
     lone = a.take(alone=True)
     assert (a.available(), b.available(), b.take(alone=True)) == (0, 0, None)
@@ -89,9 +89,9 @@ def test_a_string_of_lone_runs_shuts_nobody_out():
     a, b = wanting(4, "a", "b")
     a.take(alone=True).release()
     assert a.take(alone=True) is None
-    going = b.take()
+    running = b.take()
     assert b.take() is None
-    going.release()
+    running.release()
     assert a.take(alone=True)
 
 

@@ -115,7 +115,7 @@ def test_a_timeout_before_the_plan_is_setups(rig):
 
 
 @pytest.mark.parametrize(
-    ("marks", "going"),
+    ("marks", "running"),
     [
         ({}, ["a", "c"]),
         ({"a": "running"}, ["a"]),
@@ -124,10 +124,10 @@ def test_a_timeout_before_the_plan_is_setups(rig):
         ({"a": "passed", "b": "passed", "c": "passed"}, ["a", "b", "c"]),
     ],
 )
-def test_which_tasks_a_timeout_fails(marks, going):
+def test_which_tasks_a_timeout_fails(marks, running):
     plan = Plan("tasks", (PlannedTask("a"), PlannedTask("b", needs=("a",)), PlannedTask("c")), 2)
     marks = {name: Mark(state) for name, state in marks.items()}
-    assert recorder.still_running(plan, [TaskResult("setup", "passed", 0, 0)], marks) == going
+    assert recorder.still_running(plan, [TaskResult("setup", "passed", 0, 0)], marks) == running
 
 
 def test_a_check_that_prints_without_end_fails_like_a_timeout(rig):
