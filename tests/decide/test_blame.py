@@ -60,7 +60,7 @@ def test_a_run_behind_serves_as_the_control_once_it_has_landed():
 
 def test_a_landings_run_is_no_control_if_it_had_kept_files():
     results = failed(1, at=20, base="older"), passed(at=30, purpose="gate"), REPEAT
-    assert starts(facts(PASSED_BY, *results, keeps=True, **PAST)) == [("control",)]
+    assert starts(facts(PASSED_BY, *results, keeps_files=True, **PAST)) == [("control",)]
 
 
 def test_a_repeat_goes_back_to_the_tip_of_its_control():

@@ -3,7 +3,7 @@
 import pytest
 
 from sluice.decide.model import Cancel, Entry, Sharing, Start, TaskProfile
-from sluice.decide.prestart import meanwhile
+from sluice.decide.prestart import plan_after_landing
 from tests.decide.facts import decide, facts, failed, of_kind, passed, running
 from tests.decide.oracle import JudgedWorld
 from tests.decide.world import Change, Check
@@ -113,5 +113,5 @@ def test_of_two_that_fail_together_the_later_is_blamed():
 
 def test_the_next_gate_starts_while_a_landing_is_under_way():
     state = facts(2, passed(1), slots=1, batch=1)
-    assert meanwhile(state, (1,)) == [Start((1, 2), ("unit",), "gate")]
-    assert meanwhile(state._replace(going=[running(7, 1, 2)]), (1,)) == []
+    assert plan_after_landing(state, (1,)) == [Start((1, 2), ("unit",), "gate")]
+    assert plan_after_landing(state._replace(going=[running(7, 1, 2)]), (1,)) == []

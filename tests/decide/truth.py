@@ -6,11 +6,11 @@ from functools import cache
 from sluice.config import policy
 from sluice.git.combine import Combined
 from sluice.git.targets import Tip
+from sluice.model.graphs import SETUP
 from sluice.queue.rounds.background import InProgress
 from sluice.queue.rounds.lander import Lander
 from tests import policies
 
-SETUP = policy.SETUP
 EXTRA = "extra"
 """The task that a change of policy may add."""
 
@@ -89,7 +89,9 @@ class Truth:
         return [t for t in self.tasks(base) if self.inputs(tree, t) != self.inputs(base, t)]
 
     def tip(self):
-        return Tip("main", self.head, None, self.policy_id(self.head), self.brought(self.head))
+        return Tip(
+            "main", self.head, None, self.policy_id(self.head), self.proposed_policy(self.head)
+        )
 
     # What the driver asks
 
@@ -116,7 +118,7 @@ class Truth:
     def policy_id(self, commit):
         return str(sorted(n for n in self.trees[commit] if self.changes[n].policy))
 
-    def brought(self, commit, branch=None):
+    def proposed_policy(self, commit, branch=None):
         tests = f"jobs = {self.jobs}\n" + 'runner = "moon"\n' * self.opaque
         tasks = {
             name: {"run": "true", "needs": list(self.checks[name].needs)}

@@ -10,10 +10,7 @@ from sluice.model.records import Submission, Worker
 from sluice.queue.rounds.leader import Leader
 from sluice.store import runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
-from sluice.store.transitions import (
-    ToWithdrawn,
-    transition,
-)
+from sluice.store.transitions import ToWithdrawn, transition
 from tests.decide.hosts import Hosts
 from tests.decide.truth import EXTRA, SETUP, Change, Check, SimulatedLander, Truth
 

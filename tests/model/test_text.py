@@ -73,5 +73,5 @@ def test_an_answer_of_several_lines_is_quoted_as_one():
 def test_gits_own_words_are_one_line(project):
     with pytest.raises(GitError) as raised:
         git(str(project.path), "log", "nothing")
-    assert "working tree. Use '--' to separate" in raised.value.said
+    assert "working tree. Use '--' to separate" in raised.value.stderr
     assert text.one_line(raised.value.message) == raised.value.message

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from sluice.frontends.agents.outcomes import telling
+from sluice.frontends.agents.outcomes import message_for
 from sluice.git import repository
 from sluice.store import opening, submissions
 from tests.policies import NO_BAD_FILES, policy, states
@@ -22,7 +22,7 @@ def said(worktree, *args, code=0):
 
 def told_by_a_hook(project, number):
     with opening.for_reading(repository.find(project.path)) as db:
-        return telling([submissions.get(db, number)]).splitlines()
+        return message_for([submissions.get(db, number)]).splitlines()
 
 
 def conflict(merge):

@@ -22,13 +22,7 @@ from sluice.store import opening, outbox, runs, schema, submissions, targets, ta
 from sluice.store.local import Local
 from sluice.store.outbox import OutboxCursor
 from sluice.store.postgres import Postgres
-from sluice.store.transitions import (
-    ToLanded,
-    ToLanding,
-    ToPassed,
-    ToWithdrawn,
-    transition,
-)
+from sluice.store.transitions import ToLanded, ToLanding, ToPassed, ToWithdrawn, transition
 from sluice.views import stats
 
 pytestmark = pytest.mark.quick

@@ -7,8 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from sluice.config.toml_table import TomlTable, nearest
 from sluice.model.errors import SluiceError
-from sluice.model.graphs import SETUP as SETUP
-from sluice.model.graphs import closure
+from sluice.model.graphs import SETUP, closure
 from sluice.model.runner_names import RUNNERS
 
 PATH = ".config/sluice.toml"

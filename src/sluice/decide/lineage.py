@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Sequence
 from sluice.decide.model import Combination, LandingStep, PolicyVersion
 
 
-def leading_to(tip: str, landings: Iterable[LandingStep]) -> list[LandingStep]:
+def landings_up_to(tip: str, landings: Iterable[LandingStep]) -> list[LandingStep]:
     """The landings that took the target to `tip`, oldest first."""
     by_commit, path = {landed.commit: landed for landed in landings}, []
     while landed := by_commit.pop(tip, None):

@@ -217,16 +217,16 @@ class Facts(NamedTuple):
     """The latest that led to the tip under its present policy, oldest first."""
     hosts: frozenset[str] = frozenset({""})
     """Those that offer slots."""
-    judged: int = 0
+    rate_samples: int = 0
     """How many submissions the failure rates are based on."""
     parallel: int = 4
     """The policy's limit on runs at once."""
     batch: int = 64
     jobs: int = 1
     """Tasks at once inside one run."""
-    declared: bool = True
+    tasks_declared: bool = True
     """The policy lists the tasks, so their needs are known and each is reported as it ends."""
-    keeps: bool = False
+    keeps_files: bool = False
     """The policy keeps files between runs. Gates get them, and controls do not."""
     unbuildable: frozenset[Members] = frozenset()
     """Members that do not merge on the tip; nor does anything that starts with them."""

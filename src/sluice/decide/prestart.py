@@ -7,7 +7,7 @@ _NEXT_TIP = "the tip to come"
 """Stands in for the commit that is being landed."""
 
 
-def meanwhile(facts: Facts, landing: Members) -> list[Cancel | Start]:
+def plan_after_landing(facts: Facts, landing: Members) -> list[Cancel | Start]:
     """The gates to run after `landing`, expressed as runs on the current tip."""
 
     def rebased(combination: Combination) -> Combination:

@@ -58,7 +58,7 @@ class RunFolder:
 
         return self._record(ENDING, build)
 
-    def bookmark(self) -> LogCursor:
+    def log_cursor(self) -> LogCursor:
         return self._record(LOG_CURSOR, LogCursor.from_json) or LogCursor()
 
     def save(self, name: str, data: Mapping[str, Any]) -> None:

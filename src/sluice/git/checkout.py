@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.git.borrowing import SourceRepo, run_git, write_git_dir
+from sluice.git.checkout_git_dir import SourceRepo, run_git, write_git_dir
 from sluice.git.config import settings_in
 from sluice.git.process import SKIP_SMUDGE, GitError, GitOutput, fields, location, with_settings
 from sluice.git.repository import Repository
@@ -20,7 +20,7 @@ _TOUCHED = ("pyproject.toml", "setup.py", "setup.cfg")
 """uv builds a local package again only if one of these has a new ctime, as in a fresh clone."""
 
 
-class Filled(NamedTuple):
+class CheckedOut(NamedTuple):
     """The checkout, or one submodule in it."""
 
     root: str
@@ -33,7 +33,7 @@ class Filled(NamedTuple):
         """When the last file was checked out, by the file system's clock."""
         return os.stat(os.path.join(self.state_dir, "index")).st_ctime_ns
 
-    def ask(self, *args: str) -> str:
+    def git(self, *args: str) -> str:
         """Run git on the index as sluice left it, whatever a check has since done to `.git`."""
         env = location(f"{self.state_dir}/git", self.root, f"{self.state_dir}/index")
         return run_git(self.root, *args, env=env).out
@@ -43,7 +43,7 @@ class Filled(NamedTuple):
         run_git(self.root, "update-index", "--assume-unchanged", "--", *paths, env={})
 
 
-class _Checkout(NamedTuple):
+class _Destination(NamedTuple):
     root: str
     git_dir: str
     state_dir: str
@@ -51,7 +51,7 @@ class _Checkout(NamedTuple):
     source: SourceRepo
     skip_smudge: str
     """The value for Git LFS's variable that leaves pointers in place of files."""
-    submodule_of: "tuple[_Checkout, str] | None" = None
+    submodule_of: "tuple[_Destination, str] | None" = None
     """The checkout around it, and its name there."""
 
     def git(self, *args: str, ok: Collection[int] = (0,)) -> GitOutput:
@@ -64,7 +64,7 @@ class _Checkout(NamedTuple):
             env |= with_settings({"lfs.storage": self.source.lfs_storage})
         return run_git(self.root, *args, env=env, ok=ok)
 
-    def fill(self, commit: str) -> list[Filled]:
+    def fill(self, commit: str) -> list[CheckedOut]:
         root, git_dir, source = self.root, self.git_dir, self.source
         if os.path.islink(root):
             os.unlink(root)
@@ -90,10 +90,10 @@ class _Checkout(NamedTuple):
                 remove(stray)
         objects = source._replace(git_dirs=(*source.git_dirs, git_dir), refs="")
         write_git_dir(os.path.join(self.state_dir, "git"), objects, commit, keep_objects=False)
-        filled = Filled(root, self.state_dir, re.findall(_LINK, listing))
+        filled = CheckedOut(root, self.state_dir, re.findall(_LINK, listing))
         return [filled, *(self._fill_submodules(submodules) if submodules else ())]
 
-    def _fetch(self, commit: str, parent: "_Checkout", name: str) -> None:
+    def _fetch(self, commit: str, parent: "_Destination", name: str) -> None:
         url = parent.git("config", f"submodule.{name}.url").out.removesuffix("\n")
         try:
             self.git("fetch", "-q", "--", url, commit)
@@ -119,7 +119,7 @@ class _Checkout(NamedTuple):
             self.git("update-index", "-q", "--refresh", ok=(0, 1))
         copy_with_times(index, saved)
 
-    def _fill_submodules(self, pinned: dict[str, str]) -> Iterator[Filled]:
+    def _fill_submodules(self, pinned: dict[str, str]) -> Iterator[CheckedOut]:
         listed = self.git("config", "-z", "--file=.gitmodules", "--get-regexp", ".", ok=(0, 1))
         settings = settings_in(fields(listed.out)) | dict(self.source.settings)
         paths = {name: path for name, path in _active_submodules(settings) if path in pinned}
@@ -135,7 +135,7 @@ class _Checkout(NamedTuple):
             git_dir = os.path.join(self.git_dir, "modules", name.strip("/"))
             clones = list(self._clones(name, path))
             source = SourceRepo.read(*clones) if clones else self.source.hooks_only
-            inner = _Checkout(root, git_dir, state_dir, source, self.skip_smudge, (self, name))
+            inner = _Destination(root, git_dir, state_dir, source, self.skip_smudge, (self, name))
             yield from inner.fill(pinned[path])
 
     def _clones(self, name: str, path: str) -> Iterator[str]:
@@ -151,10 +151,10 @@ class _Checkout(NamedTuple):
 
 def check_out(
     common_dir: str, commit: str, root: str, state_dir: str, skip_smudge: str = "0"
-) -> list[Filled]:
+) -> list[CheckedOut]:
     """Returns the checkout, and then its submodules."""
     source = SourceRepo.read(common_dir)
-    checkout = _Checkout(root, os.path.join(root, ".git"), state_dir, source, skip_smudge)
+    checkout = _Destination(root, os.path.join(root, ".git"), state_dir, source, skip_smudge)
     reused = os.path.lexists(root)
     try:
         return checkout.fill(commit)

@@ -66,7 +66,7 @@ def write(
     except GitError as error:
         problem = (
             "commit.gpgSign is set, and the queue cannot sign unattended; "
-            f"unlock the key in its agent, or turn signing off. git said: {error.said}"
+            f"unlock the key in its agent, or turn signing off. git said: {error.stderr}"
         )
         step = "git commit-tree -S -m test 'HEAD^{tree}'"
         raise SluiceError("signing", problem, [step]) from None

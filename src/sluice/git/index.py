@@ -9,7 +9,7 @@ import contextlib
 import os
 import time
 
-from sluice.git.holds import Held
+from sluice.git.landing_errors import Held
 from sluice.git.process import call
 from sluice.git.worktrees import Worktree
 from sluice.system.files import copy_with_times

@@ -4,7 +4,7 @@ import json
 import os
 from typing import NamedTuple
 
-from sluice.git.holds import Held
+from sluice.git.landing_errors import Held
 from sluice.git.obstacles import Move
 from sluice.git.repository import Repository
 from sluice.git.worktrees import Worktree, is_on

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from sluice.git import config, index, intent, obstacles, refs, transaction, unwritable, worktrees
-from sluice.git.holds import Held as Held
-from sluice.git.holds import Moved as Moved
 from sluice.git.intent import Intent
+from sluice.git.landing_errors import Held as Held
+from sluice.git.landing_errors import Moved as Moved
 from sluice.git.obstacles import Changes, Edits, Move
 from sluice.git.process import GitError
 from sluice.git.recovery import recover
@@ -47,7 +47,7 @@ def land(repo: Repository, branch: str, old: str, new: str) -> None:
                 unwritable.explain_failure(repo, worktree, attempt.changed)
             if isinstance(error, Held):
                 raise
-            reason = error.said if isinstance(error, GitError) else error
+            reason = error.stderr if isinstance(error, GitError) else error
             raise Held(f"{branch} cannot be moved: {reason}") from None
         except BaseException:
             recover(repo, orphans=False)
@@ -131,7 +131,7 @@ class _LandingAttempt:
                 index.run(move.worktree, before.mark, *update)
                 return
             except GitError as error:
-                if not re.search(_UNTOUCHED, error.said):
+                if not re.search(_UNTOUCHED, error.stderr):
                     raise
                 self._record(before)
                 if last_try:

@@ -15,13 +15,13 @@ from sluice.model.text import one_line
 _IGNORED = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-class _Entry(NamedTuple):
+class _TreeEntry(NamedTuple):
     path: str
     tree: str | None
     """None for a file, a link or a submodule."""
 
 
-_Lister = Callable[[_Entry], list[_Entry]]
+_Lister = Callable[[_TreeEntry], list[_TreeEntry]]
 
 
 def clashing(repo: Repository, old_tree: str, new_tree: str) -> tuple[str, ...]:
@@ -29,7 +29,7 @@ def clashing(repo: Repository, old_tree: str, new_tree: str) -> tuple[str, ...]:
     if old_tree == new_tree:
         return ()
 
-    def list_folder(folder: _Entry) -> list[_Entry]:
+    def list_folder(folder: _TreeEntry) -> list[_TreeEntry]:
         return _parse(folder.path, objects.read(repo, folder.tree or ""), len(old_tree) // 2)
 
     found = list(_new_clashes(list_folder, old_tree, new_tree))
@@ -55,9 +55,9 @@ def _spelled(path: str) -> str:
     return f'"{one_line(path)}"' if unicodedata.is_normalized("NFC", path) else ascii(path)
 
 
-def _new_clashes(list_folder: _Lister, old_tree: str, new_tree: str) -> Iterator[list[_Entry]]:
+def _new_clashes(list_folder: _Lister, old_tree: str, new_tree: str) -> Iterator[list[_TreeEntry]]:
     """Reads only folders that differ. Folders whose names clash merge, so are read as one."""
-    pending = [([_Entry("", old_tree)], [_Entry("", new_tree)])]
+    pending = [([_TreeEntry("", old_tree)], [_TreeEntry("", new_tree)])]
     while pending:
         old, new = ({e for f in side if f.tree for e in list_folder(f)} for side in pending.pop())
         changed = {_key(entry) for entry in new - old}
@@ -70,15 +70,15 @@ def _new_clashes(list_folder: _Lister, old_tree: str, new_tree: str) -> Iterator
                 yield group
 
 
-def _parse(folder: str, tree: bytes, id_size: int) -> list[_Entry]:
+def _parse(folder: str, tree: bytes, id_size: int) -> list[_TreeEntry]:
     prefix = f"{folder}/" if folder else ""
     return [
-        _Entry(prefix + os.fsdecode(name), id.hex() if mode == b"40000" else None)
+        _TreeEntry(prefix + os.fsdecode(name), id.hex() if mode == b"40000" else None)
         for mode, name, id in re.findall(rb"(?s)0*(\d+) ([^\0]+)\0(.{%d})" % id_size, tree)
     ]
 
 
-def _by_name(entries: Iterable[_Entry], wanted: set[str]) -> dict[str, list[_Entry]]:
+def _by_name(entries: Iterable[_TreeEntry], wanted: set[str]) -> dict[str, list[_TreeEntry]]:
     groups = defaultdict(list)
     for entry in entries if wanted else ():
         if (name := _key(entry)) in wanted:
@@ -86,15 +86,15 @@ def _by_name(entries: Iterable[_Entry], wanted: set[str]) -> dict[str, list[_Ent
     return groups
 
 
-def _is_clash(group: list[_Entry]) -> bool:
+def _is_clash(group: list[_TreeEntry]) -> bool:
     return len(group) > 1 and not all(entry.tree for entry in group)
 
 
-def _names(group: list[_Entry]) -> frozenset[str]:
+def _names(group: list[_TreeEntry]) -> frozenset[str]:
     return frozenset(entry.path.rpartition("/")[2] for entry in group)
 
 
-def _key(entry: _Entry) -> str:
+def _key(entry: _TreeEntry) -> str:
     return _comparable(entry.path.rpartition("/")[2])
 
 

@@ -8,8 +8,8 @@ from functools import partial
 from typing import NamedTuple
 
 from sluice.git import trees, uncommitted
-from sluice.git.holds import Held
 from sluice.git.index import FILTER_TIMEOUT
+from sluice.git.landing_errors import Held
 from sluice.git.process import git
 from sluice.git.repository import Repository
 from sluice.git.trees import SUBMODULE, TreeChange

@@ -69,8 +69,8 @@ class GitError(SluiceError):
     def __init__(self, command: str, said: str) -> None:
         from sluice.model.text import joined_lines  # hooks seldom need it
 
-        self.said = joined_lines(said)
-        super().__init__("git", f"git {command} failed: {self.said}", ["sluice doctor"])
+        self.stderr = joined_lines(said)
+        super().__init__("git", f"git {command} failed: {self.stderr}", ["sluice doctor"])
 
 
 class TimedOut(GitError):

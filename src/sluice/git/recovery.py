@@ -9,8 +9,8 @@ import os
 import time
 
 from sluice.git import index, intent, refs, uncommitted, worktrees
-from sluice.git.holds import Held
 from sluice.git.intent import Intent
+from sluice.git.landing_errors import Held
 from sluice.git.obstacles import Changes, Move, changes, index_entries, is_file
 from sluice.git.process import GitError, fields, is_ancestor
 from sluice.git.repository import Repository, read
@@ -99,7 +99,7 @@ def _undo(repo: Repository, landing: Intent) -> None:
             written = {path: changed[path] for path in move.paths if path in changed}
             _restore_files(move, written, now, landing)
         except GitError as error:
-            raise Held(f"cannot undo an unfinished landing in {root}: {error.said}") from None
+            raise Held(f"cannot undo an unfinished landing in {root}: {error.stderr}") from None
 
 
 def _restore_files(move: Move, written: Changes, now: str, landing: Intent) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from sluice.git import config, landing, refs, transport
 from sluice.git.commits import scaffold
-from sluice.git.holds import Held, Moved
+from sluice.git.landing_errors import Held, Moved
 from sluice.git.process import GitOutput, batches, git, is_ancestor, terminated
 from sluice.git.repository import Repository
 from sluice.git.transport import Refused as Refused

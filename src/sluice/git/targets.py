@@ -134,7 +134,9 @@ def policy_at(repo: Repository, commit: str, where: str) -> tuple[str, Policy | 
     return blob.id, found
 
 
-def brought(repo: Repository, commit: str, branch: str, target: str) -> Policy | SluiceError:
+def proposed_policy(
+    repo: Repository, commit: str, branch: str, target: str
+) -> Policy | SluiceError:
     """The policy that a branch would give its target; an error if nothing could then land."""
     found = policy_at(repo, commit, branch)[1]
     if isinstance(found, SluiceError):
@@ -150,7 +152,7 @@ def brought(repo: Repository, commit: str, branch: str, target: str) -> Policy |
     return SluiceError("bad-policy", message, [f"$EDITOR {policy.PATH}"])
 
 
-def trouble(repo: Repository, name: str) -> SluiceError | None:
+def problem_with(repo: Repository, name: str) -> SluiceError | None:
     """Why nothing can be submitted to a target, if so."""
     try:
         choose(repo, name).require_policy()

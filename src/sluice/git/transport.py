@@ -73,7 +73,7 @@ def run(repo: Repository, remote: str, *args: str, input: str = "") -> GitOutput
     try:
         result = call(cwd, *options, *args, input=input, env=NO_PROMPTS, ok=_ANY, timeout=seconds)
     except TimedOut as error:
-        raise Unreachable(remote, error.said) from None
+        raise Unreachable(remote, error.stderr) from None
     return GitOutput(result.code, _redact(result.out, address), _redact(result.err, address))
 
 

@@ -135,7 +135,7 @@ def beyond(repo: Repository, commits: Iterable[str], others: Iterable[str]) -> l
     return rev_list(repo, commits, others, "--ignore-missing")
 
 
-def plain_commits(repo: Repository, commit: str, others: Iterable[str]) -> list[str]:
+def non_merges(repo: Repository, commit: str, others: Iterable[str]) -> list[str]:
     """Those beyond `others` that are not merges, oldest first."""
     options = ("--ignore-missing", "--no-merges", "--topo-order", "--reverse")
     return rev_list(repo, [commit], others, *options)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from sluice.git import config, objects
-from sluice.git.holds import Unwritable
+from sluice.git.landing_errors import Unwritable
 from sluice.git.obstacles import Changes, index_entries, occupants
 from sluice.git.process import GitError, fields, git
 from sluice.git.repository import Repository

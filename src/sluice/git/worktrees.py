@@ -8,7 +8,7 @@ import os
 from typing import NamedTuple
 
 from sluice.git import config, objects
-from sluice.git.holds import Held
+from sluice.git.landing_errors import Held
 from sluice.git.process import NO_PROMPTS, git, location
 from sluice.git.repository import Repository, find, points_to, read, recorded_root
 

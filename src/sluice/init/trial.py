@@ -12,6 +12,7 @@ from sluice.init import empty_runs
 from sluice.init.draft import PolicyDraft
 from sluice.init.files import can_run
 from sluice.init.trial_runner import ShowProgress, TrialRunner, open_runner
+from sluice.model.graphs import SETUP
 from sluice.model.jobs import Job
 from sluice.runners import output
 from sluice.system import client_sandbox
@@ -96,7 +97,7 @@ class _Attempts:
         if failure.action == "no-tests":
             note = f"This ran no test on {draft.target}. Name the command that runs the tests."
             self.draft = draft.with_checks({name: draft.tasks[name]._replace(note=note)})
-        elif name == policy.SETUP:
+        elif name == SETUP:
             other = draft
             is_unsafe = re.search(_INTEGRITY_ERROR, failure.tail)
             while not is_unsafe and any(recipe.fallback for recipe in other.used):
@@ -146,7 +147,7 @@ class _Attempts:
                 failed.append(result)
             elif _ran_no_test(draft, folder, result.task):
                 empty.append(result)
-            elif result.task not in (policy.SETUP, *self.passed):
+            elif result.task not in (SETUP, *self.passed):
                 self.passed.append(result.task)
         if failed:
             return TrialFailure(failed[0].task, with_output(folder, failed[0]).output)

@@ -104,7 +104,7 @@ def open_runner(repo: Repository, target: str, show: ShowProgress) -> Iterator[T
     with ExitStack() as stack:
         # Listen in the driver's place. Otherwise a run's end would start one, with no queue yet.
         address = driver_wakeup.address_of(repo.common_dir)
-        if targets.trouble(repo, target) and not wakeup.wake(address, b""):
+        if targets.problem_with(repo, target) and not wakeup.wake(address, b""):
             stack.callback(os.close, wakeup.listen(address))
         launcher = stack.enter_context(closing(Launcher(repo.common_dir)))
         scratch = stack.enter_context(TemporaryDirectory(prefix="trial-", dir=repo.state_dir))

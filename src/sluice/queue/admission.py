@@ -11,7 +11,7 @@ from sluice.model.errors import ExitCode, SentBack, SluiceError
 from sluice.model.records import Kind, Submission
 from sluice.queue import controls, stacks
 from sluice.queue.history import past, taken_out
-from sluice.queue.history.carried import Own
+from sluice.queue.history.carried import BranchCommits
 from sluice.queue.slips import checks as slips
 from sluice.store import identity, landings, opening, schema, submissions
 from sluice.store import targets as stored
@@ -120,7 +120,7 @@ def _is_intact(repo: Repository, db: Database, tip: Tip, submission: Submission)
     return True
 
 
-def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str, own: Own) -> str:
+def _fork_point(repo: Repository, tip: Tip, branch: str, commit: str, own: BranchCommits) -> str:
     below = {parent for parents in own.values() for parent in parents}.difference(own)
     if len(below) == 1:
         return below.pop()  # which spares a call of git
@@ -143,7 +143,7 @@ def _check_policy(repo: Repository, request: Request, tip: Tip, base: str) -> No
         raise SluiceError("operator-only", message, [again])
     changed = targets.policy_id_at(repo, commit) != targets.policy_id_at(repo, base)
     if changed and isinstance(
-        new := targets.brought(repo, commit, branch, tip.target), SluiceError
+        new := targets.proposed_policy(repo, commit, branch, tip.target), SluiceError
     ):
         raise new
     if request.new_policy and not changed:

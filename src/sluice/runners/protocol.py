@@ -148,6 +148,3 @@ def load_task_runner(name: str) -> Runner:
 
 def load_log_parser(name: str) -> LogParser:
     return cast(LogParser, importlib.import_module("..log", RUNNERS[name]))
-
-
-load_runner = load_log_parser  # the name that views/window.py imports

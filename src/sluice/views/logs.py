@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Iterator
 
-from sluice.config import policy
 from sluice.config.toml_table import nearest
 from sluice.executors.folder import RunFolder
 from sluice.model.errors import SluiceError
+from sluice.model.graphs import SETUP
 from sluice.model.records import Run
 from sluice.runners.output import task_lines
 from sluice.runners.protocol import Plan
@@ -30,7 +30,7 @@ def lines(folder: RunFolder, task: str | None, more: Callable[[], bool]) -> Iter
         return _lines(folder.log, more)
     while (plan := folder.plan()) is None and more():
         pass
-    if task == policy.SETUP or (plan := plan or folder.plan()) is None:
+    if task == SETUP or (plan := plan or folder.plan()) is None:
         return _lines(folder.log, lambda: False, plan.log_start if plan else None)
     require_task(plan, task)
     return task_lines(plan, task, _lines(folder.log, more))

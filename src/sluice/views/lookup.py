@@ -24,11 +24,11 @@ def target_names(repo: Repository, db: Database) -> list[str]:
     return list(dict.fromkeys([*configured.names(repo), *targets.every(db)]))
 
 
-def trouble(repo: Repository, target: str) -> list[str]:
+def refusal_lines(repo: Repository, target: str) -> list[str]:
     """Lines on why a target can take no submission, if so."""
     from sluice.git import targets as configured
 
-    error = configured.trouble(repo, target)
+    error = configured.problem_with(repo, target)
     lines = [error.message, *(f"next: {step}" for step in error.next)] if error else []
     return [f"  {one_line(line)}" for line in lines]
 

@@ -49,7 +49,7 @@ class ProgressReader:
         plan = self._plan = self._plan or self.folder.plan()
         if plan is None:
             return None
-        furthest = max(self._cursor, self.folder.bookmark(), key=lambda mark: mark.offset)
+        furthest = max(self._cursor, self.folder.log_cursor(), key=lambda mark: mark.offset)
         self._cursor = advance(plan, self.folder.log, furthest)
         marks = {task.name: self._cursor.marks.get(task.name, _WAITING) for task in plan.tasks}
         offsets = {name: m.start_end for name, m in marks.items() if m.start_end is not None}

@@ -41,7 +41,7 @@ def advice(repo: Repository, db: Database, s: Submission) -> tuple[list[str], st
     if own == unlanded:  # it holds nothing that was dropped
         after = f"submit --after {queued[-1].number}" if queued else "submit"
         return [s.command.replace("submit", after, 1)], None
-    if not (picks := trees.plain_commits(repo, tip, [target, *commits])):
+    if not (picks := trees.non_merges(repo, tip, [target, *commits])):
         return [], "it has no commit of its own"
     bases = [each.commit for each in new] if queued else []
     bases = [b for b in bases if not any(trees.contains(repo, o, b) for o in bases if o != b)]

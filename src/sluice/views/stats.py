@@ -4,8 +4,8 @@ import statistics
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from sluice.config import policy
 from sluice.model import durations, forecast
+from sluice.model.graphs import SETUP
 from sluice.model.records import SHOWN_AS, StoredResult, Submission
 from sluice.model.text import one_line
 from sluice.store import runs, submissions
@@ -105,7 +105,7 @@ def task_trends(db: Database) -> list[TaskTrend]:
     """The slowest, slowest first."""
     by_task = defaultdict(list)
     for stored in runs.newest_timed(db, _RESULTS):
-        if stored.result.task != policy.SETUP or stored.result.secs >= 1:
+        if stored.result.task != SETUP or stored.result.secs >= 1:
             by_task[stored.result.task].append(stored)
     trends = []
     for name, newest_first in by_task.items():

@@ -73,7 +73,7 @@ def after(s: Submission, reader: Repository | None = None) -> list[str]:
 
 def read_only(s: Submission) -> list[str]:
     """The steps that change nothing."""
-    failure, log = s.failure, f"sluice log {handle(s)}"
+    failure, log = s.failure, f"sluice log {log_argument(s)}"
     if failure and failure.parent:
         return [f"sluice status {failure.parent}"]
     if failure and failure.refusal:
@@ -86,7 +86,7 @@ def read_only(s: Submission) -> list[str]:
     return []
 
 
-def handle(s: Submission) -> str:
+def log_argument(s: Submission) -> str:
     """The argument that names it to `sluice log`."""
     return "--check" if s.is_check else str(s.number)
 

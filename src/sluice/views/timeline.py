@@ -4,8 +4,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice.config import policy
 from sluice.model import durations
+from sluice.model.graphs import SETUP
 from sluice.model.records import Failure, Run, Submission
 from sluice.model.text import one_line
 from sluice.store import runs
@@ -106,8 +106,8 @@ def _evidence(
     for waterfall in waterfalls:
         bars = {bar.name: bar for bar in waterfall.bars}
         bar = bars.get(failure.task or "")
-        if bar is None and failure.task == policy.SETUP and waterfall.bars:
-            bar = Bar(policy.SETUP, "passed", secs=0.0)  # it was too brief to get a bar
+        if bar is None and failure.task == SETUP and waterfall.bars:
+            bar = Bar(SETUP, "passed", secs=0.0)  # it was too brief to get a bar
         if bar and bar.state != "unfinished":
             side = "With" if submission.number in waterfall.run.members else "Without"
             evidence.append(TaskEvidence(f"{side} {name}", waterfall, bar))

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sluice.config import policy
 from sluice.model import durations, forecast
+from sluice.model.graphs import SETUP
 from sluice.model.records import Run, Submission
 from sluice.model.results import TaskResult
 from sluice.model.text import listing, one_line
@@ -186,7 +186,7 @@ def _reported(result: TaskResult, start: float, lengths: estimates.Lengths) -> B
 
 def _is_shown(result: TaskResult) -> bool:
     """Set-up gets a row only if it fails or takes time."""
-    return result.task != policy.SETUP or result.state == "failed" or result.secs >= 1
+    return result.task != SETUP or result.state == "failed" or result.secs >= 1
 
 
 def _state(run: Run, results: list[TaskResult]) -> str:

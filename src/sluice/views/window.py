@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from sluice.config import policy
 from sluice.executors.folder import RunFolder
+from sluice.model.graphs import SETUP
 from sluice.runners.lines import uncoloured
-from sluice.runners.protocol import Plan, Section, load_runner
+from sluice.runners.protocol import Plan, Section, load_log_parser
 from sluice.views import logs
 
 _BLOCK = 64 * 1024
@@ -82,21 +82,21 @@ class Pager:
         text = line.decode(errors="replace").removesuffix("\n")
         if self._plan is None or self._task is None:
             return text
-        return load_runner(self._plan.runner).output_of(self._plan, self._task, text)
+        return load_log_parser(self._plan.runner).output_of(self._plan, self._task, text)
 
     def _bounds(self, log: BinaryIO) -> tuple[int, int]:
         size = os.fstat(log.fileno()).st_size
         if self._task is None:
             return 0, size
         plan = self._plan or self._folder.plan()
-        if self._task == policy.SETUP:
+        if self._task == SETUP:
             return 0, plan.log_start if plan else size
         if plan is None:
             return 0, 0
         if self._plan is None:
             logs.require_task(plan, self._task)
             self._plan, self._searched = plan, plan.log_start
-            self._section = load_runner(plan.runner).section(plan, self._task)
+            self._section = load_log_parser(plan.runner).section(plan, self._task)
         if not self._section.opener:
             return plan.log_start, size
         self._find_section(log, _whole_lines_end(log, self._searched, size)[0])

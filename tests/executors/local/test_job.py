@@ -178,8 +178,8 @@ def test_the_log_cursor_follows_a_growing_log(rig, tmp_path):
     barrier = Barrier(tmp_path)
     run = rig.start(command(f"seq 200000; {barrier.shell}"))
     barrier.wait()
-    eventually(lambda: os.path.getsize(run.log) - run.bookmark().offset < 256 * 1024)
-    assert run.bookmark().marks["test"].state == "running"
+    eventually(lambda: os.path.getsize(run.log) - run.log_cursor().offset < 256 * 1024)
+    assert run.log_cursor().marks["test"].state == "running"
 
 
 def test_checkouts_are_reused_but_never_shared(rig, tmp_path):
@@ -204,7 +204,7 @@ def test_damaged_files_read_as_absent(tmp_path, content):
         (tmp_path / name).write_bytes(content)
     for run in (RunFolder(str(tmp_path)), RunFolder(str(tmp_path / "gone"))):
         assert (run.job(), run.plan(), run.ending(), run.results()) == (None, None, None, [])
-        assert run.bookmark().offset == 0
+        assert run.log_cursor().offset == 0
 
 
 def test_the_read_side_imports_nothing_slow():

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from rich.cells import cell_len
 
-from sluice.frontends.agents import box, caller, drawing, roster, waits
+from sluice.frontends.agents import box, caller, drawing, live_sessions, waits
 from sluice.frontends.agents.drawing import Row
 from sluice.frontends.agents.ledger import Event, ledger_path, reading, writing
 from sluice.system import client_sandbox
@@ -159,7 +159,9 @@ def test_a_waiting_submit_shows_everywhere_and_stops_counting_when_killed(projec
     with work.spawn("submit") as waiter:
         gate.wait()
         eventually(lambda: "running unit" in (text := work.sluice("box").stdout) and "(" in text)
-        assert [each.activity for each in roster.read(agent.repo, time.time())] == ["waiting"]
+        assert [each.activity for each in live_sessions.read(agent.repo, time.time())] == [
+            "waiting"
+        ]
         given = json.dumps({"session_id": "s1", "workspace": {"current_dir": str(work.path)}})
         [line] = project.sluice("statusline", input=given).stdout.splitlines()
         assert line.startswith("turn ")
@@ -168,9 +170,11 @@ def test_a_waiting_submit_shows_everywhere_and_stops_counting_when_killed(projec
     lived = now()
     waited = agent.box(lived + 100)["turn_waited_secs"]
     assert waited <= agent.clock(lived)[0]
-    assert [each.activity for each in roster.read(agent.repo, BASE + lived + 9)] == ["working"]
+    assert [each.activity for each in live_sessions.read(agent.repo, BASE + lived + 9)] == [
+        "working"
+    ]
     agent.stop(lived + 1000)
-    assert not waits.unentered(agent.repo, time.time())
+    assert not waits.read_pending(agent.repo, time.time())
     assert agent.box(lived + 2000)["turn_waited_secs"] == waited
 
 
@@ -179,7 +183,7 @@ def test_waiting_never_raises_for_want_of_a_ledger(claude):
     os.mkdir(ledger_path(claude.repo))
     with caller.waiting(claude.repo, "s1"):
         pass
-    assert [wait.session for wait in waits.unentered(claude.repo, time.time())] == ["s1"]
+    assert [wait.session for wait in waits.read_pending(claude.repo, time.time())] == ["s1"]
 
 
 def test_turns_lists_one_a_line(claude):

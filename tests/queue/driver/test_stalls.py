@@ -11,10 +11,7 @@ import pytest
 from sluice.executors.local import alive
 from sluice.executors.local.slots import Slots
 from sluice.store import runs, targets
-from sluice.store.transitions import (
-    ToQueued,
-    transition,
-)
+from sluice.store.transitions import ToQueued, transition
 from sluice.system import driver_wakeup, heartbeat
 from tests import stalls
 from tests.frontends.board.rig import Session

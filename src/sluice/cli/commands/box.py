@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     repo, now = repository.find(), time.time()
-    shown = box.read(repo, args.session or caller.session_meant(repo, now), now)
+    shown = box.read(repo, args.session or caller.default_session(repo, now), now)
     if args.json:
         print_json(box.document(repo, shown))
     else:

@@ -78,7 +78,7 @@ def _git(repo: Repository) -> Problems:
 def _policy(repo: Repository) -> Problems:
     first = targets.choose(repo, None)
     for name in targets.names(repo):
-        if error := targets.trouble(repo, name):
+        if error := targets.problem_with(repo, name):
             yield error
     if repo.worktree and first.policy_id and PATH in uncommitted.start_listing(repo.worktree)():
         message = f"{PATH} has changes that are not committed; only the target's copy counts"

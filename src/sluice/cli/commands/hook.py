@@ -14,7 +14,7 @@ def main(argv: list[str]) -> None:
     try:
         raw = stdin.read()
     except (SluiceError, OSError) as error:
-        faults.leave(None, client, error, "bad-payload")
+        faults.record(None, client, error, "bad-payload")
         return
     if answer := hook.respond(client, raw, now):
         print(answer)

@@ -14,7 +14,7 @@ from sluice.model.text import plain, with_colours
 from sluice.store import opening, runs, submissions
 from sluice.views import logs, lookup, wording
 from sluice.views.reader import QueueReader
-from sluice.views.steps import handle
+from sluice.views.steps import log_argument
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -52,7 +52,7 @@ def _lines(reader: QueueReader, found: Submission, task: str | None, follow: boo
         reader.db.wait(0.5)
         found = submissions.get(reader.db, found.number) or found
     if not shown:
-        steps = [] if found.ended else [f"sluice log {handle(found)} --follow"]
+        steps = [] if found.ended else [f"sluice log {log_argument(found)} --follow"]
         tense = "needed no run" if found.ended else "has had no run yet"
         raise SluiceError("no-run", f"{wording.label(found)} {tense}", steps)
 

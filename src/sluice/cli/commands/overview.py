@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
         print_json(documents.overview(views, hosts))
         return
     reports = [
-        "\n".join(wording.target_report(view) + lookup.trouble(repo, view.target.name))
+        "\n".join(wording.target_report(view) + lookup.refusal_lines(repo, view.target.name))
         for view in views
     ]
     if hosts:

@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
     except SluiceError:
         repo = None  # the hooks are the user's, not one repository's
     installation = HookInstallation(args.client, repo, args.remove, args.allow_commits)
-    changed, notes = installation.carry_out(), installation.notes
+    changed, notes = installation.apply(), installation.notes
     title = installation.client.TITLE
     if args.remove:
         summary = (

@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
             target = reader.target_view(subject, outcomes=0 if args.json else 3)
             document, lines = documents.target(target), wording.target_report(target)
             if not (args.json or target.queue or target.outcomes):  # reading the policy is slow
-                lines += lookup.trouble(repo, subject)
+                lines += lookup.refusal_lines(repo, subject)
         else:
             view = reader.submission_view(subject)
             document, lines = documents.submission(view), wording.report(view)

@@ -24,6 +24,6 @@ def main(argv: list[str]) -> None:
         if session is None:
             from sluice.frontends.agents import caller
 
-            session = caller.session_meant(repo, now)
+            session = caller.default_session(repo, now)
         if line := drawing.status_line(repo, box.read(repo, session, now)):
             print(line)

@@ -6,7 +6,7 @@ from itertools import islice
 
 from sluice.cli.commands import box
 from sluice.cli.output import print_answer
-from sluice.frontends.agents import caller, drawing, ledger, roster, turns, waits
+from sluice.frontends.agents import caller, drawing, ledger, live_sessions, turns, waits
 from sluice.frontends.agents.turns import Turn
 from sluice.git import repository
 from sluice.git.repository import Repository
@@ -19,7 +19,7 @@ configure = box.configure
 
 def run(args: Namespace) -> None:
     repo, now = repository.find(), time.time()
-    session = args.session or caller.session_meant(repo, now)
+    session = args.session or caller.default_session(repo, now)
     listed = _read(repo, session, now) if session else []
     document = {"schema": "sluice/turns@1", "session": session, "turns": [*map(_document, listed)]}
     if_none = "That session has had no turn here." if session else drawing.NO_SESSION
@@ -27,7 +27,7 @@ def run(args: Namespace) -> None:
 
 
 def _read(repo: Repository, session: str, now: float) -> list[Turn]:
-    open_waits = roster.spans(waits.unentered(repo, now), session)
+    open_waits = live_sessions.spans(waits.read_pending(repo, now), session)
     try:
         with ledger.reading(repo) as reader:
             return [*islice(turns.walk(reader.newest_first(session), now, open_waits), _MAX_TURNS)][

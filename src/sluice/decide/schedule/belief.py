@@ -144,7 +144,7 @@ class Belief:
         rate = self._evidence.results.task(task).failure_rate
         if rate is None:
             rate = DEFAULT_FAILURE_RATE / max(len(self._evidence.facts.checks), 1)
-        elif judged := self._evidence.facts.judged:
+        elif judged := self._evidence.facts.rate_samples:
             # Most suspects will be blamed, and their verdicts may be some runs away.
             failed = [suspect.last.task for suspect in self._evidence.suspects]
             rate = (rate * judged + failed.count(task)) / (judged + len(failed))

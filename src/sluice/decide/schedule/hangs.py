@@ -36,7 +36,7 @@ def _expected(facts: Facts, active: ActiveRun) -> dict[str, float]:
     left = {name: facts.tasks.get(name, TaskProfile()) for name in active.left or ()}
     # The mean lags behind a task that has just become slower, so look at its last length too.
     known = {n: max([t.length, *t.recent[-1:]]) for n, t in left.items() if t.length is not None}
-    if facts.declared:
+    if facts.tasks_declared:
         ready = [
             name for name, task in left.items() if left.keys().isdisjoint(task.needs + task.after)
         ]

@@ -20,7 +20,7 @@ _Key = tuple[Members, PolicyVersion]
 
 def share_slots(evidence: Evidence, decision: BlameDecision) -> list[Cancel | Start]:
     """`decision` holds the runs that the first suspect's verdict needs."""
-    slots = _Slots(evidence, decision)
+    slots = _SlotPlan(evidence, decision)
     slots.fill()
     return [*slots.cancels, *(_completed(evidence, start) for start in slots.starts)]
 
@@ -34,7 +34,7 @@ def _completed(evidence: Evidence, start: Start) -> Start:
     return start._replace(fresh=start.purpose in ("repeat", "control") or bool(unproven))
 
 
-class _Slots:
+class _SlotPlan:
     def __init__(self, evidence: Evidence, decision: BlameDecision) -> None:
         self.evidence, self.decision, self.facts = evidence, decision, evidence.facts
         self.lengths = Lengths(self.facts)
@@ -224,8 +224,8 @@ class _Slots:
 
     def _gate_serves_as(self, run: Start) -> bool:
         """Whether a gate that is about to land will serve as this control."""
-        can_wait = self._can_wait(run) and self.tip_check is None and not self.facts.keeps
-        if not (can_wait and self.facts.declared and self.facts.hosts == run.hosts):
+        can_wait = self._can_wait(run) and self.tip_check is None and not self.facts.keeps_files
+        if not (can_wait and self.facts.tasks_declared and self.facts.hosts == run.hosts):
             return False
         failure = self.evidence.suspects[0].last
         coming = [(start.members, self._tasks(start)) for start in self.starts]

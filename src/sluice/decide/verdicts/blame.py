@@ -148,7 +148,7 @@ class _Case:
             for result in self._passes_since(failures)
             if result.combination.key == ((), "old")
             and result.base in self.suspect.bases
-            and (result.run.purpose == "control" or not self.facts.keeps)
+            and (result.run.purpose == "control" or not self.facts.keeps_files)
         ]
 
     def _match(self, control: Observation, repeat: Observation) -> bool:
@@ -201,7 +201,7 @@ class _Case:
         if self.policy == "new" or on_tip == own:
             return True
         is_cheaper = self._length(on_tip - own) <= self._length(own)
-        return self.facts.declared and on_tip > own and is_cheaper
+        return self.facts.tasks_declared and on_tip > own and is_cheaper
 
     def _length(self, tasks: set[str]) -> float:
         return sum(self.results.task(task).length or 0 for task in tasks)

@@ -78,13 +78,13 @@ class Results:
             return (result.task,)
         if result.task == SETUP:
             return (SETUP,)
-        in_turn = facts.declared and facts.jobs == 1 and result.limit != "run"
+        in_turn = facts.tasks_declared and facts.jobs == 1 and result.limit != "run"
         return tasks[: tasks.index(result.task) + 1] if in_turn else tasks
 
     def to_redo(self, failure: Observation) -> tuple[str, ...]:
         """The tasks for a run that is to do the same work."""
         work = self.work(failure)
-        if self.facts.declared or failure.limit == "run":
+        if self.facts.tasks_declared or failure.limit == "run":
             return work
         # A task runner's plan may hold hundreds of tasks that it replayed or never reached.
         executed = {r.task for r in self.all if r.run.id == failure.run.id and not r.replayed}
@@ -92,7 +92,7 @@ class Results:
 
     def has_control(self, entry: Entry, task: str) -> bool:
         """Whether the tip can run the task for comparison. A new policy may rule that out."""
-        is_new = self.facts.declared and task not in (SETUP, *self.facts.checks)
+        is_new = self.facts.tasks_declared and task not in (SETUP, *self.facts.checks)
         return "old" in entry.policies and not is_new
 
     def host_of(self, failure: Observation) -> frozenset[str] | None:

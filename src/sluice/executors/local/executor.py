@@ -4,11 +4,11 @@ import os
 from collections.abc import Callable, Container
 from contextlib import suppress
 
-from sluice.config.policy import SETUP
 from sluice.executors.folder import CANCEL, ENDING, RunFolder
 from sluice.executors.local import alive, checkouts, slots
 from sluice.executors.local.launcher import Launcher
 from sluice.executors.protocol import RunReport
+from sluice.model.graphs import SETUP
 from sluice.model.jobs import Ending, Job
 from sluice.model.results import TaskResult
 from sluice.runners import output

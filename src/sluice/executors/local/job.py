@@ -13,7 +13,6 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from sluice.config import policy
-from sluice.config.policy import SETUP
 from sluice.executors.local import failure_notes
 from sluice.executors.local.checkouts import Checkout
 from sluice.executors.local.edit_history import EditHistory, KnownEdits
@@ -24,6 +23,7 @@ from sluice.executors.local.recorder import Recorder
 from sluice.git.edits import Edit
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
+from sluice.model.graphs import SETUP
 from sluice.model.jobs import Job
 from sluice.model.results import TaskResult
 from sluice.model.text import one_line

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
-from sluice.config.policy import SETUP
 from sluice.executors.folder import PLAN, RunFolder
 from sluice.executors.local.job_monitor import JobMonitor
+from sluice.model.graphs import SETUP
 from sluice.model.results import TaskResult
 from sluice.runners import output
 from sluice.runners.protocol import Mark, NoVerdict, Plan, plan_to_json

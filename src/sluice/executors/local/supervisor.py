@@ -195,7 +195,7 @@ class _Supervisor:
             folder.say(stop.reason or stop.how)
         if stop.how == "timeout":
             ends = {result.task: result.ended for result in results}
-            for task in still_running(plan, results, folder.bookmark().marks):
+            for task in still_running(plan, results, folder.log_cursor().marks):
                 began = earliest_start(plan, task, ends)
                 result = TaskResult(task, "failed", began, stopped_at - began, timed_out=True)
                 folder.add_result(result)

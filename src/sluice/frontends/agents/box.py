@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice.frontends.agents import outcomes, queue_state, roster, turns, waits
+from sluice.frontends.agents import live_sessions, outcomes, queue_state, turns, waits
 from sluice.frontends.agents.ledger import UNREADABLE, Ledger, reading
 from sluice.frontends.agents.queue_state import QueueState
 from sluice.git import refs
@@ -19,7 +19,7 @@ class Clocks(NamedTuple):
 
     session: float | None = None
     turn: turns.Turn | None = None
-    peers: tuple[roster.Activity, ...] = ()
+    peers: tuple[live_sessions.Activity, ...] = ()
 
 
 class Box(NamedTuple):
@@ -47,7 +47,7 @@ class Box(NamedTuple):
 
 
 def read(repo: Repository, session: str | None, now: float) -> Box:
-    found, queue, pending = Clocks(), QueueState(), waits.unentered(repo, now)
+    found, queue, pending = Clocks(), QueueState(), waits.read_pending(repo, now)
     with suppress(*UNREADABLE), reading(repo) as ledger:
         found = clocks(ledger, session, pending, now)
     if session:
@@ -58,12 +58,12 @@ def read(repo: Repository, session: str | None, now: float) -> Box:
 
 def clocks(ledger: Ledger, session: str | None, pending: list[waits.Wait], now: float) -> Clocks:
     others = (row for row in ledger.live_sessions(now) if row.id != session)
-    peers = tuple(roster.activity(row, pending, now) for row in others)
+    peers = tuple(live_sessions.activity(row, pending, now) for row in others)
     if session is None:
         return Clocks(peers=peers)
     row, generation = ledger.session(session), ledger.generation(session)
     until = row.last_heard if row and row.state == "ended" else now
-    turn = turns.current(ledger.newest_first(session), now, roster.spans(pending, session))
+    turn = turns.current(ledger.newest_first(session), now, live_sessions.spans(pending, session))
     return Clocks(max(0, until - generation.at) if generation else None, turn, peers)
 
 
@@ -92,5 +92,5 @@ def document(repo: Repository, box: Box) -> dict[str, object]:
         "turn_waited_secs": turn and int(turn.waited),
         "qa": qa,
         "submissions": listed,
-        "peers": {doing: peers.count(doing) for doing in roster.ACTIVITIES},
+        "peers": {doing: peers.count(doing) for doing in live_sessions.ACTIVITIES},
     }

@@ -5,7 +5,7 @@ import time
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
-from sluice.frontends.agents import roster, waits
+from sluice.frontends.agents import live_sessions, waits
 from sluice.git.repository import Repository
 
 _SESSION_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "codex": "CODEX_SESSION_ID"}
@@ -27,7 +27,7 @@ def identify(repo: Repository) -> Caller:
     if len(named) > 1 or in_gemini:
         # Gemini CLI names no session, and a client that another started inherits its variables.
         # The one that is running this command is the one that was heard from last.
-        live = roster.rows(repo, time.time())
+        live = live_sessions.rows(repo, time.time())
         for row in sorted(live, key=lambda row: row.state != "working"):
             caller = Caller(row.id, row.client)
             here = in_gemini and row.client == "gemini" and row.worktree == repo.worktree
@@ -36,11 +36,13 @@ def identify(repo: Repository) -> Caller:
     return named[0] if named else Caller(None, "gemini" if in_gemini else None)
 
 
-def session_meant(repo: Repository, now: float) -> str | None:
+def default_session(repo: Repository, now: float) -> str | None:
     """The default session: the caller's, else the newest live one in this worktree."""
     if session := identify(repo).session:
         return session
-    return next((row.id for row in roster.rows(repo, now) if row.worktree == repo.worktree), None)
+    return next(
+        (row.id for row in live_sessions.rows(repo, now) if row.worktree == repo.worktree), None
+    )
 
 
 def waiting(repo: Repository, session: str | None) -> AbstractContextManager[None]:

@@ -3,7 +3,7 @@
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from sluice.frontends.agents import roster
+from sluice.frontends.agents import live_sessions
 from sluice.frontends.agents.box import Box, has_moved
 from sluice.frontends.agents.turns import Turn
 from sluice.git.repository import Repository
@@ -29,7 +29,9 @@ def rows(repo: Repository, box: Box) -> list[Row]:
     queue = [line for each in listed[:_MAX_SUBMISSIONS] for line in _submission(each, box.now)]
     if len(listed) > _MAX_SUBMISSIONS:
         queue.append(f"+{len(listed) - _MAX_SUBMISSIONS} more")
-    peers = [f"{n} {doing}" for doing in roster.ACTIVITIES if (n := clocks.peers.count(doing))]
+    peers = [
+        f"{n} {doing}" for doing in live_sessions.ACTIVITIES if (n := clocks.peers.count(doing))
+    ]
     every = (
         Row("session", [] if clocks.session is None else [durations.rough(clocks.session)]),
         Row("turn", [turn_clock(clocks.turn)] if clocks.turn else []),

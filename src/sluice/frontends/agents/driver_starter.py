@@ -8,7 +8,7 @@ import os
 import sys
 import time
 
-from sluice.frontends.agents import queue_state, roster, waits
+from sluice.frontends.agents import live_sessions, queue_state, waits
 from sluice.git import repository
 from sluice.git.repository import Repository
 from sluice.queue.driver.lock import is_running
@@ -50,10 +50,10 @@ def _acquire(repo: Repository) -> int | None:
 
 def _is_needed(repo: Repository) -> bool:
     now = time.time()
-    pending = waits.unentered(repo, now)
+    pending = waits.read_pending(repo, now)
     return any(
-        roster.activity(row, pending, now) != "idle" or now - row.last_heard < _GRACE_SECS
-        for row in roster.rows(repo, now)
+        live_sessions.activity(row, pending, now) != "idle" or now - row.last_heard < _GRACE_SECS
+        for row in live_sessions.rows(repo, now)
     )
 
 

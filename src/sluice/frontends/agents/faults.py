@@ -24,7 +24,7 @@ class HookFault(NamedTuple):
     repository: str | None
 
 
-def leave(repo: Repository | None, client: str, error: Exception, kind: str = "internal") -> None:
+def record(repo: Repository | None, client: str, error: Exception, kind: str = "internal") -> None:
     """Never raises. `kind` is for an error that has none of its own."""
     from sluice.system.files import write_atomically
 

@@ -39,7 +39,7 @@ def respond(name: str, raw: bytes, now: float) -> str:
         repo = repository.find(payload.text("cwd") or ".")
         return client.answer(payload, _HookCall(repo, name, session, signal, now).reply(), repo)
     except Exception as error:
-        faults.leave(repo, name, error)
+        faults.record(repo, name, error)
         return ""
 
 
@@ -97,7 +97,7 @@ class _HookCall:
         news = self._transact(begin)
         if not news:
             return HookReply(context=f"{MARKER} `sluice status` has the outcome." if woken else "")
-        text = outcomes.telling(news)
+        text = outcomes.message_for(news)
         return HookReply(context=text, message=text.partition("\n")[0] if woken else "")
 
     def _stop(self) -> HookReply:
@@ -110,7 +110,7 @@ class _HookCall:
         news = None
         if any(map(outcomes.needs_work, outcomes.latest_attempts(queue.submissions))):
             news = self._transact(lambda ledger: self._block_stop(ledger, queue))
-        pending = waits.unentered(self.repo, self.now)
+        pending = waits.read_pending(self.repo, self.now)
         if abandoned := [wait for wait in pending if self.now - wait.until > _ABANDONED_SECS]:
             self._transact(lambda ledger: waits.move_to_ledger(ledger, abandoned))
         clocks = self._transact(
@@ -118,7 +118,7 @@ class _HookCall:
         )
         shown = box.Box(self.session, self.now, clocks or box.Clocks(), queue)
         message = "\n".join(drawing.frame(drawing.rows(self.repo, shown)))
-        return HookReply(message=message, block_stop=outcomes.telling(news) if news else "")
+        return HookReply(message=message, block_stop=outcomes.message_for(news) if news else "")
 
     def _block_stop(self, ledger: Ledger, queue: QueueState) -> "list[Submission]":
         news = outcomes.unseen(ledger, self.session, queue.submissions)
@@ -203,7 +203,7 @@ class _HookCall:
                 common_dir = self.repo.common_dir
                 wake_driver(common_dir)
         except Exception as error:
-            faults.leave(self.repo, self.client, error, "store")
+            faults.record(self.repo, self.client, error, "store")
         return queue
 
     def _transact(self, work: Callable[[Ledger], _Result], write: bool = True) -> _Result | None:
@@ -213,7 +213,7 @@ class _HookCall:
         try:
             return transact(self.repo, work, write)
         except UNREADABLE as error:
-            faults.leave(self.repo, self.client, error, "ledger-unusable")
+            faults.record(self.repo, self.client, error, "ledger-unusable")
             self.ledger_failed = True
             return None
 

@@ -32,7 +32,7 @@ class HookInstallation:
         self._edits = SettingsEdits(self.client.settings_path(), state_dir, removing, allow_commits)
         self.notes = self._edits.notes
 
-    def carry_out(self) -> list[str]:
+    def apply(self) -> list[str]:
         """Returns the files that changed."""
         edits, settings = self._edits, self._edits.settings
         wanted = {} if edits.removing else self.client.hooks(f"{edits.program} hook {self._name}")

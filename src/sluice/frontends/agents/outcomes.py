@@ -54,7 +54,7 @@ def announce(repo: Repository, submission: "Submission") -> None:
         try:
             load_client(row.client).wake(repo, session, key_of(submission))
         except OSError as error:
-            faults.leave(repo, row.client, error, "wake")
+            faults.record(repo, row.client, error, "wake")
 
 
 def has_unseen(ledger: Ledger, session: str) -> bool:
@@ -108,7 +108,7 @@ def record_seen(
         ledger.append_once(session, Event("outcome.seen", now, how, key_of(submission)))
 
 
-def telling(ended: Sequence["Submission"]) -> str:
+def message_for(ended: Sequence["Submission"]) -> str:
     """The message for the agent. It is short, because lines cost tokens and clients cut them."""
     from sluice.model.text import plain
     from sluice.views import wording

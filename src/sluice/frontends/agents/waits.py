@@ -55,7 +55,7 @@ def recording(repo: Repository, session: str) -> Iterator[None]:
             os.unlink(path)
 
 
-def unentered(repo: Repository, now: float) -> list[Wait]:
+def read_pending(repo: Repository, now: float) -> list[Wait]:
     """Waits that are not in the ledger yet. Read these first, or one that ends now is missed."""
     try:
         names = os.listdir(_folder(repo))

@@ -5,8 +5,8 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sluice.frontends.agents import drawing, outcomes, roster
-from sluice.frontends.agents.roster import LiveSession
+from sluice.frontends.agents import drawing, live_sessions, outcomes
+from sluice.frontends.agents.live_sessions import LiveSession
 from sluice.git.repository import Repository
 from sluice.model import durations
 from sluice.model.records import Submission
@@ -68,7 +68,7 @@ def read(repo: Repository, db: Database, targets: Sequence[TargetView]) -> tuple
     """Those that need attention come first. Among equals the order is fixed, so rows stay put."""
     live = {view.submission.number: view for target in targets for view in target.live}
     agents = []
-    for session in roster.read(repo, time.time()):
+    for session in live_sessions.read(repo, time.time()):
         newest = _newest(db, session)
         agents.append(Agent(session, newest and live.get(newest.number, SubmissionView(newest))))
     states = list(_LABELS)

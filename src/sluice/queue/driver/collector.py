@@ -1,7 +1,7 @@
 """Copies what a run has reported into the store."""
 
-from sluice.config.policy import SETUP
 from sluice.executors.protocol import RunReport
+from sluice.model.graphs import SETUP
 from sluice.model.jobs import Ending
 from sluice.model.records import Order, Run, StoredResult
 from sluice.model.results import TaskResult

@@ -15,7 +15,7 @@ from sluice.store.landings import PastLanding
 RESTORES, LEAVES_OUT = "Sluice-Restores", "Sluice-Leaves-Reverted"
 
 
-class Placing(NamedTuple):
+class MergeInputs(NamedTuple):
     """All that is needed from the store, so that git's part can run in the background."""
 
     repo: Repository

@@ -126,7 +126,7 @@ class Reverts:
         picks = [
             ["-m", "1", "--first-parent", f"{e.before[:12]}..{e.after[:12]}"] for e in landings
         ]
-        if newer := trees.plain_commits(repo, s.commit, [self._onto, *landed]):
+        if newer := trees.non_merges(repo, s.commit, [self._onto, *landed]):
             picks.append([commit[:12] for commit in newer])
         return SentBack(
             "reverted",

@@ -11,7 +11,7 @@ from sluice.model.errors import SentBack
 from sluice.model.records import Submission
 from sluice.model.text import listing, one_line
 from sluice.queue.history import fix_commands
-from sluice.queue.history.carried import Own, ancestors, heads
+from sluice.queue.history.carried import BranchCommits, ancestors, heads
 from sluice.queue.history.past import Past
 from sluice.store import landings
 from sluice.store.database import Database
@@ -27,7 +27,7 @@ class BranchHistory(NamedTuple):
     tip: Tip
     past: Past
     submission: Submission
-    own: Own
+    own: BranchCommits
     held: list[Submission]
     """Every submission of one of `own`, oldest first."""
     once_held: Sequence[Submission] = ()
@@ -63,7 +63,9 @@ class BranchHistory(NamedTuple):
         return self.own.keys() - trees.beyond(self.repo, newest, [self.tip.commit, *commits])
 
 
-def once_held(repo: Repository, db: Database, tip: Tip, name: str, own: Own) -> list[Submission]:
+def once_held(
+    repo: Repository, db: Database, tip: Tip, name: str, own: BranchCommits
+) -> list[Submission]:
     """It starts no git unless the branch has been rewritten and something has been withdrawn."""
     former = reflog.former_values(repo, f"refs/heads/{name}")
     if not (former and landings.last_withdrawal(db, tip.target, db.now() - _RECENT_SECS)):

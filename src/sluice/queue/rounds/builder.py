@@ -115,13 +115,13 @@ class Builder:
         """Raises SluiceError if it cannot be used."""
         if version == "old" or candidate.last is None:
             return self.tip.require_policy()
-        if candidate.commit not in self._brought:
-            self._brought[candidate.commit] = self.merger.brought(
+        if candidate.commit not in self._proposed:
+            self._proposed[candidate.commit] = self.merger.proposed_policy(
                 candidate.commit, candidate.last.branch
             )
-        if isinstance(brought := self._brought[candidate.commit], SluiceError):
-            raise brought
-        return brought
+        if isinstance(proposed := self._proposed[candidate.commit], SluiceError):
+            raise proposed
+        return proposed
 
     def requirements(self, candidate: Candidate, version: PolicyVersion = "old") -> Requirements:
         found = self._requirements.get((candidate.commit, version)) or self._work_out(
@@ -164,7 +164,7 @@ class Builder:
         self.tip = tip
         self._requirements: dict[tuple[str, PolicyVersion], Requirements] = {}
         self._conflicts: dict[tuple[str, int], Conflicts] = {}
-        self._brought: dict[str, Policy | SluiceError] = {}
+        self._proposed: dict[str, Policy | SluiceError] = {}
 
     def _keep_links_from(self, tip: str) -> None:
         reachable, kept = {tip}, {}

@@ -94,12 +94,12 @@ class FactGatherer:
             replays=replays,
             landings=self._landings,
             hosts=history.hosts,
-            judged=history.judged,
+            rate_samples=history.rate_samples,
             parallel=tip.settings.parallel,
             batch=batch or tip.settings.batch,
             jobs=history.jobs,
-            declared=history.is_declared,
-            keeps=isinstance(tip.policy, Policy) and bool(tip.policy.keep),
+            tasks_declared=history.is_declared,
+            keeps_files=isinstance(tip.policy, Policy) and bool(tip.policy.keep),
             unbuildable=frozenset(self._unbuildable),
         )
 

@@ -7,7 +7,7 @@ landing is recorded exactly once, however the process that began it ended.
 from collections.abc import Callable, Collection
 
 from sluice.git import landing, objects, refs, remote, targets, trees
-from sluice.git.holds import Unwritable
+from sluice.git.landing_errors import Unwritable
 from sluice.git.repository import Repository
 from sluice.git.targets import Tip
 from sluice.model.errors import SluiceError

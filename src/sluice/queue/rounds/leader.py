@@ -38,7 +38,7 @@ class QueueId(NamedTuple):
     """Each `sluice check` is a queue by itself."""
 
 
-class _QueueState:
+class _ServedQueue:
     def __init__(self) -> None:
         self.context: TargetContext | None = None
         self.memory = RoundMemory()
@@ -70,7 +70,7 @@ class Leader:
         self._repo, self._db, self._now, self._log, self._launch = repo, db, now, log, launch
         self.background = Background(self._wake)
         self._landers: dict[str, Lander] = {}
-        self._states: dict[QueueId, _QueueState] = {}
+        self._states: dict[QueueId, _ServedQueue] = {}
         self._arrived: dict[int, float] = {}
         self._troubles = MergeTroubles()
         self.rests_until = float("-inf")
@@ -90,7 +90,7 @@ class Leader:
         for key in going.keys() - queues.keys():
             self._cancel(going.pop(key))
         self._arrived = {s.number: self._arrived.get(s.number, now) for s in live}
-        self._states = {key: self._states.get(key) or _QueueState() for key in queues}
+        self._states = {key: self._states.get(key) or _ServedQueue() for key in queues}
         names = {key.target for key in queues}
         self._landers = {name: each for name, each in self._landers.items() if name in names}
         self._troubles.keep_only(self._arrived)

@@ -26,7 +26,7 @@ class FactLoader:
     ) -> None:
         target, since = front[0].target, min(s.submitted for s in front)
         self._landed = submissions.landed_since(db, target, since)
-        self.landings = _leading_to(tip, self._landed)
+        self.landings = _landings_up_to(tip, self._landed)
         self.tips = frozenset({tip, *(step.onto for step in self.landings)})
         """Today's tip, and the earlier ones that only landings have moved on from."""
         self._former = {tip, *(landed.landed_as or "" for landed in self._landed)}
@@ -76,12 +76,14 @@ class FactLoader:
 
 def landings_since(db: Database, submission: Submission, tip: str) -> list[model.LandingStep]:
     """The landings that led to `tip` while the submission was queued, oldest first."""
-    return _leading_to(tip, submissions.landed_since(db, submission.target, submission.submitted))
+    return _landings_up_to(
+        tip, submissions.landed_since(db, submission.target, submission.submitted)
+    )
 
 
-def _leading_to(tip: str, landed: Iterable[Submission]) -> list[model.LandingStep]:
+def _landings_up_to(tip: str, landed: Iterable[Submission]) -> list[model.LandingStep]:
     steps = (model.LandingStep(s.number, s.landed_on or "", s.landed_as or "") for s in landed)
-    return lineage.leading_to(tip, steps)
+    return lineage.landings_up_to(tip, steps)
 
 
 def overload_limits(db: Database, now: float) -> dict[str, int]:

@@ -15,7 +15,7 @@ from sluice.model.errors import SluiceError
 from sluice.model.records import Submission
 from sluice.model.text import one_line
 from sluice.queue.history import past, reverts, taken_out
-from sluice.queue.history.combining import Placing
+from sluice.queue.history.combining import MergeInputs
 from sluice.queue.rounds.background import Background
 from sluice.store import landings, submissions
 from sluice.store.database import Database
@@ -81,11 +81,11 @@ class Merger:
         title = f"Merge {one_line(s.branch)} into {one_line(s.target)}"
 
         recent = self._past.landings
-        placing = Placing(repo, onto, s, method, branch, queued, its_own, alike, recent)
+        inputs = MergeInputs(repo, onto, s, method, branch, queued, its_own, alike, recent)
         return self._background.run(
             (s.number, "merge", onto),
             f"merging {one_line(s.branch)}",
-            partial(placing.place, title, trailers),
+            partial(inputs.place, title, trailers),
         )
 
     def can_merge(self) -> bool:
@@ -104,8 +104,8 @@ class Merger:
     def policy_id(self, commit: str) -> str:
         return targets.policy_id_at(self._repo, commit)
 
-    def brought(self, commit: str, branch: str) -> Policy | SluiceError:
-        return targets.brought(self._repo, commit, branch, self._tip.target)
+    def proposed_policy(self, commit: str, branch: str) -> Policy | SluiceError:
+        return targets.proposed_policy(self._repo, commit, branch, self._tip.target)
 
     def input_keys(self, commit: str) -> Mapping[str, str]:
         return self._inputs.keys(commit, self._tip.commit) if self._inputs else {}

@@ -21,7 +21,7 @@ from sluice.decide.model import (
     Start,
 )
 from sluice.decide.plan import plan
-from sluice.decide.prestart import meanwhile
+from sluice.decide.prestart import plan_after_landing
 from sluice.decide.reasons import Reasons
 from sluice.decide.schedule import hangs
 from sluice.decide.schedule.capacity import Capacity
@@ -171,7 +171,7 @@ class Round:
             return
         # Moving a large worktree or pushing takes a while. On a shared queue, so does
         # handing out runs, and that would hold up the landing.
-        ahead = [] if self._db.shared else meanwhile(facts, land.members)
+        ahead = [] if self._db.shared else plan_after_landing(facts, land.members)
         self._outcomes.log(driver_log.landing(land, candidate.commit, run))
         if ahead and self._carry_out(ahead, facts):
             self._context.launch()

@@ -37,7 +37,7 @@ class TaskHistory:
         failures = [s.failure for s in outcomes if s.failure and not s.failure.parent]
         self._blames = Counter(f.task for f in failures if f.cause == "submission")
         judged = self._blames.total() + sum(s.landed_on is not None for s in outcomes)
-        self.judged = judged and judged + _ASSUMED
+        self.rate_samples = judged and judged + _ASSUMED
         self._records: dict[str, FlakeRecord] = {}
         self._sharing: dict[str, dict[str, Sharing]] = {}
         # Rows from before there were ids have a host's name. One with an id overrides them.
@@ -72,7 +72,9 @@ class TaskHistory:
             assumed = _ASSUMED_BROKEN / len(checks) if checks and name != SETUP else 0
             return TaskProfile(
                 length=self._usual.get(name),
-                failure_rate=(self._blames[name] + assumed) / self.judged if self.judged else None,
+                failure_rate=(self._blames[name] + assumed) / self.rate_samples
+                if self.rate_samples
+                else None,
                 needs=declared.needs if declared else (),
                 after=declared.after if declared else (),
                 flaky=name in self._tip.settings.flaky,

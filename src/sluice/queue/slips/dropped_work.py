@@ -39,7 +39,7 @@ def find(submitted: Submitted) -> Slip | None:
             try:
                 loss = _loss(submitted, scratch, merge, ours, landed)
             except GitError as error:
-                if re.search(_CANNOT_BE_REDONE, error.said):
+                if re.search(_CANNOT_BE_REDONE, error.stderr):
                     continue
                 raise
             if loss:

@@ -25,7 +25,7 @@ def find(submitted: Submitted) -> Slip | None:
         f"{len(carried)} commit{'s' * (len(carried) > 1)}, up to {carried[0][:10]}."
     )
     work = ("--no-merges", commit[:12], f"^{carried[0][:12]}", f"^{tip.commit[:12]}")
-    if not trees.plain_commits(repo, commit, [carried[0], tip.commit]):
+    if not trees.non_merges(repo, commit, [carried[0], tip.commit]):
         pick = f"It has no commit of its own, so cherry-pick what {target} needs onto a new branch."
         log = wording.command("git", "log", "--oneline", f"{tip.commit[:12]}..{commit[:12]}")
         return Slip(f"{message} {pick}", [log])

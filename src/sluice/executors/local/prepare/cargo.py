@@ -7,14 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 
 from sluice.git import edits
-from sluice.git.checkout import Filled
+from sluice.git.checkout import CheckedOut
 from sluice.git.process import GitError, fields
 from sluice.system.files import remove
 
 _CHECKED_BY_CARGO = (".fingerprint", "build", "deps", "incremental")
 
 
-def drop_stale_outputs(target: Path, parts: Sequence[Filled], since: str) -> None:
+def drop_stale_outputs(target: Path, parts: Sequence[CheckedOut], since: str) -> None:
     """`since` is the commit that was built there. Any other kind of folder is left as it is."""
     if target.is_symlink() or not (target / ".rustc_info.json").exists():
         return
@@ -33,10 +33,10 @@ def drop_stale_outputs(target: Path, parts: Sequence[Filled], since: str) -> Non
             remove(str(folder))
 
 
-def _changed_packages(parts: Sequence[Filled], since: str) -> Iterator[str]:
+def _changed_packages(parts: Sequence[CheckedOut], since: str) -> Iterator[str]:
     manifests = [Path(path) for path in edits.tracked(parts, ["Cargo.toml"])]
     try:
-        paths = fields(parts[0].ask("diff-tree", "-r", "-z", "--name-only", since, "HEAD"))
+        paths = fields(parts[0].git("diff-tree", "-r", "-z", "--name-only", since, "HEAD"))
         folders = {folder for path in paths for folder in (Path(path), *Path(path).parents)}
     except GitError:  # that commit has been pruned
         folders = {manifest.parent for manifest in manifests}

@@ -8,7 +8,7 @@ from pathlib import Path
 from sluice.executors.local.prepare import cargo
 from sluice.executors.local.prepare.snapshot import SavedFiles, is_inside
 from sluice.git import edits
-from sluice.git.checkout import Filled
+from sluice.git.checkout import CheckedOut
 from sluice.system.files import remove
 
 
@@ -20,7 +20,7 @@ class KeptFiles:
         self._passed, self._saved = self._home / "passed.json", self._home / "saved.json"
         self._snapshot = SavedFiles(f"{self._home}/snapshot", root, f"{self._home}/aside")
 
-    def note_pass(self, commit: str, parts: Sequence[Filled]) -> None:
+    def note_pass(self, commit: str, parts: Sequence[CheckedOut]) -> None:
         """The files are saved by the next run, when this one's processes are surely gone."""
         if self._patterns:
             self._home.mkdir(exist_ok=True)
@@ -40,7 +40,7 @@ class KeptFiles:
         self._passed.unlink(missing_ok=True)
         self._snapshot.set_aside()
 
-    def restore(self, parts: Sequence[Filled]) -> None:
+    def restore(self, parts: Sequence[CheckedOut]) -> None:
         if saved := self._read(self._saved):
             restored = list(filter(self._snapshot.is_free, self._snapshot.paths))
             self._snapshot.restore()

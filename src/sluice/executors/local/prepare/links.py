@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sluice.git import worktrees
-from sluice.git.checkout import Filled
+from sluice.git.checkout import CheckedOut
 from sluice.git.repository import Repository
 from sluice.system.files import remove
 
@@ -24,7 +24,7 @@ class Redirected(NamedTuple):
     stand_in: str
 
 
-def redirect(repo: Repository, parts: Sequence[Filled], folder: str) -> dict[str, Redirected]:
+def redirect(repo: Repository, parts: Sequence[CheckedOut], folder: str) -> dict[str, Redirected]:
     """By path from the checkout's root. `folder` is for the stand-ins."""
     remove(folder)
     root = parts[0].root

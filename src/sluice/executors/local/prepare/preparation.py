@@ -13,7 +13,7 @@ from sluice.executors.local.prepare import copies, links
 from sluice.executors.local.prepare.install import Installs
 from sluice.executors.local.prepare.kept import KeptFiles
 from sluice.git import edits
-from sluice.git.checkout import Filled, check_out
+from sluice.git.checkout import CheckedOut, check_out
 from sluice.git.edits import Edit
 from sluice.git.process import SKIP_SMUDGE
 from sluice.git.repository import Repository
@@ -43,7 +43,7 @@ class Preparation:
         self._root, self._state_dir = checkout.root, checkout.state_dir
         self.installs = Installs(self._root, self._state_dir, say)
         self._kept = KeptFiles(self._root, self._state_dir, rules.keep)
-        self._parts: list[Filled] = []
+        self._parts: list[CheckedOut] = []
         self._git_dir_fd: int | None = None
         self.links: dict[str, links.Redirected] = {}
         self.copied: list[str] = []

@@ -87,7 +87,7 @@ def run_git(cwd: str, *args: str, env: Mapping[str, str], ok: Collection[int] = 
     try:
         result = call(cwd, *args, env=env, ok=(*ok, *(-number for number in _STOP_SIGNALS)))
     except GitError as error:
-        if re.search(rf"died of signal ({'|'.join(map(str, _STOP_SIGNALS))})\b", error.said):
+        if re.search(rf"died of signal ({'|'.join(map(str, _STOP_SIGNALS))})\b", error.stderr):
             raise InterruptedError(error.message) from None
         raise
     if result.code < 0:

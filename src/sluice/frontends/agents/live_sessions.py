@@ -24,7 +24,7 @@ class LiveSession(NamedTuple):
 
 def read(repo: Repository, now: float) -> list[LiveSession]:
     """The most recently heard first. Empty if the ledger cannot be read."""
-    pending, found = waits.unentered(repo, now), []
+    pending, found = waits.read_pending(repo, now), []
     with suppress(*UNREADABLE), reading(repo) as ledger:
         for row in ledger.live_sessions(now):
             turn = turns.current(ledger.newest_first(row.id), now, spans(pending, row.id))
