@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, TextIO
 
-from sluice.model.errors import ExitCode, SluiceError
+from sluice.model.errors import explain
 from sluice.model.text import plain
 
 if TYPE_CHECKING:
@@ -133,24 +133,10 @@ def _paint(word: re.Match[str]) -> str:
 def report_error(error: Exception, as_json: bool) -> int:
     if os.environ.get("SLUICE_DEBUG"):
         sys.excepthook(type(error), error, error.__traceback__)
-    known = error if isinstance(error, SluiceError) else _explain(error)
+    known = explain(error, "SLUICE_DEBUG=1 prints a traceback to report")
     if as_json:
         print_json({"error": {"kind": known.kind, "message": known.message, "next": known.next}})
     else:
         lines = [f"sluice: {known.message}", *(f"next: {step}" for step in known.next)]
         print(plain("\n".join(lines)), file=sys.stderr)
     return known.code
-
-
-def _explain(error: Exception) -> SluiceError:
-    import sqlite3  # `submit` loads this module before it starts the driver
-
-    if isinstance(error, OSError):
-        where = f": {error.filename}" if error.filename else ""
-        kind, message = "system", f"{error.strerror or error}{where}"
-    elif isinstance(error, sqlite3.Error):
-        kind, message = "store", f"the queue's store cannot be used: {error}"
-    else:
-        kind = "internal"
-        message = f"a bug in sluice: {error!r}; SLUICE_DEBUG=1 prints a traceback to report"
-    return SluiceError(kind, message, ["sluice doctor"], ExitCode.INTERNAL)

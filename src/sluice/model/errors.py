@@ -29,3 +29,19 @@ class SluiceError(Exception):
 
 class SentBack(SluiceError):
     """What is wrong lies in one submission, and `next` has its cure."""
+
+
+def explain(error: Exception, where_traceback: str) -> SluiceError:
+    """Any error as one that users can read. Its kind is `internal` if it is a bug."""
+    import sqlite3  # `submit` loads this module before it starts the driver
+
+    if isinstance(error, SluiceError):
+        return error
+    if isinstance(error, OSError):
+        where = f": {error.filename}" if error.filename else ""
+        kind, message = "system", f"{error.strerror or error}{where}"
+    elif isinstance(error, sqlite3.Error):
+        kind, message = "store", f"the queue's store cannot be used: {error}"
+    else:
+        kind, message = "internal", f"a bug in sluice: {error!r}; {where_traceback}"
+    return SluiceError(kind, message, ["sluice doctor"], ExitCode.INTERNAL)

@@ -18,21 +18,10 @@ if TYPE_CHECKING:
 _LINGER = 3.0
 
 
-def main(argv: list[str]) -> int:
+def main(argv: list[str]) -> None:
     if argv:
-        raise SluiceError(
-            "usage", "drive is started by the queue itself", ["sluice run"], ExitCode.USAGE
-        )
-    repo = repository.find()
-    try:
-        serve(repo, foreground=False, linger=_LINGER)
-    except Exception as error:
-        from sluice.queue import driver_log
-
-        if not (isinstance(error, SluiceError) and error.kind == "other-machine"):
-            driver_log.write(repo, f"the driver stopped: {error!r}")
-        raise
-    return ExitCode.OK
+        raise SluiceError("usage", "the queue starts this itself", ["sluice run"], ExitCode.USAGE)
+    serve(repository.find(), foreground=False, linger=_LINGER)
 
 
 def serve(
@@ -69,7 +58,11 @@ def serve(
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         os.chdir(repo.common_dir)
         options = loop.DriverOptions(foreground, linger, executor, consumers, log)
-        loop.drive(Repository.whole(repo.common_dir), options)
+        try:
+            loop.drive(Repository.whole(repo.common_dir), options)
+        except Exception as error:
+            driver_log.write(repo, f"the driver stopped: {error!r}")
+            raise
 
 
 def _wake_agents(repo: Repository, ended: "list[Submission]") -> None:

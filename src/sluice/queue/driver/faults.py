@@ -1,11 +1,10 @@
 """Puts a fault in the driver's loop into words for views, and spaces out the tries after it."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 
 from sluice.model.backoff import Backoff
-from sluice.model.errors import SluiceError
+from sluice.model.errors import explain
 from sluice.system.heartbeat import LONGEST_RETRY, Problem
 
 
@@ -20,8 +19,9 @@ class RepeatedFault:
         self.problem: Problem | None = None
 
     def note(self, error: Exception) -> None:
-        cause = _describe(error)
-        problem = cause._replace(message=f"{self._what}: {cause.message}")
+        cause = explain(error, "driver.log has the traceback")
+        steps = cause.next if cause is error else ()
+        problem = Problem(cause.kind, f"{self._what}: {cause.message}", steps)
         if problem != self.problem:
             self._log(f"{problem.message}; trying again")
             if cause.kind == "internal":
@@ -30,14 +30,3 @@ class RepeatedFault:
                 self._log("".join(traceback.format_exception(error)))
         self.problem = problem
         self.backoff.note_failure(time.monotonic())
-
-
-def _describe(error: Exception) -> Problem:
-    if isinstance(error, SluiceError):
-        return Problem(error.kind, error.message, error.next)
-    if isinstance(error, OSError):
-        where = f"{error.filename}: " if error.filename else ""
-        return Problem("system", f"{where}{error.strerror or error}")
-    if isinstance(error, sqlite3.Error):
-        return Problem("store", f"the queue's store cannot be used: {error}")
-    return Problem("internal", f"a bug in sluice: {error!r}; driver.log has the traceback")
