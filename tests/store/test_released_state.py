@@ -93,9 +93,10 @@ def test_views_say_what_the_release_said_before_and_after_the_upgrade(released, 
 def test_the_agent_is_told_once_of_what_it_had_not_seen(released):
     project, _ = released
 
-    assert told(project, "3") == [("3", "conflict"), ("6", "landed")]
+    # A hook also starts the driver, so the queued work may end meanwhile.
+    assert told(project, "3")[:2] == [("3", "conflict"), ("6", "landed")]
     saved.hook(project, "Stop", prompt_id="3", stop_hook_active=False)
-    assert prompt(project, "4") == ""
+    assert not re.search(r"\[sluice\] #[1-7] ", prompt(project, "4"))
 
 
 def test_queued_work_is_carried_on(released, url):

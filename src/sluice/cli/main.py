@@ -75,8 +75,12 @@ def _run_for_client(name: str, argv: list[str]) -> int:
 
 
 def _run_for_user(name: str, argv: list[str], kind: str | None) -> int:
+    import signal
+
     from sluice.cli import output
 
+    # A parent may have left this ignored. Every exit code of git would then read as 0.
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     output.guard_streams()
     output.stop_when_lost(kind == "view" or name in (*_HELP, "--version"))
     try:

@@ -38,8 +38,8 @@ def explain(error: Exception, where_traceback: str) -> SluiceError:
     if isinstance(error, SluiceError):
         return error
     if isinstance(error, OSError):
-        where = f": {error.filename}" if error.filename else ""
-        kind, message = "system", f"{error.strerror or error}{where}"
+        where = f"{error.filename}: " if error.filename else ""
+        kind, message = "system", f"{where}{error.strerror or error}"
     elif isinstance(error, sqlite3.Error):
         kind, message = "store", f"the queue's store cannot be used: {error}"
     else:

@@ -179,8 +179,10 @@ def _store(repo: Repository, db: Database, new: Submission, done: Outcome | None
         new = new._replace(after=None, also_after=None)
     if same := _replace_earlier(repo, db, new):
         return same
+    if done and new.is_check:  # nothing was run, so there is nothing to keep or to tell
+        return new._replace(state="passed", ended=new.submitted, session=None, **done._asdict())
     if done:
-        last = submissions.newest_of(db, new.branch, new.is_check)
+        last = submissions.newest_of(db, new.branch)
         if last and (last.commit, last.target, last.state) == (new.commit, new.target, "landed"):
             return last
     elif submissions.count_live(db) >= MOST_QUEUED:

@@ -9,7 +9,8 @@ from sluice.decide.model import Blame, Flaked, Land, Lesson, PassedTogether, Set
 from sluice.git.repository import Repository
 from sluice.model.durations import rfc3339
 from sluice.model.records import Run
-from sluice.model.text import listing, plain
+from sluice.model.results import TaskResult
+from sluice.model.text import listing, one_line, plain
 
 _MOST_BYTES = 1 << 20
 _PURPOSES = {
@@ -39,6 +40,11 @@ def start(run: Run) -> str:
     return (
         f"start run {run.id} on {run.host}: {tasks} of {_tree(run)}{how}, {_PURPOSES[run.purpose]}"
     )
+
+
+def failure(run: Run, result: TaskResult) -> str:
+    how = "timed out" if result.timed_out else "failed"
+    return f"{one_line(result.task)} {how} in run {run.id} of {_tree(run)}"
 
 
 def cancellation(run: Run, reason: str) -> str:

@@ -16,7 +16,7 @@ def check_parent(db: Database, submission: Submission) -> None:
     if parent.target != submission.target:
         problem = f"is for {parent.target}, not {submission.target}"
     elif parent.ended is not None and parent.state != "landed":
-        problem = f"ended as {parent.state}, so nothing can land after it"
+        problem = f"ended as {parent.shown_state}, so nothing can land after it"
     elif parent.ended is None and parent.branch == submission.branch:
         problem = "is of this same branch, and would be replaced"
     else:

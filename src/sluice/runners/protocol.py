@@ -1,7 +1,7 @@
 """What sluice asks of a task runner.
 
 A runner is a package with two modules, and a line in `model/runner_names.py`. Its `runner.py` has
-the functions of `Runner`, and its `log.py` those of `LogParser`. `turbo/` is a short example.
+the functions of `Runner`, and its `log.py` those of `LogParser`. docs/runners.md has more.
 """
 
 import importlib

@@ -45,7 +45,7 @@ def write_atomically(
         if times_ns:
             os.utime(draft, ns=times_ns)
         os.replace(draft, path)
-    except OSError:
+    except BaseException:
         remove(draft)
         raise
 
@@ -62,3 +62,10 @@ def read_or_empty(path: str) -> bytes:
     with suppress(OSError), open(path, "rb") as file:
         return file.read()
     return b""
+
+
+def paths_in(folder: str) -> list[str]:
+    """Empty if the folder cannot be read."""
+    with suppress(OSError):
+        return [f"{folder}/{name}" for name in os.listdir(folder)]
+    return []

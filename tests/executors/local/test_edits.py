@@ -10,6 +10,23 @@ from tests.project import Barrier, Project
 PASSED = {"setup": "passed", "test": "passed"}
 FAILED = {"setup": "passed", "test": "failed"}
 MEND = "for f in *.py; do sed '/unused/d' $f >new; mv new $f; done"
+STREAMING_RUNNER = """
+import subprocess, time
+from sluice.model.results import TaskResult
+from sluice.runners.protocol import Plan, PlannedTask
+from sluice.runners.turbo import runner
+
+TASKS = {"build": "true", "lint": "test ! -e v || echo ok >v", "test": "true"}
+
+def run(workspace, plan):
+    for name, command in TASKS.items():
+        started = time.time()
+        subprocess.run(command, shell=True, cwd=workspace.root, check=True)
+        yield TaskResult(name, "passed", started, time.time() - started)
+
+runner.plan = lambda workspace: Plan("turbo", tuple(map(PlannedTask, TASKS)), 1)
+runner.run = run
+"""
 
 
 def on_tip(rig, text, files):
@@ -131,3 +148,15 @@ def test_a_mended_tree_does_not_land_and_the_agent_is_told_which_files(project):
         "sluice: lint changed tracked files, so the commit was not what was tested: a.py",
         "sluice: commit those changes; or, if checks may make them, list the files in `rewrites`",
     ]
+
+
+def test_an_edit_is_seen_under_a_runner_that_reports_each_task_as_it_ends(
+    rig, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text(STREAMING_RUNNER)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+
+    run = on_tip(rig, '[tests]\nrunner = "turbo"\n', {"v": "bad\n"})
+
+    assert (run.states["build"], run.states["lint"]) == ("passed", "failed")
+    assert "lint changed tracked files" in note(run)

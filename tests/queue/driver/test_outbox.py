@@ -6,14 +6,15 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from tests.fleet import REMOTE, publish
 from tests.frontends.agents.agent import Agent, context
-from tests.policies import policy
-from tests.project import eventually, stop_processes_under
+from tests.policies import policy, states
+from tests.project import eventually, processes_under, stop_processes_under
 
 DIES_BEFORE_TELLING = """
 import os, sys
@@ -80,3 +81,55 @@ def test_a_locked_ledger_delays_the_telling_and_holds_up_no_landing(project):
     project.sluice("run", "--until-empty")
 
     assert watched.read_text().startswith("#1@")
+
+
+def test_a_driver_waits_for_a_ledger_that_is_locked_for_longer_than_it_lingers(project):
+    project.policy(policy(unit="test ! -e a.txt"))
+    agent, watched = submit_as_idle_agent(project.branch("a"))
+    with closing(sqlite3.connect(f"{agent.repo.state_dir}/ledger.db")) as ledger:
+        ledger.execute("BEGIN IMMEDIATE")
+        driver = project.spawn("run", "--until-empty")
+        assert "agents cannot be told: the ledger: database is locked" in driver.stderr.readline()
+
+    assert (driver.wait(), watched.read_text()[:3]) == (0, "#1@")
+
+
+def test_a_driver_that_replaces_a_killed_one_still_sees_git_fail(project):
+    project.policy(policy(unit="true"))
+    first, second = (project.branch(name, {"README": name}) for name in "ab")
+    submit_as_idle_agent(first)
+    project.sluice("pause", env=NO_DRIVER)
+    second.sluice("submit", "--no-wait", env=NO_DRIVER)
+    submit_as_idle_agent(withdrawn := project.branch("c"))
+    withdrawn.sluice("withdraw", env=NO_DRIVER)
+    drive_until_killed(project)
+    log = project.path / ".git/sluice/driver.log"
+    eventually(lambda: log.exists() and "the last driver was killed" in log.read_text())
+
+    project.sluice("resume")
+
+    assert states(project, [1, 2]) == ["landed", "conflict"]
+
+
+def test_a_command_sees_git_fail_though_its_parent_ignores_children(project):
+    project.policy(policy(unit="true"))
+    first, second = (project.branch(name, {"README": name}) for name in "ab")
+    ignore = partial(signal.signal, signal.SIGCHLD, signal.SIG_IGN)
+
+    codes = [each.spawn("submit", preexec_fn=ignore).wait() for each in (first, second)]
+
+    assert codes == [0, 2]
+
+
+def test_drivers_that_keep_being_killed_are_not_replaced_for_ever(project, home, tmp_path):
+    project.policy(policy(unit="true"))
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if 'drive' in sys.orig_argv:\n"
+        "    from sluice.queue.driver import loop\n"
+        "    loop.drive = lambda *_: os.kill(os.getpid(), 9)\n"
+    )
+    project.sluice("pause", env={"PYTHONPATH": str(tmp_path)})
+
+    eventually(lambda: not processes_under(home))
+    assert (project.path / ".git/sluice/driver.log").read_text().count("was killed") == 3

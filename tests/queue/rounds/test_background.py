@@ -56,9 +56,9 @@ def test_one_landings_success_is_never_taken_for_anothers(project, steps):
         submissions.TABLE.insert(db, Submission(2, "main", "b2", "c", "me", "here", 0.0))
         target = Lander(repo, db, "main", steps, db.now)
         with pytest.raises(InProgress):
-            target._see_through(ours, lambda _: release.wait())
+            target._finish(ours, lambda _: release.wait())
         release.set()
         eventually(lambda: steps.is_idle)
 
         assert not target.settle(theirs)
-        assert submissions.get(db, 2).state == "queued"
+        assert (submissions.get(db, 2).ended, submissions.get(db, 2).landed_as) == (None, None)

@@ -3,14 +3,13 @@
 import hashlib
 import shutil
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 from sluice.decide.model import PassedTogether
 from sluice.git import repository, targets
 from sluice.model.records import Worker
-from sluice.queue.rounds import learning
+from sluice.queue.rounds.outcomes import Outcomes
 from sluice.queue.rounds.task_history import TaskHistory
 from sluice.store import identity, opening, task_stats, workers
 from tests.fleet import REMOTE, Host, publish
@@ -120,7 +119,6 @@ def test_what_is_learnt_of_collisions_outlasts_the_name(project):
 
         task_stats.add_collision(db, tip.policy_id, "old", "unit")  # as before there were ids
         assert not is_safe("old")
-        context = SimpleNamespace(db=db, builder=SimpleNamespace(tip=tip), record=lambda _: None)
-        learning.store(context, [PassedTogether("id", "unit", True)], known("old"), str)
+        Outcomes(db, print).learn([PassedTogether("id", "unit", True)], tip.policy_id, str)
         assert is_safe("old")
         assert is_safe("new")

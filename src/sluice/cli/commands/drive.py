@@ -7,7 +7,7 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sluice.executors.local.launcher import Launcher
+from sluice.executors.local.launcher import RESTARTS, Launcher
 from sluice.git import process, repository
 from sluice.git.repository import Repository
 from sluice.model.errors import ExitCode, SluiceError
@@ -51,6 +51,8 @@ def serve(
             driver_log.write(repo, message)
             show_message(message)
 
+        if RESTARTS in os.environ:
+            log("the last driver was killed, and this one takes its place")
         consumers = [loop.Consumer("agents", partial(_wake_agents, repo))]
         if show_outcomes:
             consumers.append(loop.Consumer(None, show_outcomes))
@@ -68,6 +70,10 @@ def serve(
 def _wake_agents(repo: Repository, ended: "list[Submission]") -> None:
     for submission in ended:
         if submission.session:
-            from sluice.frontends.agents import outcomes
+            from sluice.frontends.agents import ledger, outcomes
 
-            outcomes.announce(repo, submission)
+            try:
+                outcomes.announce(repo, submission)
+            except ledger.UNREADABLE as error:
+                if not ledger.is_damage(error):  # the next hook replaces a damaged one
+                    raise SluiceError("ledger-unusable", f"the ledger: {error}") from None

@@ -3,7 +3,7 @@
 A *repeat* runs the failed tasks again with only the suspect merged. A *control* runs them on the
 tip without it. The suspect is blamed when all of this holds on one host:
 
-1. It has failed the task too often for a flake (`Results.beyond_chance`).
+1. It has failed the task too often for a flake (`chance.py`).
 2. A run without it passed between two of those failures, so no single outage explains them.
 3. It failed by itself on a tip that has passed the same tasks since the first failure, so the
    target is not broken.

@@ -15,6 +15,8 @@ LAST_RISK = 0.05
 MAX_TRIES, MAX_IN_A_ROW = 12, 9
 """The most runs of a task for one submission, and the most if all of them fail."""
 MIN_FAILURES = 2
+ENOUGH_WITH_NO_FLAKE = 3
+"""Failures that settle it if the task has never flaked, however short its record."""
 
 # With no record a task most likely flakes seldom or never, but may flake a lot.
 _ASSUMED_FLAKES, _ASSUMED_PASSES = 0.2, 4.0
@@ -33,7 +35,13 @@ def chance(record: FlakeRecord, failures: int, passes: int) -> float:
     return ways / _rising_factorial(flaked + passed, runs)
 
 
-def beyond_chance(record: FlakeRecord, failures: int, passes: int = 0, tries: int = 0) -> bool:
+def beyond_chance(
+    record: FlakeRecord, failures: int, passes: int, tries: int, is_serial: bool
+) -> bool:
+    """`is_serial` is for `parallel = 1`, where each repeat holds up the queue."""
+    enough = MIN_FAILURES if is_serial else ENOUGH_WITH_NO_FLAKE
+    if failures >= enough and not (record.flakes or passes):
+        return True
     risk = LAST_RISK if is_out_of_tries(failures, passes, tries) else RISK
     return failures >= MIN_FAILURES and chance(record, failures, passes) <= risk
 

@@ -154,11 +154,8 @@ class Results:
         """Whether so many failures of the task are too many to be flakes."""
         failures -= self.task(name).flaky
         record = self.flake_record(name, suspect)
-        # A task that has never flaked needs only three failures, however short its record.
-        # Two do with `parallel = 1`, where each repeat holds up the queue.
-        if not (record.flakes or passes) and failures >= (2 if self.facts.parallel == 1 else 3):
-            return True
-        return chance.beyond_chance(record, failures, passes, tries)
+        is_serial = self.facts.parallel == 1
+        return chance.beyond_chance(record, failures, passes, tries, is_serial)
 
 
 def host_kept_up(timeout: Observation, passes: Iterable[Observation]) -> bool:

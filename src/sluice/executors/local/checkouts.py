@@ -15,7 +15,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from sluice.system import host, locks
-from sluice.system.files import remove
+from sluice.system.files import paths_in, remove
 from sluice.system.process_tree import ProcessTree
 
 IDLE_SECS = 7 * 86400
@@ -44,7 +44,7 @@ class Checkout(NamedTuple):
 
     def clear_siblings(self) -> None:
         """Remove what the last run left beside the checkout, as a check may with `../`."""
-        for path in _children(self.folder):
+        for path in paths_in(self.folder):
             if path not in (self.root, self.state_dir):
                 remove(path)
 
@@ -103,12 +103,12 @@ def recover(common_dir: str) -> None:
 
 def prune(common_dir: str, now: float) -> None:
     """Remove the host's idle and orphaned checkouts, and this repository's cache if too large."""
-    for pool in _children(host.checkouts_dir()):
+    for pool in paths_in(host.checkouts_dir()):
         with suppress(OSError):
             _prune(pool, now, check_size=pool == pool_dir(common_dir))
     # Version 0.1.0 kept them here.
     former = os.path.join(host.cache_dir(), "checkouts-1")
-    for pool in _children(os.path.realpath(former)):
+    for pool in paths_in(os.path.realpath(former)):
         with suppress(OSError):
             _prune(pool, now, abandoned=True)
     with suppress(OSError):
@@ -158,12 +158,8 @@ def _make_checkouts_dir() -> None:
         tag.write("Signature: 8a477f597d28d172789f06886806bc55\n")
 
 
-def _children(folder: str) -> list[str]:
-    return [f"{folder}/{name}" for name in os.listdir(folder)] if os.path.isdir(folder) else []
-
-
 def _folders(pool: str) -> list[str]:
-    return [path.removesuffix(".lock") for path in _children(pool) if path.endswith(".lock")]
+    return [path.removesuffix(".lock") for path in paths_in(pool) if path.endswith(".lock")]
 
 
 def _last_used(folder: str) -> float:

@@ -14,17 +14,18 @@ import socket
 import time
 
 from sluice.executors.local import supervisor
-from sluice.executors.local.launcher import MESSAGE_BYTES
+from sluice.executors.local.launcher import MESSAGE_BYTES, RESTARTS
 from sluice.git.repository import Repository
 from sluice.runners.protocol import load_log_parser, load_task_runner
 from sluice.system.driver_wakeup import wake_driver
 
 _QUIET_SECS = 0.1
-_RESTART_SECS = 0.5
+_MAX_RESTARTS, _HEALTHY_SECS = 3, 60.0
 
 
 def serve(common_dir: str) -> None:
     """Take runs from standard input, until the driver goes away."""
+    began = time.monotonic()
     load_task_runner("tasks")
     load_log_parser("tasks")
     _import_ahead("ctypes")
@@ -34,9 +35,8 @@ def serve(common_dir: str) -> None:
             os.dup2(nothing.fileno(), 0)
         while True:
             message, descriptors, _, _ = socket.recv_fds(driver, MESSAGE_BYTES, 3)
-            if not message:  # the driver was killed
-                time.sleep(_RESTART_SECS)
-                wake_driver(common_dir)
+            if not message:
+                _replace_killed_driver(common_dir, time.monotonic() - began)
             if not descriptors:
                 return
             if rest := MESSAGE_BYTES - len(message):
@@ -52,6 +52,15 @@ def serve(common_dir: str) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     run_dir = os.fsdecode(message.rstrip(b"\0"))
     supervisor.main(Repository.whole(common_dir), run_dir, supervisor.Handles(*descriptors))
+
+
+def _replace_killed_driver(common_dir: str, lived: float) -> None:
+    """Only a few times in a row, since whatever killed it may do so again."""
+    restarts = int(os.environ.get(RESTARTS, 0)) if lived < _HEALTHY_SECS else 0
+    if restarts < _MAX_RESTARTS:
+        os.environ[RESTARTS] = str(restarts + 1)
+        time.sleep(0.5)  # until the kernel has closed all of its files
+        wake_driver(common_dir)
 
 
 def _import_ahead(*modules: str) -> None:

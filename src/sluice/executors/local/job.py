@@ -8,6 +8,7 @@ makes the same change. To tell which task it was, the job may start again with o
 
 import errno
 import os
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
@@ -102,14 +103,14 @@ class JobRunner:
     def _run_tasks(
         self, workspace: Workspace, plan: Plan, prepared: Preparation, edits: frozenset[Edit]
     ) -> _PassWithEdits | None:
-        recorder, suspects = self._recorder, []
-        # An outside runner reports all its tasks as it ends, so one check for edits is enough.
+        recorder, suspects, checked = self._recorder, [], None
         is_builtin = bool(workspace.policy.tasks)
         with closing(load_task_runner(plan.runner).run(workspace, plan)) as results:
-            for count, result in enumerate(results):
-                if is_builtin or not count:
+            for result in results:
+                # One check for edits serves all the tasks that had ended before it.
+                if is_builtin or checked is None or result.ended >= checked:
                     recorder.require_intact()
-                    edits = prepared.edits()
+                    checked, edits = time.time(), prepared.edits()
                 if result.state == "failed":
                     self._fail(result, prepared)
                 elif not self._unexplained(edits):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 MESSAGE_BYTES = 4096
 """A message is the path of a run's folder, padded to this length. An empty path means exit."""
+RESTARTS = "SLUICE_DRIVER_RESTARTS"
+"""The variable that tells a driver how many were killed in a row before it."""
 
 
 class Launcher:

@@ -21,11 +21,12 @@ class Collector:
     def is_complete(self) -> bool:
         return self._run.tasks is not None and self.stored.keys() >= set(self._run.tasks)
 
-    def collect(self, report: RunReport, now: float) -> None:
+    def collect(self, report: RunReport, now: float) -> list[TaskResult]:
+        """Returns the failures that it has stored."""
         db, run, ending = self._db, self._run, report.ending
         # Only the ending, a moment later, tells which limit the run went past.
         if not ending and (not report.results or any(r.timed_out for r in report.results)):
-            return
+            return []
         results = [self._with_limit(result, ending) for result in report.results]
         is_set_up = any(result.task == SETUP and result.state == "passed" for result in results)
         if is_set_up and report.planned is not None:
@@ -37,7 +38,7 @@ class Collector:
         stored = self.stored | {result.task: result.state for result in results}
         with db.writing():
             if runs.order_of(db, run.id) is None:
-                return  # the leader gave this run up for lost, so its results no longer count
+                return []  # the leader gave the run up for lost, so its results do not count
             if run.tasks != self._run.tasks:
                 runs.change(db, run.id, tasks=run.tasks)
             for result in results:
@@ -49,6 +50,7 @@ class Collector:
                 if is_whole and ending.how == "finished" and "failed" not in stored.values():
                     task_stats.add_length(db, run.target, task_stats.WHOLE_RUN, ending.secs)
         self.stored, self._run = stored, run
+        return [result for result in results if result.state == "failed"]
 
     def _store(self, result: TaskResult, now: float, overlapped: bool) -> None:
         run, task, key = self._run, result.task, None

@@ -26,6 +26,7 @@ _SLOW_TIMER = 1.0  # for what sends no signal: a dead supervisor, cleared edits,
 _CLEAN_UP_EVERY = 3600.0
 _LONGEST_OUTAGE = 600.0  # how long a detached driver tries while it cannot tell if there is work
 _FINAL = ("already-running", "store-too-new", "other-machine")  # no later try can do better
+_DELIVERY_PATIENCE = 30.0  # after this, an outcome that cannot be told waits for the next driver
 _SAVING_TAKES = 0.1
 _SHOW_LEAD_EVERY = 3.0
 
@@ -114,8 +115,8 @@ class Driver:
         self._runs = RunManager(
             repo, db, options.executor, self.now, options.log, settings.max_runs
         )
-        self._cursors = {each: OutboxCursor(db, each.name) for each in options.consumers}
-        self._local_branches = OutboxCursor(db, "local-branches")
+        consumers = [*options.consumers, Consumer("local branches", self._catch_up)]
+        self._cursors = {each: OutboxCursor(db, each.name) for each in consumers}
         self._undelivered: dict[Consumer, RepeatedFault] = {}
         self._settings = settings
         self._bad_settings: RepeatedFault | None = None
@@ -153,8 +154,8 @@ class Driver:
                 return
             again, working = self._pass()
             self._report(working)
-            if not (again and working):
-                self._local_branches.deliver(self._catch_up)
+            if not (again and working):  # the next runs come first
+                working |= self._deliver_outcomes()
             if working:
                 idle_since = time.monotonic()
             left = self._options.linger - (time.monotonic() - idle_since)
@@ -209,7 +210,6 @@ class Driver:
         db.wait(0)  # clears the news so far, which the reads below take in
         self._runs.poll()
         live = submissions.live(db)
-        self._deliver_outcomes()
         working = targets.need_driver(db, live)
         offer = self._runs.offer(working)
         workers.offer(db, offer)
@@ -225,8 +225,8 @@ class Driver:
         self._runs.apply_orders()
         return again, working or self._runs.busy
 
-    def _deliver_outcomes(self) -> None:
-        """A consumer that fails is tried again later, and holds up nothing else."""
+    def _deliver_outcomes(self) -> bool:
+        """A consumer that fails holds up nothing. Returns whether to stay and try it again."""
         for consumer, cursor in self._cursors.items():
             fault = self._undelivered.get(consumer)
             if fault is None or fault.backoff.is_due(time.monotonic()):
@@ -238,6 +238,8 @@ class Driver:
                         f"{consumer.name} cannot be told", self._options.log
                     )
                     self._undelivered.setdefault(consumer, fault).note(error)
+        now = time.monotonic()
+        return any(now - each.since < _DELIVERY_PATIENCE for each in self._undelivered.values())
 
     def _catch_up(self, ended: list[Submission]) -> None:
         for target in {s.target for s in ended if s.remote and s.landed_on}:

@@ -9,6 +9,7 @@ from sluice.git.repository import Repository
 from sluice.model.backoff import Backoff
 from sluice.model.errors import SluiceError
 from sluice.model.records import Run, Worker
+from sluice.queue import driver_log
 from sluice.queue.driver.collector import Collector
 from sluice.queue.driver.faults import RepeatedFault
 from sluice.store import runs
@@ -129,7 +130,8 @@ class RunManager:
         )
         ending = report.ending
         if run.ended is None and collector:
-            collector.collect(report, self._now())
+            for failed in collector.collect(report, self._now()):
+                driver_log.write(self._repo, f"{run.target}: {driver_log.failure(run, failed)}")
             if ending and report.damaged:
                 self._log(f"run {run.id} has damaged records in {', '.join(report.damaged)}")
             if ending and ending.how == "lost" and not run.cancelled:

@@ -74,13 +74,6 @@ class Environment:
         return folder
 
 
-def paths_in(folder: str) -> list[str]:
-    """Empty if the folder cannot be read."""
-    with suppress(OSError):
-        return [f"{folder}/{name}" for name in os.listdir(folder)]
-    return []
-
-
 def read(path: str, most: int = -1) -> str:
     """A file's text; empty if it cannot be read."""
     with suppress(OSError), open(path, "rb") as file:

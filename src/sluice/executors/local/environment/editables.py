@@ -9,7 +9,8 @@ import shlex
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from sluice.executors.local.environment.base import Environment, paths_in, read, write
+from sluice.executors.local.environment.base import Environment, read, write
+from sluice.system.files import paths_in
 
 _SITECUSTOMIZE = os.path.join(os.path.dirname(__file__), "sitecustomize.py")
 # Each folder in these is an environment. The variable, if set, replaces the path in the home.

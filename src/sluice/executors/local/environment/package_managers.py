@@ -7,8 +7,9 @@ the user. An environment outside the checkout would keep a dependency that a bra
 import os
 import shlex
 
-from sluice.executors.local.environment.base import Environment, paths_in, read
+from sluice.executors.local.environment.base import Environment, read
 from sluice.git.process import call
+from sluice.system.files import paths_in
 
 _SETTINGS = {
     "UV_LINK_MODE": "copy",  # "clone" falls back to hard links

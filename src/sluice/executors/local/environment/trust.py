@@ -8,7 +8,8 @@ import tomllib
 from collections.abc import Collection
 from typing import Any
 
-from sluice.executors.local.environment.base import Environment, paths_in, read, toml_value, write
+from sluice.executors.local.environment.base import Environment, read, toml_value, write
+from sluice.system.files import paths_in
 
 _DIRENV_SETTINGS = ("direnv.toml", "config.toml")
 
