@@ -7,7 +7,7 @@ import time
 from rig import Project, scratch
 
 from sluice.git import repository
-from sluice.store import opening, runs, submissions
+from sluice.store import opening, run_results, submissions
 from sluice.views.reader import QueueReader
 from tests.policies import policy
 from tests.project import eventually
@@ -41,7 +41,9 @@ def main(seed=1, learning=5, measured=15):
                 [seen] = eventually(lambda r=reader: r.target_view("main").run_views)
                 looked = time.time()
                 project.sluice("wait", number)
-                ended = max(r.ended for r in runs.results_of(db, [submissions.get(db, number).run]))
+                ended = max(
+                    r.ended for r in run_results.results_of(db, [submissions.get(db, number).run])
+                )
             if number > learning:
                 errors.append(abs(seen.estimate.left / (ended - looked) - 1))
     print(f"{measured} runs: median error {statistics.median(errors):.1%}, worst {max(errors):.1%}")

@@ -7,7 +7,7 @@ import time
 import psutil
 
 from sluice.git import repository
-from sluice.model.records import Hang
+from sluice.model.runs import Hang
 from sluice.store import opening, runs
 from sluice.system import heartbeat
 from tests.project import eventually, processes_under

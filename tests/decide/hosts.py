@@ -5,8 +5,8 @@ from math import inf
 
 from sluice.executors.protocol import RunReport
 from sluice.model.jobs import Ending, Job
-from sluice.model.records import Run
 from sluice.model.results import TaskResult
+from sluice.model.runs import Run
 from sluice.queue.driver.collector import Collector
 from tests.decide.truth import SETUP
 

@@ -6,9 +6,10 @@ The world carries out whatever it is told to; `oracle.py` judges whether it shou
 import random
 import sqlite3
 
-from sluice.model.records import Submission, Worker
+from sluice.model.records import Submission
+from sluice.model.runs import Worker
 from sluice.queue.rounds.leader import Leader
-from sluice.store import runs, schema, submissions, targets, task_stats
+from sluice.store import run_results, runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
 from sluice.store.transitions import ToWithdrawn, transition
 from tests.decide.hosts import Hosts
@@ -184,7 +185,7 @@ class World:
         return bool(cancelled)
 
     def start(self, run):
-        self.hosts.start(run, runs.order_of(self.db, run.id))
+        self.hosts.start(run, run_results.order_of(self.db, run.id))
 
     def land(self, intent):
         assert intent.base == self.truth.head

@@ -6,19 +6,20 @@ from contextlib import suppress
 import pytest
 
 from sluice.model.errors import SluiceError
-from sluice.model.jobs import Job
-from sluice.model.records import (
-    ConflictReport,
-    Failure,
-    Landing,
-    Link,
-    Order,
-    Run,
-    StoredResult,
-    Submission,
+from sluice.model.jobs import Job, Order
+from sluice.model.records import ConflictReport, Failure, Landing, Link, Submission
+from sluice.model.results import StoredResult, TaskResult
+from sluice.model.runs import Run
+from sluice.store import (
+    opening,
+    outbox,
+    run_results,
+    runs,
+    schema,
+    submissions,
+    targets,
+    task_stats,
 )
-from sluice.model.results import TaskResult
-from sluice.store import opening, outbox, runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
 from sluice.store.outbox import OutboxCursor
 from sluice.store.postgres import Postgres
@@ -58,7 +59,9 @@ def start(db, *members, **fields):
         0, "main", None, "tip", chain, "c", "k", "gate", False, True, 60.0, None, "h", "", 1.0
     )
     with db.writing():
-        return runs.add(db, run._replace(**fields), Order(0, Job("c", None, "", 60), {"a": "k"}))
+        return run_results.add_run(
+            db, run._replace(**fields), Order(0, Job("c", None, "", 60), {"a": "k"})
+        )
 
 
 def test_records_come_back_as_they_went_in(db):
@@ -70,7 +73,7 @@ def test_records_come_back_as_they_went_in(db):
 
     assert submissions.newest_of(db, NASTY) == submission
     assert runs.holding(db, [2]) == runs.going(db) == [run]
-    assert runs.order_of(db, run.id).keys == {"a": "k"}
+    assert run_results.order_of(db, run.id).keys == {"a": "k"}
     assert targets.get(db, NASTY).landing == landing
 
 
@@ -140,19 +143,21 @@ def test_a_read_sees_one_moment_and_a_waiter_hears_of_the_next(db, connect):
 def test_only_a_pass_can_be_replayed(db):
     run = start(db, 1)
     for state in ("passed", "replayed", "failed", "absent"):
-        runs.add_result(db, StoredResult(run.id, state, 2.0, False, TaskResult(state, state, 1.0)))
+        run_results.add_result(
+            db, StoredResult(run.id, state, 2.0, False, TaskResult(state, state, 1.0))
+        )
 
-    assert runs.passes(db, ["passed", "replayed", "failed", "absent"]).keys() == {
+    assert run_results.passes(db, ["passed", "replayed", "failed", "absent"]).keys() == {
         "passed",
         "replayed",
     }
-    assert runs.passes(db, []) == {}
+    assert run_results.passes(db, []) == {}
 
 
 def test_history_and_stats(db):
     now, run = db.now(), start(db, submit(db).number, started=db.now() - 10)
     result = TaskResult("unit", "passed", now - 4, 4.0, flaked=True)
-    runs.add_result(db, StoredResult(run.id, "k", now, False, result))
+    run_results.add_result(db, StoredResult(run.id, "k", now, False, result))
     runs.end(db, run.id, run.started + 10, "finished", cpu_secs=15.0)
     transition(db, 1, ToLanded("b", "a"))
     for secs in range(12):

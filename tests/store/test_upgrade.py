@@ -2,7 +2,7 @@
 
 import pytest
 
-from sluice.store import opening, runs, schema, submissions, targets, task_stats
+from sluice.store import opening, run_results, runs, schema, submissions, targets, task_stats
 from sluice.store.local import Local
 from sluice.store.postgres import Postgres
 from sluice.views import failures
@@ -67,7 +67,7 @@ def test_a_writer_keeps_all_that_it_holds_and_tries_a_new_policy_again(released)
     db = opening.upgraded(released)
 
     assert (submissions.among(db, [1, 2]), targets.every(db), runs.get(db, 1)) == before
-    assert runs.passes(db, ["key"]) == {"key": 1}
+    assert run_results.passes(db, ["key"]) == {"key": 1}
     assert task_stats.flake_record(db, "main", "unit")[:2] == (1, 1)
     assert [
         (task, bool(safe), count) for _, task, safe, count, _ in sorted(task_stats.sharing(db, "p"))

@@ -1,7 +1,8 @@
 """What a run's bars say, for states that a real run holds only for a moment or after hours."""
 
-from sluice.model.records import Link, Run
+from sluice.model.records import Link
 from sluice.model.results import TaskResult
+from sluice.model.runs import Run
 from sluice.runners.protocol import Plan, PlannedTask
 from sluice.store import runs, schema
 from sluice.store.local import Local

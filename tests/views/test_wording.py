@@ -3,7 +3,8 @@
 import pytest
 
 from sluice.model import forecast
-from sluice.model.records import Run, Submission, Target
+from sluice.model.records import Submission, Target
+from sluice.model.runs import Run
 from sluice.runners.protocol import Plan, PlannedTask
 from sluice.views import estimates, wording
 from sluice.views.estimates import Estimate

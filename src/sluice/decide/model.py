@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from sluice.model.graphs import SETUP as SETUP
-from sluice.model.records import Hang
 from sluice.model.results import TaskResult
+from sluice.model.runs import Hang
 
 Members = tuple[int, ...]
 """Submission numbers in the order that they are merged. Empty for a tip by itself."""

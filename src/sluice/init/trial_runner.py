@@ -14,7 +14,8 @@ from sluice.executors.local.launcher import Launcher
 from sluice.git import targets
 from sluice.git.repository import Repository
 from sluice.model.jobs import Job
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.system import driver_wakeup, host, wakeup
 from sluice.views.estimates import Estimate
 from sluice.views.progress import ProgressReader

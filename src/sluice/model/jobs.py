@@ -1,5 +1,6 @@
 """What a run is asked to do, and what it leaves behind."""
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 
@@ -28,3 +29,12 @@ class Ending(NamedTuple):
     reason: str = ""
     secs: float = 0.0
     cpu_secs: float = 0.0
+
+
+class Order(NamedTuple):
+    """What a worker needs to carry out a run. It is bulky, and is dropped when the run ends."""
+
+    run: int
+    job: Job
+    keys: Mapping[str, str]
+    """The pass keys of tasks with `paths`. Any other task's comes from the run's key."""

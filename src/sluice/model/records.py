@@ -1,10 +1,6 @@
-"""The records that the store holds. Times are seconds since the epoch."""
+"""Submissions and targets, as the store holds them. Times are seconds since the epoch."""
 
-from collections.abc import Mapping
 from typing import Literal, NamedTuple
-
-from sluice.model.jobs import Job
-from sluice.model.results import TaskResult
 
 Kind = Literal["submission", "check"]
 State = Literal[
@@ -160,91 +156,3 @@ class Target(NamedTuple):
     def needs_rounds(self, submission: Submission) -> bool:
         """A pause stops neither a check nor a landing that has begun."""
         return not self.paused or submission.is_check or self.landing is not None
-
-
-class Hang(NamedTuple):
-    """A task that has taken so much longer than usual that it is probably hung."""
-
-    task: str
-    noticed: float
-
-
-class Run(NamedTuple):
-    id: int
-    target: str
-    check: int | None
-    """The number of the `sluice check` that it serves; None for the target's queue."""
-    base: str
-    chain: tuple[Link, ...]
-    commit: str
-    key: str
-    """Names the tree, the submitted commits in it and the policy."""
-    purpose: str
-    trial: bool
-    """It tests under the policy that the combination brings, not the target's."""
-    alone: bool
-    timeout: float
-    length: float | None
-    host: str
-    worker: str
-    """The clone that holds its folder."""
-    assigned: float
-    started: float | None = None
-    tasks: tuple[str, ...] | None = None
-    """The tasks that it must report on, in order. None until a task runner has planned."""
-    cancelled: bool = False
-    ended: float | None = None
-    how: str | None = None
-    reason: str = ""
-    cpu_secs: float = 0.0
-    cleared: bool = False
-    """Its worker has seen that all its processes are gone."""
-    hang: Hang | None = None
-    """Once set, the run goes on to its timeout without counting against any limit on slots."""
-
-    @property
-    def members(self) -> tuple[int, ...]:
-        return tuple(link.number for link in self.chain)
-
-
-class Order(NamedTuple):
-    """What a worker needs to carry out a run. It is bulky, and is dropped when the run ends."""
-
-    run: int
-    job: Job
-    keys: Mapping[str, str]
-    """The pass keys of tasks with `paths`. Any other task's comes from the run's key."""
-
-
-class StoredResult(NamedTuple):
-    run: int
-    key: str | None
-    """A pass is replayed wherever the task has this key."""
-    ended: float
-    """When the store learnt of it. Some runners report only at the end of a run."""
-    overlapped: bool
-    """Another run was going on the host."""
-    result: TaskResult
-
-
-class StrikeRow(NamedTuple):
-    """How often a submission failed a task. It counts against any other with the same diff."""
-
-    number: int
-    task: str
-    policy: Literal["old", "new"]
-    failures: int
-    blamed: bool
-    diff: str
-    recorded: float
-
-
-class Worker(NamedTuple):
-    """A clone that offers its host's slots to a shared queue."""
-
-    id: str
-    host: str
-    slots: int
-    cores: int
-    """How many it gives to checks: none if `[runs] max` is 0."""
-    expires: float

@@ -22,3 +22,14 @@ class TaskResult(NamedTuple):
     @property
     def ended(self) -> float:
         return self.started + self.secs
+
+
+class StoredResult(NamedTuple):
+    run: int
+    key: str | None
+    """A pass is replayed wherever the task has this key."""
+    ended: float
+    """When the store learnt of it. Some runners report only at the end of a run."""
+    overlapped: bool
+    """Another run was going on the host."""
+    result: TaskResult

@@ -8,8 +8,8 @@ from contextlib import suppress
 from sluice.decide.model import Blame, Flaked, Land, Lesson, PassedTogether, SetHang, Strike
 from sluice.git.repository import Repository
 from sluice.model.durations import rfc3339
-from sluice.model.records import Run
 from sluice.model.results import TaskResult
+from sluice.model.runs import Run
 from sluice.model.text import listing, one_line, plain
 
 _MOST_BYTES = 1 << 20

@@ -8,7 +8,7 @@ import os
 
 from sluice.git.repository import Repository
 from sluice.model.records import Submission
-from sluice.system import host
+from sluice.system import files, host
 
 FILE = "host-id"
 
@@ -21,10 +21,8 @@ def of(repo: Repository) -> str:
 def keep(repo: Repository) -> None:
     if _kept(repo) is None:
         path = os.path.join(repo.make_state_dir(), FILE)
-        with open(draft := f"{path}.{os.urandom(6).hex()}.new", "wb") as file:
+        with files.publishing(path, os.stat(repo.state_dir).st_mode & 0o666) as file:
             file.write(os.fsencode(f"{os.fstat(file.fileno()).st_ino} {_new(repo)}"))
-        os.chmod(draft, os.stat(repo.state_dir).st_mode & 0o666)
-        os.replace(draft, path)
 
 
 def is_ours(repo: Repository, submission: Submission) -> bool:

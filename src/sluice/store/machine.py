@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from sluice.model.errors import SluiceError
-from sluice.system import host
+from sluice.system import files, host
 
 FILE = "machine.json"
 _WRITING_TAKES = 2.0  # and some file systems keep only whole seconds
@@ -78,15 +78,10 @@ def _read(path: str) -> tuple[Claim | None, float | None]:
 
 
 def _write(path: str, claim: Claim, is_first: bool) -> None:
-    with open(draft := f"{path}.{os.urandom(6).hex()}.new", "w") as file:
-        json.dump(claim._replace(written=os.fstat(file.fileno()).st_ctime)._asdict(), file)
-    os.chmod(draft, os.stat(os.path.dirname(path)).st_mode & 0o666)
-    if is_first:
-        with suppress(FileExistsError):
-            os.link(draft, path)
-        os.unlink(draft)
-    else:
-        os.replace(draft, path)
+    mode = os.stat(os.path.dirname(path)).st_mode & 0o666
+    with files.publishing(path, mode, replace=not is_first) as file:
+        written = os.fstat(file.fileno()).st_ctime
+        file.write(json.dumps(claim._replace(written=written)._asdict()).encode())
 
 
 def _refusal(path: str, claim: Claim) -> SluiceError:

@@ -2,8 +2,10 @@
 
 import os
 import sqlite3
+from contextlib import closing
 
 from sluice.store import machine
+from sluice.system.files import publishing
 
 _WAL_BYTES = 256 * 1024
 
@@ -69,15 +71,7 @@ def _read_only(path: str, timeout: float) -> sqlite3.Connection:
 
 def _create(path: str) -> None:
     """Switching to WAL ignores the busy timeout, so do it where no other process can see."""
-    draft = f"{path}.{os.urandom(6).hex()}.new"
-    connection = sqlite3.connect(draft)
-    try:
-        connection.execute("PRAGMA synchronous = OFF")
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.close()
-        os.chmod(draft, os.stat(os.path.dirname(path)).st_mode & 0o666)
-        os.link(draft, path)
-    except FileExistsError:
-        pass
-    finally:
-        os.unlink(draft)
+    mode = os.stat(os.path.dirname(path)).st_mode & 0o666
+    with publishing(path, mode, replace=False) as draft, closing(sqlite3.connect(draft.name)) as db:
+        db.execute("PRAGMA synchronous = OFF")
+        db.execute("PRAGMA journal_mode = WAL")

@@ -1,9 +1,22 @@
 """Queries on strikes: the failures that follow a change into later submissions of it."""
 
 from collections.abc import Collection
+from typing import Literal, NamedTuple
 
-from sluice.model.records import StrikeRow
 from sluice.store.database import Database, SqlTable, marks
+
+
+class StrikeRow(NamedTuple):
+    """How often a submission failed a task. It counts against any other with the same diff."""
+
+    number: int
+    task: str
+    policy: Literal["old", "new"]
+    failures: int
+    blamed: bool
+    diff: str
+    recorded: float
+
 
 TABLE = SqlTable("strikes", StrikeRow, blamed=bool)
 

@@ -1,6 +1,6 @@
 """Queries on the hosts that serve a shared queue. Each holds a lease, by the database's clock."""
 
-from sluice.model.records import Worker
+from sluice.model.runs import Worker
 from sluice.store import runs
 from sluice.store.database import Database, SqlTable
 

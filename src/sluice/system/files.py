@@ -1,7 +1,9 @@
 """Writes and removes files, and tells whether one has changed."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 
 def remove(path: str) -> None:
@@ -26,41 +28,39 @@ def stamp(path: str) -> str | None:
     return f"{found.st_ino} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
 
 
-def write_atomically(
-    path: str,
-    content: bytes,
-    mode: int | None = None,
-    times_ns: tuple[int, int] | None = None,
-    sync: bool = False,
-) -> None:
-    """A reader sees the old content or the new, never a part."""
+@contextmanager
+def publishing(path: str, mode: int | None = None, replace: bool = True) -> Iterator[BinaryIO]:
+    """A draft to write, which then becomes `path`. A reader never sees a part of it."""
+    draft = f"{path}.{os.urandom(6).hex()}.draft"
     try:
-        with open(draft := f"{path}.{os.urandom(4).hex()}.draft", "wb") as file:
+        with open(draft, "wb") as file:
             if mode is not None:
                 os.fchmod(file.fileno(), mode)
-            file.write(content)
-            if sync:
-                file.flush()
-                os.fsync(file.fileno())
-        if times_ns:
-            os.utime(draft, ns=times_ns)
-        os.replace(draft, path)
-    except BaseException:
+            yield file
+        with suppress(FileExistsError):
+            (os.replace if replace else os.link)(draft, path)
+    finally:
         remove(draft)
-        raise
+
+
+def write_atomically(path: str, content: bytes, mode: int | None = None) -> None:
+    with publishing(path, mode) as file:
+        file.write(content)
 
 
 def copy_with_times(source: str, target: str) -> None:
-    with open(source, "rb") as file:
-        status = os.fstat(file.fileno())
-        times = (status.st_atime_ns, status.st_mtime_ns)
-        write_atomically(target, file.read(), status.st_mode & 0o7777, times)
+    with open(source, "rb") as old, publishing(target) as new:
+        status = os.fstat(old.fileno())
+        os.fchmod(new.fileno(), status.st_mode & 0o7777)
+        new.write(old.read())
+        new.flush()
+        os.utime(new.fileno(), ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-def read_or_empty(path: str) -> bytes:
+def read_or_empty(path: str, most: int = -1) -> bytes:
     """For a file whose absence, or any trouble with it, means the same as its being empty."""
     with suppress(OSError), open(path, "rb") as file:
-        return file.read()
+        return file.read(most)
     return b""
 
 

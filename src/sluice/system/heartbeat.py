@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
-from sluice.system import locks
+from sluice.system import files, locks
 
 LOCK = "driver.lock"
 REPORT = "driver.json"
@@ -101,6 +101,4 @@ def _overwrite(file: int, line: str) -> None:
 
 
 def _first_line(state_dir: str, name: str) -> bytes:
-    with suppress(OSError), open(os.path.join(state_dir, name), "rb") as file:
-        return file.readline(1 << 20)
-    return b""
+    return files.read_or_empty(os.path.join(state_dir, name), 1 << 20).partition(b"\n")[0]

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from sluice.system.files import read_or_empty
+
 _IS_MACOS = sys.platform == "darwin"
 
 
@@ -13,13 +15,17 @@ def name() -> str:
 
 def kernel_id() -> str:
     """Containers share it, and a VM has its own. Empty where it cannot be read."""
-    return system_id() if _IS_MACOS else _text_of("/proc/sys/kernel/random/boot_id")
+    return (
+        system_id()
+        if _IS_MACOS
+        else os.fsdecode(read_or_empty("/proc/sys/kernel/random/boot_id", 100).strip())
+    )
 
 
 def system_id() -> str:
     """Survives a reboot. Empty where there is none, as in many containers."""
     if not _IS_MACOS:
-        return _text_of("/etc/machine-id")
+        return os.fsdecode(read_or_empty("/etc/machine-id", 100).strip())
     try:
         # The moment when this Mac was set up. Its UUID takes ctypes, which is slow to import.
         return str(os.stat("/var/db/.AppleSetupDone").st_mtime_ns)
@@ -52,14 +58,6 @@ def checkouts_dir() -> str:
 
 def config_dir() -> str:
     return _folder("XDG_CONFIG_HOME", "~/.config")
-
-
-def _text_of(path: str) -> str:
-    try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read(100).strip())
-    except OSError:
-        return ""
 
 
 def _folder(variable: str, default: str) -> str:

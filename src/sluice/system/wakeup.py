@@ -8,7 +8,7 @@ import os
 import stat
 from contextlib import suppress
 
-from sluice.system import host, locks
+from sluice.system import files, host, locks
 
 
 def listen(address: str) -> int:
@@ -55,6 +55,4 @@ def wake(address: str, message: bytes = b".") -> bool:
 
 
 def _fifo_of(address: str) -> bytes:
-    with suppress(OSError), open(address, "rb") as file:
-        return file.read(4096).partition(b"\0")[0]
-    return b""
+    return files.read_or_empty(address, 4096).partition(b"\0")[0]

@@ -1,7 +1,7 @@
 """The JSON that scripts read. Within a schema's version, fields are only ever added."""
 
 from sluice.model.durations import rfc3339
-from sluice.model.records import Worker
+from sluice.model.runs import Worker
 from sluice.views import wording
 from sluice.views.estimates import Estimate
 from sluice.views.reader import RunView, SubmissionView, TargetView

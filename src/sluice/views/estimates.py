@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from sluice.model import forecast
-from sluice.model.records import Run, Submission, Target
+from sluice.model.records import Submission, Target
+from sluice.model.runs import Run
 
 if TYPE_CHECKING:
     from sluice.views.progress import Progress

@@ -7,7 +7,7 @@ from sluice.config.toml_table import nearest
 from sluice.executors.folder import RunFolder
 from sluice.model.errors import SluiceError
 from sluice.model.graphs import SETUP
-from sluice.model.records import Run
+from sluice.model.runs import Run
 from sluice.runners.output import task_lines
 from sluice.runners.protocol import Plan
 from sluice.views.reader import QueueReader

@@ -9,7 +9,8 @@ import shlex
 from sluice.git import refs
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.model.text import one_line
 from sluice.store import runs, submissions, targets
 from sluice.store.database import Database

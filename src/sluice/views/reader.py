@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sluice.git import refs
 from sluice.git.repository import Repository
-from sluice.model.records import Run, Submission, Target, Worker
+from sluice.model.records import Submission, Target
+from sluice.model.runs import Run, Worker
 from sluice.store import runs, submissions, targets, task_stats
 from sluice.store.database import Database
 from sluice.views import estimates, steps

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sluice.git.repository import Repository
-from sluice.model.records import Run, Submission, Target, Worker
+from sluice.model.records import Submission, Target
+from sluice.model.runs import Run, Worker
 from sluice.store.database import Database
 from sluice.system import client_sandbox, heartbeat
 from sluice.system.heartbeat import Problem

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from sluice.model import durations, forecast
 from sluice.model.graphs import SETUP
-from sluice.model.records import SHOWN_AS, StoredResult, Submission
+from sluice.model.records import SHOWN_AS, Submission
+from sluice.model.results import StoredResult
 from sluice.model.text import one_line
-from sluice.store import runs, submissions
+from sluice.store import run_results, submissions
 from sluice.store.database import Database
 from sluice.views.wording import joined
 
@@ -104,7 +105,7 @@ def landings(db: Database, target: str) -> Landings | None:
 def task_trends(db: Database) -> list[TaskTrend]:
     """The slowest, slowest first."""
     by_task = defaultdict(list)
-    for stored in runs.newest_timed(db, _RESULTS):
+    for stored in run_results.newest_timed(db, _RESULTS):
         if stored.result.task != SETUP or stored.result.secs >= 1:
             by_task[stored.result.task].append(stored)
     trends = []

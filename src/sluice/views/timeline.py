@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sluice.model import durations
 from sluice.model.graphs import SETUP
-from sluice.model.records import Failure, Run, Submission
+from sluice.model.records import Failure, Submission
+from sluice.model.runs import Run
 from sluice.model.text import one_line
 from sluice.store import runs
 from sluice.store.database import Database

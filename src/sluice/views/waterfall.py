@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from sluice.model import durations, forecast
 from sluice.model.graphs import SETUP
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
 from sluice.model.results import TaskResult
+from sluice.model.runs import Run
 from sluice.model.text import listing, one_line
-from sluice.store import runs, submissions, task_stats
+from sluice.store import run_results, submissions, task_stats
 from sluice.store.database import Database
 from sluice.views import estimates, wording
 from sluice.views.progress import Progress
@@ -138,7 +139,7 @@ class RunArchive:
         if known := self._ended.get(run.id):
             return known
         lengths = task_stats.lengths(self._db, run.target)
-        stored = runs.results_of(self._db, [run.id])
+        stored = run_results.results_of(self._db, [run.id])
         every = [each.result for each in stored]
         results = [result for result in every if result.state != "absent"]
         bars = [

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from sluice.model import durations
-from sluice.model.records import ConflictReport, Submission, Worker
+from sluice.model.records import ConflictReport, Submission
+from sluice.model.runs import Worker
 from sluice.model.text import listing, one_line
 from sluice.views import failures, steps
 from sluice.views.estimates import Estimate

@@ -9,10 +9,10 @@ import pytest
 from sluice.executors.local import alive, slots
 from sluice.executors.local.executor import LocalExecutor
 from sluice.git import repository
-from sluice.model.jobs import Job
-from sluice.model.records import Hang, Order, Run
+from sluice.model.jobs import Job, Order
+from sluice.model.runs import Hang, Run
 from sluice.queue.driver.run_manager import RunManager
-from sluice.store import opening, runs
+from sluice.store import opening, run_results, runs
 from tests.executors.local.rig import command
 from tests.executors.local.test_slots import Asker, wanting
 from tests.project import eventually
@@ -68,7 +68,7 @@ def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier
 
         def assign(alone=False):
             run = Run(0, "main", None, tip, (), tip, "", "gate", False, alone, 60, None, "", "", 0)
-            runs.add(db, run, Order(0, job, {}))
+            run_results.add_run(db, run, Order(0, job, {}))
 
         def offered():
             manager.poll()
@@ -89,7 +89,7 @@ def test_the_worker_offers_its_slot_and_starts_runs_past_a_lone_one(rig, barrier
         barrier.open()
         eventually(lambda: offered() and runs.get(db, 2).ended)
         assert runs.get(db, 2).started > runs.get(db, 1).started
-        assert not any(result.overlapped for result in runs.results_of(db, [2]))
+        assert not any(result.overlapped for result in run_results.results_of(db, [2]))
 
 
 def test_a_view_that_is_asking_after_a_run_cannot_keep_it_from_starting(tmp_path):

@@ -8,7 +8,7 @@ import pytest
 
 from sluice.decide.model import PassedTogether
 from sluice.git import repository, targets
-from sluice.model.records import Worker
+from sluice.model.runs import Worker
 from sluice.queue.rounds.outcomes import Outcomes
 from sluice.queue.rounds.task_history import TaskHistory
 from sluice.store import identity, opening, task_stats, workers

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from sluice.cli.output import check_reader, in_colour
 from sluice.git import repository
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.model.text import plain, with_colours
 from sluice.store import opening, runs, submissions
 from sluice.views import logs, lookup, wording

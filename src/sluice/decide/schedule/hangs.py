@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sluice.decide.model import SETUP, ActiveRun, Facts, SetHang, TaskProfile
-from sluice.model.records import Hang
+from sluice.model.runs import Hang
 
 TIMES_USUAL = 10
 MIN_SECS = 10.0

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 from sluice.model.errors import SluiceError
-from sluice.system.files import write_atomically
+from sluice.system.files import publishing
 
 Path = Sequence[str | int]
 
@@ -59,7 +59,10 @@ class SettingsFile:
         os.makedirs(os.path.dirname(real), exist_ok=True)
         text = self.text.replace("\n", "\r\n") if self._crlf else self.text
         mode = os.stat(real).st_mode if os.path.exists(real) else 0o600
-        write_atomically(real, (self._bom + text).encode(), mode, sync=True)
+        with publishing(real, mode) as file:
+            file.write((self._bom + text).encode())
+            file.flush()
+            os.fsync(file.fileno())
         return True
 
 

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from sluice.frontends.board.agents import Agent
-from sluice.model.records import Submission, Worker
+from sluice.model.records import Submission
+from sluice.model.runs import Worker
 from sluice.model.text import one_line
 from sluice.views import wording
 from sluice.views.reader import SubmissionView, TargetView

@@ -2,11 +2,11 @@
 
 from sluice.executors.protocol import RunReport
 from sluice.model.graphs import SETUP
-from sluice.model.jobs import Ending
-from sluice.model.records import Order, Run, StoredResult
-from sluice.model.results import TaskResult
+from sluice.model.jobs import Ending, Order
+from sluice.model.results import StoredResult, TaskResult
+from sluice.model.runs import Run
 from sluice.queue.keys import task_key
-from sluice.store import runs, task_stats
+from sluice.store import run_results, runs, task_stats
 from sluice.store.database import Database
 
 
@@ -15,7 +15,7 @@ class Collector:
 
     def __init__(self, db: Database, run: Run, order: Order) -> None:
         self._db, self._run, self._order = db, run, order
-        self.stored = {s.result.task: s.result.state for s in runs.results_of(db, [run.id])}
+        self.stored = {s.result.task: s.result.state for s in run_results.results_of(db, [run.id])}
 
     @property
     def is_complete(self) -> bool:
@@ -37,7 +37,7 @@ class Collector:
                 results += [TaskResult(task, "absent", run.started or now) for task in absent]
         stored = self.stored | {result.task: result.state for result in results}
         with db.writing():
-            if runs.order_of(db, run.id) is None:
+            if run_results.order_of(db, run.id) is None:
                 return []  # the leader gave the run up for lost, so its results do not count
             if run.tasks != self._run.tasks:
                 runs.change(db, run.id, tasks=run.tasks)
@@ -57,7 +57,7 @@ class Collector:
         if task != SETUP and result.state != "absent":
             key = self._order.keys.get(task) or task_key(run.key, task)
         result = result._replace(started=min(now, result.started))
-        runs.add_result(self._db, StoredResult(run.id, key, now, overlapped, result))
+        run_results.add_result(self._db, StoredResult(run.id, key, now, overlapped, result))
         if result.state == "passed" and not run.trial:
             task_stats.add_length(self._db, run.target, task, result.secs)
 

@@ -16,7 +16,7 @@ from sluice.queue.driver.local_branch import bring_local_branch
 from sluice.queue.driver.lock import DriverLock
 from sluice.queue.driver.run_manager import RunManager
 from sluice.queue.rounds.leader import Leader
-from sluice.store import opening, runs, submissions, targets, workers
+from sluice.store import opening, run_results, submissions, targets, workers
 from sluice.store.database import Database
 from sluice.store.outbox import OutboxCursor
 from sluice.system import heartbeat, host
@@ -122,7 +122,7 @@ class Driver:
         self._bad_settings: RepeatedFault | None = None
         self._lead_shown = float("-inf")
         self._leader: Leader | None = None
-        self._latest, self._skew = runs.latest_evidence(db), 0.0
+        self._latest, self._skew = run_results.latest_evidence(db), 0.0
         self._cleaned_up = time.monotonic()
         self.passes = 0
         self.store_changed = False

@@ -8,11 +8,11 @@ from sluice.git import remote, targets
 from sluice.git.repository import Repository
 from sluice.model.backoff import Backoff
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run, Worker
+from sluice.model.runs import Run, Worker
 from sluice.queue import driver_log
 from sluice.queue.driver.collector import Collector
 from sluice.queue.driver.faults import RepeatedFault
-from sluice.store import runs
+from sluice.store import run_results, runs
 from sluice.store.database import OUTAGES, Database
 from sluice.system import host
 from sluice.system.heartbeat import Problem
@@ -122,7 +122,7 @@ class RunManager:
             self._executor.release_slot(run.id)
             self._released.add(run.id)
             self._log(f"run {run.id} gives up its slot, because it is probably hung")
-        if run.id not in self._collectors and (order := runs.order_of(self._db, run.id)):
+        if run.id not in self._collectors and (order := run_results.order_of(self._db, run.id)):
             self._collectors[run.id] = Collector(self._db, run, order)
         collector = self._collectors.get(run.id)
         report = self._executor.poll(
@@ -142,7 +142,7 @@ class RunManager:
 
     def _start(self, run: Run) -> bool:
         """Returns False if it must go on waiting."""
-        if (order := runs.order_of(self._db, run.id)) is None or not self._fetch(run):
+        if (order := run_results.order_of(self._db, run.id)) is None or not self._fetch(run):
             return True
 
         def set_started(when: float | None) -> None:

@@ -9,7 +9,8 @@ from sluice.decide.model import PolicyVersion
 from sluice.git.combine import MergeConflict
 from sluice.git.targets import Tip
 from sluice.model.errors import SluiceError
-from sluice.model.records import Link, Run, Submission
+from sluice.model.records import Link, Submission
+from sluice.model.runs import Run
 from sluice.queue.keys import digest, task_key
 from sluice.queue.rounds.background import InProgress
 from sluice.queue.rounds.merger import Merger

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from sluice.decide.model import SETUP, Cancel, Start
 from sluice.decide.schedule.capacity import Capacity
 from sluice.model.graphs import start_order
-from sluice.model.jobs import Job
-from sluice.model.records import Order, Run, Submission
+from sluice.model.jobs import Job, Order
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.queue import driver_log
 from sluice.queue.rounds.builder import Candidate
 from sluice.queue.rounds.context import TargetContext
 from sluice.queue.rounds.task_history import TaskHistory
-from sluice.store import runs
+from sluice.store import run_results, runs
 
 
 class Dispatcher:
@@ -43,7 +44,7 @@ class Dispatcher:
         with db.writing():
             for run in cancelled:
                 runs.change(db, run.id, cancelled=True)
-            added = [runs.add(db, run, order) for run, order in assigned]
+            added = [run_results.add_run(db, run, order) for run, order in assigned]
         for run in cancelled:
             self._context.outcomes.log(driver_log.cancellation(run, reasons[run.id]))
         for run in added:

@@ -6,13 +6,14 @@ from sluice.config.policy import Policy
 from sluice.decide import lineage
 from sluice.decide.lineup import Ready
 from sluice.decide.model import Combination, Entry, Facts, LandingStep, Members, Strike
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.queue.rounds.background import InProgress
 from sluice.queue.rounds.builder import Candidate
 from sluice.queue.rounds.context import TargetContext
 from sluice.queue.rounds.loader import FactLoader
 from sluice.queue.rounds.task_history import TaskHistory
-from sluice.store import runs, strikes
+from sluice.store import run_results, strikes
 
 
 class FactGatherer:
@@ -113,7 +114,7 @@ class FactGatherer:
                     combination = Combination(builder.tip.commit, members, version)
                     plans[combination] = frozenset(required.tasks)
                     keys[combination] = {required.key_of(task): task for task in required.tasks}
-        replays = {c: runs.passes(self._db, each) for c, each in keys.items() if each}
+        replays = {c: run_results.passes(self._db, each) for c, each in keys.items() if each}
         return plans, {
             c: frozenset(map(keys[c].__getitem__, found)) for c, found in replays.items()
         }

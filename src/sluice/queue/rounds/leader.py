@@ -11,7 +11,8 @@ from sluice.git import landing, remote
 from sluice.git.repository import Repository
 from sluice.model.backoff import Backoff
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run, Submission, Target, Worker
+from sluice.model.records import Submission, Target
+from sluice.model.runs import Run, Worker
 from sluice.model.text import listing, one_line
 from sluice.queue import driver_log
 from sluice.queue.rounds import loader
@@ -24,7 +25,7 @@ from sluice.queue.rounds.merges import MergeTroubles
 from sluice.queue.rounds.outcomes import Outcomes
 from sluice.queue.rounds.round import Round, RoundMemory
 from sluice.queue.rounds.task_history import TaskHistory
-from sluice.store import runs, submissions, targets
+from sluice.store import run_results, runs, submissions, targets
 from sluice.store.database import OUTAGES, Database
 from sluice.system.driver_wakeup import wake_driver
 
@@ -216,7 +217,7 @@ class Leader:
             for run in idle:
                 runs.change(self._db, run.id, cancelled=True)
         for run in idle:
-            done = {each.result.task for each in runs.results_of(self._db, [run.id])}
+            done = {each.result.task for each in run_results.results_of(self._db, [run.id])}
             if run.tasks and done.issuperset(run.tasks):
                 continue  # it has finished, and is only clearing up
             self._record(run.target, driver_log.cancellation(run, "nobody is waiting for it"))

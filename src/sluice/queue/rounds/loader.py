@@ -6,8 +6,10 @@ from typing import cast
 from sluice.decide import lineage, model
 from sluice.decide.model import SETUP
 from sluice.decide.schedule import overload
-from sluice.model.records import Run, StoredResult, Submission
-from sluice.store import runs, submissions
+from sluice.model.records import Submission
+from sluice.model.results import StoredResult
+from sluice.model.runs import Run
+from sluice.store import run_results, runs, submissions
 from sluice.store.database import Database
 
 _RECENT_RUNS = 60
@@ -66,7 +68,7 @@ class FactLoader:
     ) -> dict[int, list[StoredResult]]:
         """An ended run's results seldom change, so `cache` keeps them from round to round."""
         results: dict[int, list[StoredResult]] = {id: [] for id in self.stored if id not in cache}
-        for result in runs.results_of(db, list(results)):
+        for result in run_results.results_of(db, list(results)):
             results[result.run].append(result)
         results |= {id: cache[id] for id in self.stored if id in cache}
         cache.clear()
@@ -89,7 +91,7 @@ def _landings_up_to(tip: str, landed: Iterable[Submission]) -> list[model.Landin
 def overload_limits(db: Database, now: float) -> dict[str, int]:
     """By worker, from the repository's latest runs."""
     first = runs.newest_id(db) - _RECENT_RUNS
-    if not (results := runs.of_timed_out_tasks(db, first)):
+    if not (results := run_results.of_timed_out_tasks(db, first)):
         return {}
     recent = {run.id: _run(run, (), now) for run in runs.started_from(db, first)}
     found = [_result(recent[result.run], result) for result in results]

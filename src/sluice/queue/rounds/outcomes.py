@@ -6,12 +6,13 @@ from sluice.decide import lineup
 from sluice.decide.model import Blame, Flaked, Lesson, PassedTogether, SetHang, Strike
 from sluice.decide.verdicts.results import look_alike
 from sluice.model.errors import SentBack, SluiceError
-from sluice.model.records import ConflictReport, Failure, StrikeRow, Submission
+from sluice.model.records import ConflictReport, Failure, Submission
 from sluice.model.text import listing
 from sluice.queue import driver_log
 from sluice.queue.rounds import loader
-from sluice.store import runs, strikes, submissions, task_stats, transitions
+from sluice.store import run_results, runs, strikes, submissions, task_stats, transitions
 from sluice.store.database import Database
+from sluice.store.strikes import StrikeRow
 from sluice.store.transitions import Outcome, ToConflict, ToError, ToFailed, transition
 
 
@@ -94,7 +95,7 @@ class Outcomes:
             for lesson in lessons:
                 match lesson:
                     case Flaked(failure, collided):
-                        if runs.mark_flaked(db, failure.run.id, failure.task) and collided:
+                        if run_results.mark_flaked(db, failure.run.id, failure.task) and collided:
                             task_stats.add_collision(db, policy_id, failure.run.host, failure.task)
                     case PassedTogether(worker, task, is_safe):
                         task_stats.clear_collisions(db, policy_id, worker, task, is_safe)

@@ -25,8 +25,9 @@ from sluice.decide.prestart import plan_after_landing
 from sluice.decide.reasons import Reasons
 from sluice.decide.schedule import hangs
 from sluice.decide.schedule.capacity import Capacity
-from sluice.model import records
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.results import StoredResult
+from sluice.model.runs import Run
 from sluice.queue import driver_log
 from sluice.queue.rounds.builder import Candidate
 from sluice.queue.rounds.context import TargetContext
@@ -36,7 +37,7 @@ from sluice.queue.rounds.loader import FactLoader
 from sluice.queue.rounds.merges import Merges
 from sluice.queue.rounds.refusals import Refusals
 from sluice.queue.rounds.task_history import TaskHistory
-from sluice.store import landings, runs, submissions
+from sluice.store import landings, run_results, submissions
 from sluice.store.transitions import ToPassed, ToQueued, transition
 
 
@@ -44,7 +45,7 @@ class RoundMemory:
     """What one round leaves for the next. A new driver can do without it."""
 
     def __init__(self) -> None:
-        self.results: dict[int, list[records.StoredResult]] = {}
+        self.results: dict[int, list[StoredResult]] = {}
         self.under_test: dict[int, tuple[PolicyVersion, ...]] = {}
         """Suspects and members of runs. They keep their place while they are merged again."""
         self.most_suspects = 0
@@ -183,7 +184,7 @@ class Round:
         for version in self._builder.policies(candidate):
             required = self._builder.requirements(candidate, version)
             keys = {required.key_of(task) for task in required.tasks or ()}
-            passes = runs.passes(self._db, keys)
+            passes = run_results.passes(self._db, keys)
             if required.tasks is None or passes.keys() != keys:
                 raise RuntimeError(f"the core would land {candidate.commit}, which has not passed")
             proofs += passes.values()
@@ -213,7 +214,7 @@ class Round:
             or Combination(facts.tip, start.members, start.policy) in facts.plans
         ):
             return False
-        replayed = runs.passes(self._db, [required.key_of(task) for task in required.tasks])
+        replayed = run_results.passes(self._db, [required.key_of(task) for task in required.tasks])
         return bool(replayed) or set(required.tasks) != set(facts.checks) or not required.tasks
 
     def _explain(self, lineup: Lineup, facts: Facts) -> RoundResult:

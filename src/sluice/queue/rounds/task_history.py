@@ -9,7 +9,7 @@ from sluice.decide.verdicts.sharing import collides
 from sluice.git.targets import Tip
 from sluice.model import forecast
 from sluice.model.graphs import start_order
-from sluice.model.records import Worker
+from sluice.model.runs import Worker
 from sluice.store import submissions, task_stats
 from sluice.store.database import Database
 from sluice.system import host

@@ -4,7 +4,6 @@ import json
 import os
 import shlex
 import shutil
-from contextlib import suppress
 from functools import cached_property
 
 from sluice.executors.local.checkouts import Checkout
@@ -12,6 +11,7 @@ from sluice.git import repository, worktrees
 from sluice.git.repository import Repository
 from sluice.model.errors import SluiceError
 from sluice.model.jobs import Job
+from sluice.system.files import read_or_empty
 
 # A wrapper first takes its own folder off PATH. Otherwise it and a version manager's shim, which
 # also looks for the next program of its name, would call each other for ever. If a check has
@@ -76,9 +76,7 @@ class Environment:
 
 def read(path: str, most: int = -1) -> str:
     """A file's text; empty if it cannot be read."""
-    with suppress(OSError), open(path, "rb") as file:
-        return os.fsdecode(file.read(most))
-    return ""
+    return os.fsdecode(read_or_empty(path, most))
 
 
 def write(path: str, text: str) -> None:

@@ -18,7 +18,7 @@ from sluice.frontends.board.web.hub import Hub
 from sluice.frontends.board.web.pages import front, history, run, shell, submission
 from sluice.frontends.board.web.pages.shell import Page, Query, number_in
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run
+from sluice.model.runs import Run
 from sluice.views import logs
 from sluice.views.reader import QueueReader
 from sluice.views.window import Pager

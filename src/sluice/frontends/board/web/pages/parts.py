@@ -4,7 +4,8 @@ from functools import cache
 from urllib.parse import urlencode
 
 from sluice.frontends.board.web.markup import Content, Html, join, tag
-from sluice.model.records import Run, Submission
+from sluice.model.records import Submission
+from sluice.model.runs import Run
 from sluice.model.text import one_line
 
 # Each state has its own shape, so that none is told apart by colour alone.

@@ -7,7 +7,7 @@ from sluice.frontends.board.web.pages.parts import icon
 from sluice.frontends.board.web.pages.shell import Page, Query, number_in
 from sluice.model import durations
 from sluice.model.errors import SluiceError
-from sluice.model.records import Run
+from sluice.model.runs import Run
 from sluice.model.text import one_line
 from sluice.store import runs, submissions
 from sluice.views import wording
