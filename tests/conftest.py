@@ -1,5 +1,6 @@
 """Every test gets its own home, so none reads the user's settings or shares their slots."""
 
+import compileall
 import os
 
 import pytest
@@ -14,6 +15,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ON_BOTH_GITS = ("tests/git",)
+
+
+def pytest_sessionstart():
+    # Under PYTHONDONTWRITEBYTECODE, each of thousands of commands would compile the source again.
+    compileall.compile_dir(ROOT / "src", quiet=1)
 
 
 def pytest_generate_tests(metafunc):

@@ -263,6 +263,10 @@ def without_controls(facts):
     return [a for a in plan(facts) if not (isinstance(a, Start) and a.purpose == "control")]
 
 
+QUICK_SEEDS = {without_stacks: 2, without_controls: 2, without_memory: 3}
+"""Seed 1 catches these too, but takes minutes."""
+
+
 @pytest.mark.parametrize(
     ("broken", "complaint"),
     [
@@ -292,4 +296,4 @@ def test_a_broken_core_is_caught(broken, complaint, monkeypatch):
     monkeypatch.setattr(JudgedWorld, "round", round)
     plain = {"flaky": None, "crowded": None, "opaque": False, "hosts": 1, "history": True}
     with pytest.raises(AssertionError, match=complaint):
-        explore(200, batch=3, slots=2, **plain)
+        explore(200, QUICK_SEEDS.get(broken, 1), batch=3, slots=2, **plain)

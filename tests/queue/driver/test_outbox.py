@@ -131,5 +131,7 @@ def test_drivers_that_keep_being_killed_are_not_replaced_for_ever(project, home,
     )
     project.sluice("pause", env={"PYTHONPATH": str(tmp_path)})
 
+    log = project.path / ".git/sluice/driver.log"
+    eventually(lambda: log.exists() and log.read_text().count("was killed") == 3)
     eventually(lambda: not processes_under(home))
-    assert (project.path / ".git/sluice/driver.log").read_text().count("was killed") == 3
+    assert log.read_text().count("was killed") == 3
