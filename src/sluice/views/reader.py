@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from sluice.system.heartbeat import Problem
     from sluice.views.progress import Progress, ProgressReader
     from sluice.views.stall import QueueHealth
+else:
+    Problem = Progress = object  # NamedTuple takes a millisecond to compile quoted annotations
 
 _STOPPED = "its run is no longer going, and the driver has yet to collect it"
 
@@ -27,7 +29,7 @@ class RunView(NamedTuple):
     """Those still in the queue; none where the tip is tested by itself."""
     run_dir: str | None
     """None on another host."""
-    progress: "Progress | None"
+    progress: Progress | None
     estimate: Estimate
     age: float
     lengths: Lengths
@@ -42,7 +44,7 @@ class SubmissionView(NamedTuple):
     run_view: RunView | None = None
     estimate: Estimate = Estimate()
     held: str | None = None
-    stall: "Problem | None" = None
+    stall: Problem | None = None
     """Why it makes no progress."""
     note: str | None = None
     moved_to: str | None = None
@@ -65,7 +67,7 @@ class TargetView(NamedTuple):
         return self.queue + self.checks
 
     @property
-    def stall(self) -> "Problem | None":
+    def stall(self) -> Problem | None:
         return next((s.stall for s in self.queue[:1] + self.checks if s.stall), None)
 
     @property
