@@ -227,7 +227,9 @@ def test_a_signer_that_hangs_is_stopped(project, tmp_path, home, monkeypatch):
     with pytest.raises(SluiceError, match="no answer") as raised:
         put(project, project.tip(), aside(project, {"a": ""}))
     assert raised.value.kind == "signing"
-    eventually(lambda: len(processes_under(home)) == 1)  # the git that reads objects
+    eventually(lambda: len(processes_under(home)) == 1)
+    [reader] = processes_under(home)
+    assert reader.cmdline()[-2:] == ["cat-file", "--batch-command"]
 
 
 def test_a_missing_identity_and_a_legacy_encoding_do_no_harm(project, home):

@@ -61,4 +61,5 @@ def test_one_landings_success_is_never_taken_for_anothers(project, steps):
         eventually(lambda: steps.is_idle)
 
         assert not target.settle(theirs)
-        assert (submissions.get(db, 2).ended, submissions.get(db, 2).landed_as) == (None, None)
+        second = submissions.get(db, 2)
+        assert (second.state, second.ended, second.landed_as) == ("landing", None, None)
